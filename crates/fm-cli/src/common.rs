@@ -1,0 +1,82 @@
+//! What all commands share.
+
+use std::io;
+
+use fm_model::{Backend, Engine, Result, Workload};
+use serde_json::Value;
+
+/// Prints a line to standard error. Unlike `eprintln!`, it survives a closed pipe.
+macro_rules! note {
+    ($($text:tt)*) => {{
+        use std::io::Write;
+        writeln!(std::io::stderr(), $($text)*).ok();
+    }};
+}
+pub(crate) use note;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Options of all commands")]
+pub struct Common {
+    /// auto, ndarray, flex or wgpu; auto takes a real GPU only for large jobs
+    #[arg(long, global = true, default_value_t, value_name = "NAME")]
+    pub backend: Backend,
+    /// The seed of all randomness [default: 0]
+    #[arg(long, global = true, value_name = "N")]
+    pub seed: Option<u64>,
+    /// CPU threads [default: all]
+    #[arg(long, global = true, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024))]
+    pub threads: Option<u16>,
+    /// Replace an existing run or output file
+    #[arg(long, global = true)]
+    pub force: bool,
+    /// Print the result as one JSON object
+    #[arg(long, global = true)]
+    pub json: bool,
+}
+
+impl Common {
+    pub fn start_threads(&self) -> io::Result<()> {
+        let Some(threads) = self.threads else { return Ok(()) };
+        rayon::ThreadPoolBuilder::new()
+            .num_threads(threads.into())
+            .build_global()
+            .map_err(io::Error::other)
+    }
+
+    pub fn engine(&self, work: Workload) -> Result<Engine> {
+        self.backend.open_for(work)
+    }
+}
+
+/// The backend, in words.
+pub fn describe(engine: &Engine) -> String {
+    match (&engine.adapter, rayon::current_num_threads()) {
+        (Some(name), _) if engine.is_software => format!("wgpu ({name}, a software adapter)"),
+        (Some(name), _) => format!("wgpu ({name})"),
+        (None, 1) => format!("{} (1 thread)", engine.backend),
+        (None, threads) => format!("{} ({threads} threads)", engine.backend),
+    }
+}
+
+/// What a command prints on standard output, in either form.
+pub struct Report {
+    pub json: Value,
+    pub text: String,
+}
+
+impl Report {
+    /// `json`, which must be an object, with the backend added.
+    pub fn new(engine: &Engine, mut json: Value) -> Self {
+        json["backend"] = engine.backend.to_string().into();
+        if let Some(adapter) = &engine.adapter {
+            json["adapter"] = adapter.as_str().into();
+            json["software_adapter"] = engine.is_software.into();
+        }
+        Self { json, text: String::new() }
+    }
+
+    /// Adds a labelled line to the text.
+    pub fn line(&mut self, label: &str, value: impl std::fmt::Display) {
+        self.text += &format!("{label:<14}{value}\n");
+    }
+}

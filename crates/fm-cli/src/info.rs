@@ -1,0 +1,83 @@
+//! `fm info`.
+
+use std::path::PathBuf;
+
+use fm_model::{Result, Run, Spec, Summary, Workload};
+use serde_json::{Value, json};
+
+use crate::common::{Common, Report};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder made by `fm train`
+    run: PathBuf,
+}
+
+pub fn run(args: &Args, common: &Common) -> Result<Report> {
+    let run = Run::open(&args.run)?;
+    let (spec, schema) = (run.spec(), run.spec().codec.schema());
+    let parameters = spec.recipe.parameters(spec.codec.dim()) as u64;
+    let json = json!({
+        "format": spec.fm_format, "origin": spec.origin, "rows": spec.rows, "schema": schema,
+        "parameters": parameters, "recipe": spec.recipe, "steps": 0,
+    });
+    let mut report = Report::new(&common.engine(Workload::default())?, json);
+    let source = spec
+        .origin
+        .as_ref()
+        .map_or("a table in memory".into(), |origin| origin.source.display().to_string());
+    report.line("data", format!("{source}: {}", size(spec)));
+    match &schema.names {
+        Some(names) => report.line("columns", names.join(", ").escape_debug()),
+        None => report.line("items", format!("{} of shape {:?}", schema.dtype, schema.item_shape)),
+    }
+    report.line("parameters", parameters);
+    match run.summary()? {
+        Some(summary) => add_training(&mut report, &summary),
+        None => report.line("steps", "none saved yet; `fm train --resume` goes on"),
+    }
+    report.text += "\n# The recipe, as a file for --recipe\n";
+    for (key, value) in report.json["recipe"]
+        .as_object()
+        .into_iter()
+        .flatten()
+        .filter(|(_, value)| !value.is_null())
+    {
+        report.text += &format!("{key} = {value}\n");
+    }
+    Ok(report)
+}
+
+/// The size of the data, in words.
+pub fn size(spec: &Spec) -> String {
+    let dim = spec.codec.schema().dim();
+    format!("{} rows of {dim} {}", spec.rows, if dim == 1 { "value" } else { "values" })
+}
+
+/// Adds the steps and losses to both forms of `report`.
+pub fn add_training(report: &mut Report, summary: &Summary) {
+    let Summary { steps, model_step, is_finished, history, .. } = summary;
+    let recent = history.recent().unwrap_or_default();
+    let held_out =
+        history.held_out.iter().rfind(|(step, _)| step <= model_step).map(|&(_, loss)| loss);
+    let fields: [(&str, Value); 6] = [
+        ("steps", json!(steps)),
+        ("model_step", json!(model_step)),
+        ("finished", json!(is_finished)),
+        ("loss", json!(recent.loss())),
+        ("loss_by_time", json!(recent.by_bin())),
+        ("held_out_loss", json!(held_out)),
+    ];
+    fields.into_iter().for_each(|(key, value)| report.json[key] = value);
+    let remark = match (is_finished, model_step < steps) {
+        (false, _) => ", unfinished; `fm train --resume` goes on".into(),
+        (true, true) => {
+            format!("; kept the model of step {model_step}, after which the held-out loss rose")
+        }
+        (true, false) => String::new(),
+    };
+    report.line("steps", format!("{steps}{remark}"));
+    let held_out =
+        held_out.map(|loss| format!(", and {loss:.4} on held-out rows")).unwrap_or_default();
+    report.line("loss", format!("{:.4}{held_out}", recent.loss()));
+}

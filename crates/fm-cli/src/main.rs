@@ -1,0 +1,79 @@
+//! The `fm` command: arguments, progress and printing around `fm-model`.
+
+mod common;
+mod info;
+mod progress;
+mod recipe_args;
+mod sample;
+mod train;
+
+use std::io::{ErrorKind, Write};
+use std::process::ExitCode;
+use std::time::Instant;
+
+use clap::{CommandFactory, Parser, Subcommand};
+use fm_model::{Error, Result};
+
+use common::{Common, Report, note};
+
+const EXAMPLES: &str = "\
+fm train checkerboard --out runs/board       # or a .csv or .npy file of your own
+fm sample runs/board -n 10000 --out new.csv";
+
+/// Flow matching: learn a generative model of a table or an array, and sample from it.
+#[derive(Parser)]
+#[command(name = "fm", version, before_help = EXAMPLES)]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+    #[command(flatten)]
+    common: Common,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Fit a model to data; ends with figures, samples and a picture
+    Train(Box<train::Args>),
+    /// Generate new rows from a run
+    Sample(sample::Args),
+    /// Show what a run holds and how it was made
+    Info(info::Args),
+}
+
+fn main() -> ExitCode {
+    let started = Instant::now();
+    let Cli { command, common } = Cli::parse();
+    let Some(command) = command else {
+        Cli::command().print_help().ok();
+        return ExitCode::SUCCESS;
+    };
+    match run(command, &common).and_then(|report| print(report, &common, started)) {
+        Ok(()) => ExitCode::SUCCESS,
+        // Whoever read the output, such as `head`, has seen enough.
+        Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
+        Err(error) => {
+            note!("error: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn run(command: Command, common: &Common) -> Result<Report> {
+    common.start_threads()?;
+    match command {
+        Command::Train(args) => train::run(&args, common),
+        Command::Sample(args) => sample::run(&args, common),
+        Command::Info(args) => info::run(&args, common),
+    }
+}
+
+fn print(mut report: Report, common: &Common, started: Instant) -> Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    if common.json {
+        report.json["seconds"] = started.elapsed().as_secs_f64().into();
+        writeln!(stdout, "{}", report.json)?;
+    } else {
+        write!(stdout, "{}", report.text)?;
+    }
+    Ok(stdout.flush()?)
+}

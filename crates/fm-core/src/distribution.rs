@@ -1,0 +1,112 @@
+use std::ops::Range;
+use std::sync::Arc;
+
+use burn::tensor::{Device, Tensor};
+use rand::RngExt;
+
+use crate::tensor::{flatten, from_rows, to_vec};
+use crate::{Error, Key, Result, Rng, ensure};
+
+/// Something to draw flat rows from, on the host: a source or a data set.
+pub trait Distribution: Send + Sync {
+    /// The values in one row.
+    fn dim(&self) -> usize;
+
+    /// Fills `rows`, a whole number of rows, with independent draws.
+    fn fill(&self, rows: &mut [f32], rng: &mut Rng);
+
+    /// `count` independent rows, row-major.
+    fn draw(&self, count: usize, rng: &mut Rng) -> Vec<f32> {
+        let mut rows = vec![0.0; count * self.dim()];
+        self.fill(&mut rows, rng);
+        rows
+    }
+
+    /// The rows number `indices` of the endless sequence that `key` defines. A row does not depend
+    /// on which others are asked for with it.
+    fn sequence(&self, key: Key, indices: Range<usize>, device: &Device) -> Tensor<2> {
+        let mut rows = vec![0.0; indices.len() * self.dim()];
+        for (row, index) in rows.chunks_exact_mut(self.dim()).zip(indices) {
+            self.fill(row, &mut key.index(index as u64).rng());
+        }
+        from_rows(rows, self.dim(), device)
+    }
+}
+
+/// `N(0, I)` in this many dimensions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct StandardNormal(pub usize);
+
+impl Distribution for StandardNormal {
+    fn dim(&self) -> usize {
+        self.0
+    }
+
+    fn fill(&self, rows: &mut [f32], rng: &mut Rng) {
+        rows.fill_with(|| rng.sample(rand_distr::StandardNormal));
+    }
+}
+
+/// A finite data set, drawn from uniformly and with replacement. Clones share the rows.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Rows {
+    values: Arc<Vec<f32>>,
+    dim: usize,
+}
+
+impl Rows {
+    /// The data set of row-major `values` with `dim` columns.
+    ///
+    /// # Errors
+    /// If there is no whole, positive number of rows. [`Error::NonFinite`] names the first row that
+    /// holds a NaN or an infinity.
+    pub fn new(values: Vec<f32>, dim: usize) -> Result<Self> {
+        let count = values.len();
+        ensure!(
+            count > 0 && count.is_multiple_of(dim),
+            "{count} values do not make one or more rows of {dim}"
+        );
+        match values.iter().position(|value| !value.is_finite()) {
+            Some(index) => Err(Error::NonFinite { row: index / dim }),
+            None => Ok(Self { values: Arc::new(values), dim }),
+        }
+    }
+
+    /// The data set whose items lie along the first axis of `items`.
+    pub fn from_tensor<const D: usize>(items: Tensor<D>) -> Result<Self> {
+        let flat = flatten(items);
+        let [_, dim] = flat.dims();
+        Self::new(to_vec(flat)?, dim)
+    }
+
+    /// The number of rows, which is never 0.
+    pub fn count(&self) -> usize {
+        self.values.len() / self.dim
+    }
+
+    /// All values, row-major.
+    pub fn values(&self) -> &[f32] {
+        &self.values
+    }
+
+    /// Row number `index`.
+    pub fn row(&self, index: usize) -> &[f32] {
+        &self.values[index * self.dim..][..self.dim]
+    }
+}
+
+impl Distribution for Rows {
+    fn dim(&self) -> usize {
+        self.dim
+    }
+
+    fn fill(&self, rows: &mut [f32], rng: &mut Rng) {
+        let count = self.count() as u64;
+        // Indices first, so that the cache misses of the copies overlap.
+        let indices: Vec<u64> =
+            (0..rows.len() / self.dim).map(|_| rng.random_range(0..count)).collect();
+        for (row, index) in rows.chunks_exact_mut(self.dim).zip(indices) {
+            row.copy_from_slice(self.row(index as usize));
+        }
+    }
+}

@@ -1,0 +1,42 @@
+//! The mathematics of flow matching, with no IO and no Burn backend switched on.
+//!
+//! Time runs from the `source` (noise) at t = 0 to the `data` at t = 1, along
+//! `x_t = alpha(t) * data + sigma(t) * source`.
+//!
+//! ```
+//! use burn::tensor::{Device, Tensor};
+//! use fm_core::AffinePath;
+//!
+//! let device = Device::flex();
+//! let source = Tensor::<2>::from_floats([[-2.0]], &device);
+//! let data = Tensor::<2>::from_floats([[6.0]], &device);
+//! let path = AffinePath::linear();
+//! assert_eq!(path.sample(0.25, &source, &data)?.into_scalar::<f32>(), 0.0);
+//! assert_eq!(path.velocity(0.25, &source, &data)?.into_scalar::<f32>(), 8.0);
+//! # Ok::<(), fm_core::Error>(())
+//! ```
+
+mod coupling;
+mod distribution;
+mod error;
+mod network;
+mod path;
+mod prediction;
+mod random;
+mod schedule;
+pub mod tensor;
+pub mod text;
+mod time;
+mod time_sampler;
+
+pub use coupling::{Batch, Coupling, Independent, Pairs};
+pub use distribution::{Distribution, Rows, StandardNormal};
+pub use error::{Error, Result};
+pub use fm_kernels::{Weight, combine};
+pub use network::{Network, Query};
+pub use path::AffinePath;
+pub use prediction::{Conversion, Prediction};
+pub use random::{Key, Rng};
+pub use schedule::{Coefficients, NamedSchedule, Schedule};
+pub use time::Time;
+pub use time_sampler::TimeSampler;

@@ -1,0 +1,104 @@
+use std::sync::Arc;
+
+use burn::tensor::Tensor;
+
+use crate::tensor::flatten;
+use crate::{
+    Coefficients, Error, NamedSchedule, Prediction, Result, Schedule, Time, Weight, combine,
+};
+
+/// The path `x_t = alpha(t) * data + sigma(t) * source`.
+///
+/// Tensors have any rank, with the batch first. A time is one `f64` or a `Vec` with one per row.
+///
+/// # Errors
+/// Every method refuses unequal shapes, times outside `[0, 1]`, and times at which its result is
+/// infinite.
+#[derive(Clone, Debug)]
+pub struct AffinePath {
+    schedule: Arc<dyn Schedule>,
+}
+
+impl AffinePath {
+    /// The path of `schedule`.
+    pub fn new(schedule: impl Schedule + 'static) -> Self {
+        Self { schedule: Arc::new(schedule) }
+    }
+
+    /// Straight lines at constant speed.
+    pub fn linear() -> Self {
+        Self::new(NamedSchedule::Linear)
+    }
+
+    /// The schedule's coefficients at `t`.
+    pub fn at(&self, t: f64) -> Coefficients {
+        self.schedule.at(t)
+    }
+
+    /// The point `alpha * data + sigma * source`.
+    pub fn sample<const D: usize>(
+        &self,
+        t: impl Into<Time>,
+        source: &Tensor<D>,
+        data: &Tensor<D>,
+    ) -> Result<Tensor<D>> {
+        self.mix("the path", t.into(), [source, data], |at| Some([at.sigma, at.alpha]))
+    }
+
+    /// Its velocity, `d_alpha * data + d_sigma * source`.
+    pub fn velocity<const D: usize>(
+        &self,
+        t: impl Into<Time>,
+        source: &Tensor<D>,
+        data: &Tensor<D>,
+    ) -> Result<Tensor<D>> {
+        self.target(Prediction::Velocity, t, source, data)
+    }
+
+    /// What a network that makes `prediction` is trained towards.
+    pub fn target<const D: usize>(
+        &self,
+        prediction: Prediction,
+        t: impl Into<Time>,
+        source: &Tensor<D>,
+        data: &Tensor<D>,
+    ) -> Result<Tensor<D>> {
+        let what = format_args!("the {prediction}");
+        self.mix(what, t.into(), [source, data], |at| Some(prediction.weights(at)))
+    }
+
+    /// Rewrites `value`, a prediction of kind `given` at the point `x`, as one of kind `wanted`.
+    pub fn convert<const D: usize>(
+        &self,
+        given: Prediction,
+        wanted: Prediction,
+        t: impl Into<Time>,
+        x: &Tensor<D>,
+        value: &Tensor<D>,
+    ) -> Result<Tensor<D>> {
+        let what = format_args!("the {wanted}, given the {given},");
+        self.mix(what, t.into(), [x, value], |at| {
+            given.conversion(wanted, at).map(|c| [c.state, c.output])
+        })
+    }
+
+    fn mix<const D: usize>(
+        &self,
+        what: impl std::fmt::Display,
+        time: Time,
+        tensors: [&Tensor<D>; 2],
+        weights: impl Fn(Coefficients) -> Option<[f64; 2]>,
+    ) -> Result<Tensor<D>> {
+        let dims = tensors[0].dims();
+        Error::check_shape("the second tensor", &dims, &tensors[1].dims())?;
+        time.check(dims[0])?;
+        let [first, second] = time.weights(|t| weights(self.at(t)).unwrap_or([f64::NAN; 2]));
+        let infinite =
+            |weight: &Weight| weight.values().iter().position(|value| !value.is_finite());
+        if let Some(row) = infinite(&first).or(infinite(&second)) {
+            return Err(Error::Singular { what: what.to_string(), t: time.of_row(row) });
+        }
+        let [a, b] = tensors.map(|tensor| flatten(tensor.clone()));
+        Ok(combine(&[(first, &a), (second, &b)]).reshape(dims))
+    }
+}

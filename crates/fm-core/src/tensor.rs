@@ -1,0 +1,23 @@
+//! Moving between tensors of any rank, flat `[rows, n]` tensors and host memory.
+
+use burn::tensor::{Device, Element, Tensor, TensorData};
+
+use crate::{Error, Result};
+
+/// One row per item: `[rows, ...]` to `[rows, n]`.
+pub fn flatten<const D: usize>(items: Tensor<D>) -> Tensor<2> {
+    let dims = items.dims();
+    items.reshape([dims[0], dims[1..].iter().product()])
+}
+
+/// Row-major `values` as a `[rows, cols]` tensor.
+pub fn from_rows(values: Vec<f32>, cols: usize, device: &Device) -> Tensor<2> {
+    let rows = values.len() / cols;
+    Tensor::from_data(TensorData::new(values, [rows, cols]), device)
+}
+
+/// The values of `tensor` in row-major order. On a GPU this waits for them.
+pub fn to_vec<E: Element, const D: usize>(tensor: Tensor<D>) -> Result<Vec<E>> {
+    let data = tensor.try_into_data().map_err(|error| Error::Device(error.to_string()))?;
+    data.try_into_vec_as().map_err(|error| Error::Device(error.to_string()))
+}

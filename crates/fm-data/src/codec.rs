@@ -1,0 +1,153 @@
+use fm_core::{Error, Result, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::{Schema, Table};
+
+/// A network's `f32` output resolves about this many decimals of a standard deviation.
+const DIGITS: i32 = 7;
+
+/// `value = center + scale * code`. A scale of 0 marks a constant, which has no code.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+struct Column {
+    center: f64,
+    scale: f64,
+    /// Decoded values are rounded to this many decimals: none for whole numbers.
+    decimals: i32,
+}
+
+impl Column {
+    fn decode(&self, code: f32) -> f64 {
+        let value = self.center + self.scale * f64::from(code);
+        // Only these powers of ten are exact, and so give short decimals.
+        let unit = 10f64.powi(self.decimals);
+        if (0..=22).contains(&self.decimals) { (value * unit).round() / unit + 0.0 } else { value }
+    }
+}
+
+/// Maps rows between their own units, in `f64`, and the `f32` codes that a network sees.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Codec {
+    schema: Schema,
+    columns: Vec<Column>,
+}
+
+impl Codec {
+    /// Gives each column mean 0 and deviation 1, and leaves out the constant ones.
+    ///
+    /// # Errors
+    /// If every column is constant, or one spans more than `f64` can.
+    pub fn standardizing(table: &Table) -> Result<Self> {
+        let mut columns = Vec::new();
+        for (stats, label) in Statistics::of(table).into_iter().zip(table.schema().labels()) {
+            let span = stats.high - stats.low;
+            ensure!(span.is_finite(), "the values of {label} span more than the largest number");
+            let mean = stats.sum / table.count() as f64;
+            let scale = span * (stats.squares / table.count() as f64 - mean * mean).max(0.0).sqrt();
+            columns.push(Column {
+                center: stats.first + span * mean,
+                scale,
+                decimals: stats.decimals(scale),
+            });
+        }
+        let codec = Self { schema: table.schema().clone(), columns };
+        ensure!(codec.dim() > 0, "every row of the data is the same, so there is nothing to learn");
+        Ok(codec)
+    }
+
+    /// Leaves values as they are, apart from rounding decoded whole-number columns.
+    pub fn unscaled(table: &Table) -> Self {
+        let column =
+            |stats: Statistics| Column { center: 0.0, scale: 1.0, decimals: stats.decimals(1.0) };
+        Self {
+            schema: table.schema().clone(),
+            columns: Statistics::of(table).into_iter().map(column).collect(),
+        }
+    }
+
+    /// The names, shape and type of decoded rows.
+    pub fn schema(&self) -> &Schema {
+        &self.schema
+    }
+
+    /// The values in one code.
+    pub fn dim(&self) -> usize {
+        self.columns.iter().filter(|column| column.scale != 0.0).count()
+    }
+
+    /// The codes of `rows`, row-major.
+    pub fn encode<'a>(&self, rows: impl IntoIterator<Item = &'a [f64]>) -> Result<Vec<f32>> {
+        let rows = rows.into_iter();
+        let mut codes = Vec::with_capacity(rows.size_hint().0 * self.dim());
+        for row in rows {
+            Error::check_shape("a row", &[self.columns.len()], &[row.len()])?;
+            let varying = row.iter().zip(&self.columns).filter(|(_, column)| column.scale != 0.0);
+            codes.extend(
+                varying.map(|(value, column)| ((value - column.center) / column.scale) as f32),
+            );
+        }
+        Ok(codes)
+    }
+
+    /// The rows that `codes` stand for, in the data's units and type.
+    pub fn decode(&self, codes: &[f32]) -> Vec<f64> {
+        let dim = self.dim();
+        let mut values = Vec::with_capacity(codes.len() / dim * self.columns.len());
+        for row in codes.chunks_exact(dim) {
+            let mut codes = row.iter();
+            values.extend(self.columns.iter().map(|column| {
+                let code = (column.scale != 0.0).then(|| codes.next()).flatten();
+                code.map_or(column.center, |&code| column.decode(code))
+            }));
+        }
+        self.schema.dtype.quantize(&mut values);
+        values
+    }
+}
+
+/// The sums are of `(value - first) / span`, so no offset or magnitude costs precision.
+#[derive(Clone, Copy)]
+struct Statistics {
+    first: f64,
+    low: f64,
+    high: f64,
+    is_whole: bool,
+    sum: f64,
+    squares: f64,
+}
+
+impl Statistics {
+    fn of(table: &Table) -> Vec<Self> {
+        let start = |&first: &f64| Self {
+            first,
+            low: first,
+            high: first,
+            is_whole: true,
+            sum: 0.0,
+            squares: 0.0,
+        };
+        let mut all: Vec<Self> = table.values()[..table.schema().dim()].iter().map(start).collect();
+        for row in table.rows() {
+            for (stats, &value) in all.iter_mut().zip(row) {
+                (stats.low, stats.high) = (stats.low.min(value), stats.high.max(value));
+                stats.is_whole = stats.is_whole && value.fract() == 0.0;
+            }
+        }
+        for row in table.rows() {
+            for (stats, &value) in
+                all.iter_mut().zip(row).filter(|(stats, _)| stats.high > stats.low)
+            {
+                let share = (value - stats.first) / (stats.high - stats.low);
+                (stats.sum, stats.squares) = (stats.sum + share, stats.squares + share * share);
+            }
+        }
+        all
+    }
+
+    fn decimals(&self, scale: f64) -> i32 {
+        if self.is_whole || scale == 0.0 {
+            0
+        } else {
+            (DIGITS - scale.log10().ceil() as i32).max(0)
+        }
+    }
+}

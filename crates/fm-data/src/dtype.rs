@@ -1,0 +1,76 @@
+use fm_core::named_variants;
+
+/// An element type, by its NumPy name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[allow(missing_docs)]
+pub enum Dtype {
+    Bool,
+    U8,
+    U16,
+    U32,
+    U64,
+    I8,
+    I16,
+    I32,
+    I64,
+    F16,
+    F32,
+    F64,
+}
+
+named_variants!(Dtype, "element type", {
+    Bool => "bool", U8 => "uint8", U16 => "uint16", U32 => "uint32", U64 => "uint64",
+    I8 => "int8", I16 => "int16", I32 => "int32", I64 => "int64",
+    F16 => "float16", F32 => "float32", F64 => "float64",
+});
+
+/// A Rust type that holds a [`Dtype`]. Conversion to it saturates.
+pub(crate) trait Element: npyz::AutoSerialize + npyz::Deserialize + Copy {
+    fn to_f64(self) -> f64;
+    fn from_f64(value: f64) -> Self;
+}
+
+macro_rules! elements {
+    ($($($type:ty),+ => $to:expr, $from:expr;)+) => {$($(
+        impl Element for $type {
+            fn to_f64(self) -> f64 {
+                $to(self)
+            }
+
+            fn from_f64(value: f64) -> Self {
+                $from(value)
+            }
+        }
+    )+)+};
+}
+
+elements! {
+    u8, u16, u32, u64, i8, i16, i32, i64 => |value| value as f64, |value: f64| value.round() as Self;
+    f32 => f64::from, |value: f64| (value as f32).clamp(f32::MIN, f32::MAX);
+    f64 => f64::from, |value: f64| value.clamp(f64::MIN, f64::MAX);
+    half::f16 => f64::from, |value| Self::from_f64(value).clamp(Self::MIN, Self::MAX);
+    bool => f64::from, |value| value >= 0.5;
+}
+
+/// Evaluates `$body` with `$T` naming the [`Element`] of `$dtype`.
+macro_rules! with_element {
+    ($dtype:expr, $T:ident => $body:expr) => {
+        with_element!($dtype, $T => $body, Bool bool, U8 u8, U16 u16, U32 u32, U64 u64, I8 i8, I16 i16, I32 i32, I64 i64, F16 half::f16, F32 f32, F64 f64)
+    };
+    ($dtype:expr, $T:ident => $body:expr, $($variant:ident $type:ty),+) => {
+        match $dtype {
+            $($crate::Dtype::$variant => {
+                type $T = $type;
+                $body
+            })+
+        }
+    };
+}
+pub(crate) use with_element;
+
+impl Dtype {
+    /// Replaces each value by the nearest that this type holds.
+    pub(crate) fn quantize(self, values: &mut [f64]) {
+        with_element!(self, T => values.iter_mut().for_each(|value| *value = Element::to_f64(<T as Element>::from_f64(*value))));
+    }
+}

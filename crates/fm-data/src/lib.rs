@@ -1,0 +1,21 @@
+//! Data for `fm`: built-in sets, CSV and NPY files, and the scaling between a file's units and a
+//! network's.
+
+mod builtin;
+mod codec;
+mod columns;
+mod dtype;
+mod error;
+mod npy;
+mod source;
+mod table;
+mod text;
+mod writer;
+
+pub use builtin::Builtin;
+pub use codec::Codec;
+pub use dtype::Dtype;
+pub use error::{Error, Result};
+pub use source::{DecimalMark, ReadOptions, load};
+pub use table::{MAX_COLUMNS, MAX_VALUES, Schema, Table};
+pub use writer::{Format, write_rows};

@@ -1,0 +1,44 @@
+use std::io::{self, BufWriter, Write};
+use std::path::Path;
+
+use crate::{Schema, npy, text};
+
+/// A kind of file that rows can be written to.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Text with commas, and a header if the data had one.
+    Csv,
+    /// The same with tabs.
+    Tsv,
+    /// A NumPy array with the data's item shape and element type.
+    Npy,
+}
+
+impl Format {
+    /// The format that `path`'s extension names.
+    pub fn of(path: &Path) -> Option<Self> {
+        match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
+            "csv" => Some(Self::Csv),
+            "tsv" | "txt" => Some(Self::Tsv),
+            "npy" => Some(Self::Npy),
+            _ => None,
+        }
+    }
+}
+
+/// Writes `rows` rows, which arrive as row-major `chunks`, and holds one chunk at a time.
+pub fn write_rows<E: From<io::Error>>(
+    out: impl Write,
+    format: Format,
+    schema: &Schema,
+    rows: usize,
+    chunks: impl Iterator<Item = Result<Vec<f64>, E>>,
+) -> Result<(), E> {
+    let mut out = BufWriter::with_capacity(1 << 16, out);
+    match format {
+        Format::Csv => text::write(&mut out, b',', schema, chunks)?,
+        Format::Tsv => text::write(&mut out, b'\t', schema, chunks)?,
+        Format::Npy => npy::write(&mut out, schema, rows, chunks)?,
+    }
+    Ok(out.flush()?)
+}

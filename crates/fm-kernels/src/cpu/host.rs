@@ -1,0 +1,206 @@
+//! A CPU backend's tensor seen as a slice, without a copy.
+
+// Burn has deprecated its ndarray backend; this is the one file here that names it.
+#![allow(deprecated)]
+
+use std::ops::{Deref, DerefMut};
+
+use burn::backend::{
+    Backend, BackendTensor, DispatchAutodiffContext, DispatchDevice, DispatchTensor,
+    DispatchTensorKind, TensorMetadata,
+};
+#[cfg(feature = "flex")]
+use burn::backend::{Flex, flex::FlexTensor};
+#[cfg(feature = "ndarray")]
+use burn::backend::{NdArray, ndarray::NdArrayTensor};
+use burn::tensor::{DType, Device, Shape, Tensor, TensorData};
+
+/// Whether `device` is a CPU backend for which this build has fused kernels.
+pub fn is_fused(device: &Device) -> bool {
+    match device.clone().without_autodiff().as_dispatch() {
+        #[cfg(feature = "flex")]
+        DispatchDevice::Flex(_) => true,
+        #[cfg(feature = "ndarray")]
+        DispatchDevice::NdArray(_) => true,
+        #[allow(unreachable_patterns)]
+        _ => false,
+    }
+}
+
+/// A row-major `f32` tensor in host memory. Writing copies it first if it is shared.
+#[derive(Clone, Debug)]
+pub enum Host {
+    #[cfg(feature = "flex")]
+    Flex(FlexTensor),
+    #[cfg(feature = "ndarray")]
+    NdArray(NdArrayTensor),
+}
+
+/// A backend whose tensors can be a [`Host`].
+pub trait HostBackend: Backend {
+    fn host(tensor: Self::FloatTensorPrimitive) -> Host;
+    fn primitive(values: Vec<f32>, shape: Shape) -> Self::FloatTensorPrimitive;
+    fn wrap(tensor: BackendTensor<Self>) -> DispatchTensorKind;
+    fn unwrap(kind: &DispatchTensorKind) -> Option<&BackendTensor<Self>>;
+}
+
+#[cfg(feature = "flex")]
+impl HostBackend for Flex {
+    fn host(tensor: FlexTensor) -> Host {
+        let is_whole =
+            tensor.layout().contiguous_offsets() == Some((0, tensor.storage::<f32>().len()));
+        Host::Flex(if is_whole { tensor } else { FlexTensor::from_data(tensor.into_data()) })
+    }
+
+    fn primitive(values: Vec<f32>, shape: Shape) -> FlexTensor {
+        FlexTensor::from_data(TensorData::new(values, shape))
+    }
+
+    fn wrap(tensor: BackendTensor<Self>) -> DispatchTensorKind {
+        DispatchTensorKind::Flex(tensor)
+    }
+
+    fn unwrap(kind: &DispatchTensorKind) -> Option<&BackendTensor<Self>> {
+        match kind {
+            DispatchTensorKind::Flex(tensor) => Some(tensor),
+            DispatchTensorKind::Autodiff(inner) => Self::unwrap(inner),
+            #[allow(unreachable_patterns)]
+            _ => None,
+        }
+    }
+}
+
+#[cfg(feature = "ndarray")]
+impl HostBackend for NdArray {
+    fn host(tensor: NdArrayTensor) -> Host {
+        Host::NdArray(match &tensor {
+            NdArrayTensor::F32(array) if !array.view().is_standard_layout() => {
+                Self::primitive(array.view().iter().copied().collect(), tensor.shape())
+            }
+            _ => tensor,
+        })
+    }
+
+    fn primitive(values: Vec<f32>, shape: Shape) -> NdArrayTensor {
+        NdArrayTensor::from_data(TensorData::new(values, shape))
+    }
+
+    fn wrap(tensor: BackendTensor<Self>) -> DispatchTensorKind {
+        DispatchTensorKind::NdArray(tensor)
+    }
+
+    fn unwrap(kind: &DispatchTensorKind) -> Option<&BackendTensor<Self>> {
+        match kind {
+            DispatchTensorKind::NdArray(tensor) => Some(tensor),
+            DispatchTensorKind::Autodiff(inner) => Self::unwrap(inner),
+            #[allow(unreachable_patterns)]
+            _ => None,
+        }
+    }
+}
+
+/// Evaluates `$body` with `$B` naming the backend of the [`Host`] `$host`.
+macro_rules! with_backend {
+    ($host:expr, $B:ident => $body:expr) => {
+        match *$host {
+            #[cfg(feature = "flex")]
+            $crate::cpu::host::Host::Flex(_) => {
+                type $B = burn::backend::Flex;
+                $body
+            }
+            #[cfg(feature = "ndarray")]
+            $crate::cpu::host::Host::NdArray(_) => {
+                #[allow(deprecated)]
+                type $B = burn::backend::NdArray;
+                $body
+            }
+        }
+    };
+}
+pub(crate) use with_backend;
+
+impl Host {
+    /// The values of `tensor`, if it is `f32` on a CPU backend.
+    pub fn of<const D: usize>(tensor: &Tensor<D>) -> Option<Self> {
+        Self::of_dispatch(&tensor.clone().into_dispatch())
+    }
+
+    /// Like [`Host::of`], but gives up the handle, so that writing need not copy.
+    pub fn take<const D: usize>(tensor: Tensor<D>) -> Option<Self> {
+        Self::of_dispatch(&tensor.into_dispatch())
+    }
+
+    pub fn of_dispatch(tensor: &DispatchTensor) -> Option<Self> {
+        fn on<B: HostBackend>(tensor: &DispatchTensor) -> Option<Host> {
+            match B::unwrap(&tensor.kind)? {
+                BackendTensor::Float(plain) => Some(B::host(plain.clone())),
+                BackendTensor::Autodiff(recorded) => Some(B::host(recorded.primitive().clone())),
+                _ => None,
+            }
+        }
+        if tensor.dtype() != DType::F32 {
+            return None;
+        }
+        #[cfg(feature = "flex")]
+        if let Some(host) = on::<Flex>(tensor) {
+            return Some(host);
+        }
+        #[cfg(feature = "ndarray")]
+        if let Some(host) = on::<NdArray>(tensor) {
+            return Some(host);
+        }
+        None
+    }
+
+    pub fn into_tensor<const D: usize>(self) -> Tensor<D> {
+        untracked(match self {
+            #[cfg(feature = "flex")]
+            Self::Flex(tensor) => Flex::wrap(BackendTensor::Float(tensor)),
+            #[cfg(feature = "ndarray")]
+            Self::NdArray(tensor) => NdArray::wrap(BackendTensor::Float(tensor)),
+        })
+    }
+
+    /// A new tensor on the same backend.
+    pub fn sibling<const D: usize>(&self, values: Vec<f32>, shape: [usize; D]) -> Tensor<D> {
+        untracked(with_backend!(self, B => {
+            B::wrap(BackendTensor::Float(B::primitive(values, shape.into())))
+        }))
+    }
+}
+
+fn untracked<const D: usize>(kind: DispatchTensorKind) -> Tensor<D> {
+    Tensor::from_dispatch(DispatchTensor { kind, autodiff: DispatchAutodiffContext::Disabled })
+}
+
+impl Deref for Host {
+    type Target = [f32];
+
+    fn deref(&self) -> &[f32] {
+        match *self {
+            #[cfg(feature = "flex")]
+            Self::Flex(ref tensor) => tensor.storage(),
+            #[cfg(feature = "ndarray")]
+            Self::NdArray(ref tensor) => match tensor {
+                NdArrayTensor::F32(array) => array.view().to_slice().expect("a host is row-major"),
+                _ => unreachable!("a host is f32"),
+            },
+        }
+    }
+}
+
+impl DerefMut for Host {
+    fn deref_mut(&mut self) -> &mut [f32] {
+        match *self {
+            #[cfg(feature = "flex")]
+            Self::Flex(ref mut tensor) => tensor.storage_mut(),
+            #[cfg(feature = "ndarray")]
+            Self::NdArray(ref mut tensor) => match tensor {
+                NdArrayTensor::F32(array) => {
+                    array.ensure_owned().as_slice_mut().expect("a host is row-major")
+                }
+                _ => unreachable!("a host is f32"),
+            },
+        }
+    }
+}

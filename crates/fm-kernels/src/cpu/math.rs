@@ -1,0 +1,110 @@
+//! Elementary functions on whole vectors, good to a few units in the last place.
+
+use pulp::Simd;
+
+/// Adding this to a float below 2^22 leaves its nearest integer in the low mantissa bits.
+const ROUNDER: f32 = 12_582_912.0;
+
+// Chebyshev interpolants, highest power first, for `r` in [-1/2, 1/2].
+/// `2^r`, in `r`.
+const EXP2: [f32; 6] =
+    [0.001_339_086_3, 0.009_676_032, 0.055_503_57, 0.240_221_07, std::f32::consts::LN_2, 1.0];
+/// `sin(pi r) / r`, in `r^2`.
+const SINC: [f32; 5] =
+    [0.077_655_91, -0.598_290_4, 2.550_077_4, -5.167_710_3, std::f32::consts::PI];
+/// `cos(pi r)`, in `r^2`.
+const COS: [f32; 5] = [0.219_682_43, -1.331_872_9, 4.058_410_6, -4.934_793, 1.0];
+
+/// Runs a block with `$simd` bound to the best instruction set of this processor.
+///
+/// The block cannot capture, so its arguments are listed with their types.
+macro_rules! vectorized {
+    (|$simd:ident: $S:ident, $($name:ident: $type:ty),*| $body:block) => {{
+        struct Kernel<'a> { $($name: $type),* }
+        impl pulp::WithSimd for Kernel<'_> {
+            type Output = ();
+            #[inline(always)]
+            fn with_simd<$S: pulp::Simd>(self, $simd: $S) {
+                let Self { $($name),* } = self;
+                $body
+            }
+        }
+        pulp::Arch::new().dispatch(Kernel { $($name),* })
+    }};
+}
+pub(crate) use vectorized;
+
+/// The vectors that cover the first `len` floats of a padded row.
+#[inline(always)]
+pub fn vectors<S: Simd>(row: &[f32], len: usize) -> &[S::f32s] {
+    S::as_simd_f32s(&row[..len.next_multiple_of(S::F32_LANES)]).0
+}
+
+#[inline(always)]
+pub fn vectors_mut<S: Simd>(row: &mut [f32], len: usize) -> &mut [S::f32s] {
+    S::as_mut_simd_f32s(&mut row[..len.next_multiple_of(S::F32_LANES)]).0
+}
+
+#[inline(always)]
+fn polynomial<S: Simd, const N: usize>(simd: S, coefficients: [f32; N], x: S::f32s) -> S::f32s {
+    let mut sum = simd.splat_f32s(coefficients[0]);
+    for &coefficient in &coefficients[1..] {
+        sum = simd.mul_add_e_f32s(sum, x, simd.splat_f32s(coefficient));
+    }
+    sum
+}
+
+/// `2^x`, for `|x|` below 126.
+#[inline(always)]
+pub fn exp2<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
+    let shifted = simd.add_f32s(x, simd.splat_f32s(ROUNDER));
+    let fraction = simd.sub_f32s(x, simd.sub_f32s(shifted, simd.splat_f32s(ROUNDER)));
+    let exponent = simd.wrapping_dyn_shl_u32s(bytemuck::cast(shifted), simd.splat_u32s(23));
+    bytemuck::cast(simd.add_u32s(bytemuck::cast(polynomial(simd, EXP2, fraction)), exponent))
+}
+
+#[inline(always)]
+pub fn sigmoid<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
+    // The bound also keeps subnormal numbers, which are slow, out of later products.
+    let bound = simd.splat_f32s(60.0);
+    let power = simd.mul_f32s(x, simd.splat_f32s(-std::f32::consts::LOG2_E));
+    let power = simd.max_f32s(simd.min_f32s(power, bound), simd.neg_f32s(bound));
+    let one = simd.splat_f32s(1.0);
+    simd.div_f32s(one, simd.add_f32s(one, exp2(simd, power)))
+}
+
+/// The sine and cosine of an angle given in turns.
+#[inline(always)]
+pub fn sin_cos<S: Simd>(simd: S, turns: S::f32s) -> (S::f32s, S::f32s) {
+    let rounder = simd.splat_f32s(ROUNDER);
+    let rest = simd.sub_f32s(turns, simd.sub_f32s(simd.add_f32s(turns, rounder), rounder));
+    let square = simd.mul_f32s(rest, rest);
+    let half_sin = simd.mul_f32s(rest, polynomial(simd, SINC, square));
+    let half_cos = polynomial(simd, COS, square);
+    let twice = simd.add_f32s(half_sin, half_sin);
+    (
+        simd.mul_f32s(twice, half_cos),
+        simd.negate_mul_add_e_f32s(twice, half_sin, simd.splat_f32s(1.0)),
+    )
+}
+
+/// `sum(f(a[i], b[i]))`, in an order that vectorises and does not depend on the processor.
+#[inline(always)]
+pub fn sum_by(a: &[f32], b: &[f32], f: impl Fn(f32, f32) -> f32) -> f32 {
+    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+    let rest: f32 = a_rest.iter().zip(b_rest).map(|(&a, &b)| f(a, b)).sum();
+    if a_blocks.is_empty() {
+        return rest;
+    }
+    let mut sums = [0.0; 16];
+    for (a, b) in a_blocks.iter().zip(b_blocks) {
+        for lane in 0..16 {
+            sums[lane] += f(a[lane], b[lane]);
+        }
+    }
+    sums.iter().sum::<f32>() + rest
+}
+
+pub fn sum_of_squares(values: &[f32]) -> f32 {
+    sum_by(values, values, |a, b| a * b)
+}

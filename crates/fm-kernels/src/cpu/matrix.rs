@@ -1,0 +1,153 @@
+//! Padded working matrices whose memory is reused from step to step.
+
+use std::ops::{Deref, DerefMut};
+use std::sync::{Arc, Mutex};
+
+/// Floats in a cache line, and in the widest vector.
+pub const LINE: usize = 16;
+
+/// Spare buffers, by the logarithm of their length.
+type Pool = Arc<Mutex<[Vec<Vec<f32>>; usize::BITS as usize]>>;
+
+thread_local!(static POOL: Pool = Arc::new(Mutex::new(std::array::from_fn(|_| Vec::new()))));
+
+/// Line-aligned floats with stale contents. Dropped, they go back to the thread that took them,
+/// in whose cache they are.
+pub struct Scratch {
+    buffer: Vec<f32>,
+    start: usize,
+    len: usize,
+    home: Pool,
+}
+
+impl Scratch {
+    pub fn new(len: usize) -> Self {
+        let capacity = (len + LINE).next_power_of_two();
+        let home = POOL.with(Arc::clone);
+        let spare = home.lock().ok().and_then(|mut pool| pool[capacity.ilog2() as usize].pop());
+        let buffer = spare.unwrap_or_else(|| vec![0.0; capacity]);
+        let start = buffer.as_ptr().align_offset(LINE * size_of::<f32>());
+        Self { buffer, start, len, home }
+    }
+}
+
+impl Drop for Scratch {
+    fn drop(&mut self) {
+        if let Ok(mut pool) = self.home.lock() {
+            pool[self.buffer.len().ilog2() as usize].push(std::mem::take(&mut self.buffer));
+        }
+    }
+}
+
+impl Deref for Scratch {
+    type Target = [f32];
+
+    fn deref(&self) -> &[f32] {
+        &self.buffer[self.start..self.start + self.len]
+    }
+}
+
+impl DerefMut for Scratch {
+    fn deref_mut(&mut self) -> &mut [f32] {
+        &mut self.buffer[self.start..self.start + self.len]
+    }
+}
+
+/// A borrowed matrix with any strides.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub values: &'a [f32],
+    pub rows: usize,
+    pub cols: usize,
+    pub row_stride: usize,
+    pub col_stride: usize,
+}
+
+impl<'a> View<'a> {
+    /// Row-major `values` with `cols` columns.
+    pub fn dense(values: &'a [f32], cols: usize) -> Self {
+        Self { values, rows: values.len() / cols, cols, row_stride: cols, col_stride: 1 }
+    }
+
+    pub fn transposed(self) -> Self {
+        Self {
+            rows: self.cols,
+            cols: self.rows,
+            row_stride: self.col_stride,
+            col_stride: self.row_stride,
+            ..self
+        }
+    }
+
+    pub fn columns(self, start: usize, cols: usize) -> Self {
+        Self { values: &self.values[start * self.col_stride..], cols, ..self }
+    }
+
+    /// Copies row `row`, from column `start` on, over `out`.
+    #[inline(always)]
+    pub fn read_row(&self, row: usize, start: usize, out: &mut [f32]) {
+        let from = &self.values[row * self.row_stride + start * self.col_stride..];
+        if self.col_stride == 1 {
+            out.copy_from_slice(&from[..out.len()]);
+        } else {
+            for (i, to) in out.iter_mut().enumerate() {
+                *to = from[i * self.col_stride];
+            }
+        }
+    }
+}
+
+/// A row-major matrix whose rows start on cache lines and have room for one more column.
+///
+/// Kernels work on whole vectors, so they read and write the padding; it never reaches a result.
+pub struct Matrix {
+    pub values: Scratch,
+    pub rows: usize,
+    pub cols: usize,
+    pub stride: usize,
+}
+
+impl Matrix {
+    /// A matrix with stale contents.
+    pub fn new(rows: usize, cols: usize) -> Self {
+        // An odd number of lines keeps a column's entries in different cache sets.
+        let stride = ((cols + 1).div_ceil(LINE) | 1) * LINE;
+        Self { values: Scratch::new(rows * stride), rows, cols, stride }
+    }
+
+    pub fn copy_of(view: View<'_>) -> Self {
+        let mut matrix = Self::new(view.rows, view.cols);
+        matrix.values.fill(0.0);
+        for (index, row) in matrix.padded_rows_mut().enumerate() {
+            view.read_row(index, 0, &mut row[..view.cols]);
+        }
+        matrix
+    }
+
+    pub fn view(&self) -> View<'_> {
+        View {
+            values: &self.values,
+            rows: self.rows,
+            cols: self.cols,
+            row_stride: self.stride,
+            col_stride: 1,
+        }
+    }
+
+    #[inline(always)]
+    pub fn padded_rows(&self) -> std::slice::ChunksExact<'_, f32> {
+        self.values.chunks_exact(self.stride)
+    }
+
+    #[inline(always)]
+    pub fn padded_rows_mut(&mut self) -> std::slice::ChunksExactMut<'_, f32> {
+        self.values.chunks_exact_mut(self.stride)
+    }
+
+    /// Writes the matrix, unpadded, over `out`.
+    pub fn write_to(&self, out: &mut [f32]) {
+        for (to, from) in out.chunks_exact_mut(self.cols).zip(self.padded_rows()) {
+            to.copy_from_slice(&from[..self.cols]);
+        }
+    }
+}

@@ -1,0 +1,11 @@
+//! What the fused CPU kernels share.
+
+pub mod host;
+pub mod math;
+pub mod matmul;
+pub mod matrix;
+pub mod op;
+pub mod parallel;
+
+pub use host::is_fused;
+pub use parallel::threads;

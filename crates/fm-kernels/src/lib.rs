@@ -1,0 +1,25 @@
+//! Number crunching for `fm` that knows nothing about flows.
+//!
+//! Every function here is a Burn op with two implementations. The portable one, an expression of
+//! stock Burn ops, is the specification and runs on any device and float type. The fused one takes
+//! over for `f32` tensors on the CPU backends named by the features `flex` and `ndarray`.
+
+// With neither feature there is no CPU tensor to borrow, so the fused code is unreachable.
+#![cfg_attr(
+    not(any(feature = "flex", feature = "ndarray")),
+    allow(dead_code, unreachable_code, unused_imports, unused_variables)
+)]
+
+mod combine;
+mod cpu;
+mod mlp;
+mod optimizer;
+mod orthogonalize;
+mod squared_error;
+
+pub use combine::{Weight, combine};
+pub use cpu::{is_fused, threads};
+pub use mlp::{Dense, Mlp, WAVE_BLOCK, Waves};
+pub use optimizer::{Adam, Average, Moments, Update, apply_update, clip_factor, nesterov};
+pub use orthogonalize::orthogonalize;
+pub use squared_error::squared_error;

@@ -1,0 +1,105 @@
+//! The fused backward pass, over the tiles that the forward pass recorded.
+
+use super::activation::scale_by;
+use super::forward::{Plan, Tape, Tile, with_ones};
+use crate::cpu::matmul::{Packed, add_product, product};
+use crate::cpu::matrix::{Matrix, View};
+use crate::cpu::parallel;
+
+/// What one thread's rows contribute.
+struct Share {
+    x: Vec<f32>,
+    /// Each layer's weight gradient, with the bias's as its last row.
+    layers: Vec<Option<Matrix>>,
+}
+
+impl Plan {
+    /// The gradients of `x`, then of each weight and bias. Those not asked for are empty.
+    pub fn backward(
+        &self,
+        tape: Tape,
+        gradient: &[f32],
+        of_x: bool,
+        of_layers: bool,
+    ) -> Vec<Vec<f32>> {
+        let transposed: Vec<Option<Packed>> = (self.layers.iter().enumerate())
+            .map(|(index, layer)| {
+                (index > 0 || of_x).then(|| Packed::new(&[layer.view().transposed()]))
+            })
+            .collect();
+        let shares = parallel::map(tape.len(), tape, |tiles| {
+            let mut share =
+                Share { x: Vec::new(), layers: self.layers.iter().map(|_| None).collect() };
+            for tile in tiles {
+                self.pull_back(tile, gradient, &transposed, of_layers, &mut share);
+            }
+            share
+        });
+        let mut gradients = vec![shares.iter().flat_map(|share| &share.x).copied().collect()];
+        for index in 0..if of_layers { self.layers.len() } else { 0 } {
+            let parts: Vec<&Matrix> =
+                shares.iter().filter_map(|share| share.layers[index].as_ref()).collect();
+            let mut weight = sum(&parts);
+            let bias = weight.split_off(self.layers[index].weight.len());
+            gradients.extend([weight, bias]);
+        }
+        gradients
+    }
+
+    fn pull_back(
+        &self,
+        tile: Tile,
+        gradient: &[f32],
+        transposed: &[Option<Packed>],
+        of_layers: bool,
+        share: &mut Share,
+    ) {
+        let (rows, outputs) = (tile.inputs[0].rows, self.outputs());
+        let gradient = &gradient[tile.first_row * outputs..][..rows * outputs];
+        let mut delta = Matrix::copy_of(View::dense(gradient, outputs));
+        for (index, input) in tile.inputs.iter().enumerate().rev() {
+            if of_layers {
+                let input = with_ones(input).transposed();
+                match &mut share.layers[index] {
+                    Some(sum) => add_product(sum, input, delta.panels()),
+                    none => *none = Some(product(input, delta.panels())),
+                }
+            }
+            let Some(weights) = &transposed[index] else { return };
+            delta = product(delta.view(), weights.panels());
+            if index > 0 {
+                scale_by(&mut delta, &tile.slopes[index - 1]);
+            }
+        }
+        let start = share.x.len();
+        for row in delta.padded_rows() {
+            share.x.extend_from_slice(&row[self.features()..][..self.width]);
+        }
+        if let Some(waves) = &self.waves {
+            let through_waves = waves.pull_back(&tile.inputs[0], &delta, tile.first_row);
+            for (row, more) in
+                share.x[start..].chunks_exact_mut(self.width).zip(through_waves.padded_rows())
+            {
+                add(row, more);
+            }
+        }
+    }
+}
+
+fn add(sum: &mut [f32], term: &[f32]) {
+    sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += term);
+}
+
+/// The unpadded sum of `parts`, taken in their order.
+fn sum(parts: &[&Matrix]) -> Vec<f32> {
+    let (rows, cols, stride) = (parts[0].rows, parts[0].cols, parts[0].stride);
+    let mut total = vec![0.0; rows * cols];
+    let shares = parallel::shares(4 * parts.len() * total.len());
+    let block_rows = rows.div_ceil(shares);
+    parallel::map(shares, total.chunks_mut(block_rows * cols).enumerate(), |(block, total)| {
+        for (row, total) in (block * block_rows..).zip(total.chunks_exact_mut(cols)) {
+            parts.iter().for_each(|part| add(total, &part.values[row * stride..]));
+        }
+    });
+    total
+}

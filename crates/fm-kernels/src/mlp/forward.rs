@@ -1,0 +1,170 @@
+//! The fused forward pass: each thread walks tiles of rows through all layers while they are in
+//! its cache.
+
+use super::activation::{silu, silu_with_slopes};
+use super::{Mlp, waves::WaveBank};
+use crate::cpu::matmul::{Packed, product};
+use crate::cpu::matrix::{Matrix, View};
+use crate::cpu::{host::Host, parallel};
+
+/// A multiple of every micro-kernel's height.
+const ROW_BLOCK: usize = 12;
+const TILE_ROWS: usize = 16 * ROW_BLOCK;
+
+pub struct Layer {
+    pub weight: Host,
+    pub bias: Host,
+}
+
+impl Layer {
+    pub fn view(&self) -> View<'_> {
+        View::dense(&self.weight, self.bias.len())
+    }
+}
+
+/// One call's operands, with their shapes checked.
+pub struct Plan {
+    pub rows: usize,
+    /// The columns of `x`.
+    pub width: usize,
+    pub layers: Vec<Layer>,
+    pub waves: Option<WaveBank>,
+    x: Host,
+    context: Host,
+    context_width: usize,
+}
+
+/// What the backward pass needs from one tile.
+pub struct Tile {
+    pub first_row: usize,
+    /// Each layer's input.
+    pub inputs: Vec<Matrix>,
+    /// The slope of each activation.
+    pub slopes: Vec<Matrix>,
+}
+
+/// The tiles of each thread's rows.
+pub type Tape = Vec<Vec<Tile>>;
+
+/// A layer's input followed by a column of ones, which makes the bias one more row of weights.
+pub fn with_ones(input: &Matrix) -> View<'_> {
+    input.view().columns(0, input.cols + 1)
+}
+
+impl Plan {
+    /// `values` are in the order of [`Mlp::plan`].
+    pub fn new(mlp: &Mlp, [rows, width]: [usize; 2], values: &[Host]) -> Self {
+        let mut values = values.iter().cloned();
+        let mut next = || values.next().expect("one value per tensor");
+        let x = next();
+        let layers = mlp.layers.iter().map(|_| Layer { weight: next(), bias: next() }).collect();
+        let context = next();
+        let [context_rows, context_width] = mlp.context.dims();
+        assert!(
+            context_rows == 1 || context_rows == rows,
+            "the context has one row, or one per row"
+        );
+        let waves = mlp.waves.as_ref().map(|waves| {
+            let [inputs, count] = waves.frequencies.dims();
+            assert_eq!(inputs, width, "each frequency has the width of x");
+            assert!(
+                [[1, 2], [rows, 2]].contains(&waves.focus.dims()),
+                "the focus is [1, 2] or [rows, 2]"
+            );
+            WaveBank::new(View::dense(&next(), count), next())
+        });
+        let plan = Self { rows, width, layers, waves, x, context, context_width };
+        let mut inputs = plan.features() + width + context_width;
+        for layer in &mlp.layers {
+            let [outputs] = layer.bias.dims();
+            assert_eq!(layer.weight.dims(), [inputs, outputs], "a weight is [inputs, outputs]");
+            inputs = outputs;
+        }
+        plan
+    }
+
+    pub fn outputs(&self) -> usize {
+        self.layers.last().expect("there is a layer").bias.len()
+    }
+
+    /// The columns of the first layer's input that come before `x`.
+    pub fn features(&self) -> usize {
+        self.waves.as_ref().map_or(0, |waves| 2 * waves.count)
+    }
+
+    fn shares(&self) -> usize {
+        let per_row: usize = self.layers.iter().map(|layer| layer.weight.len()).sum();
+        parallel::shares(self.rows * per_row).min(self.rows.div_ceil(2 * ROW_BLOCK))
+    }
+
+    /// The output and, if `record`, what the backward pass needs.
+    pub fn forward(&self, record: bool) -> (Vec<f32>, Tape) {
+        let weights = self
+            .layers
+            .iter()
+            .map(|layer| Packed::new(&[layer.view(), View::dense(&layer.bias, layer.bias.len())]));
+        let weights: Vec<Packed> = weights.collect();
+        let (shares, outputs) = (self.shares(), self.outputs());
+        let share_rows = self.rows.div_ceil(shares);
+        let tile_rows =
+            share_rows.div_ceil(share_rows.div_ceil(TILE_ROWS)).next_multiple_of(ROW_BLOCK);
+        // Recorded rows are split evenly, so that gradients are summed in a fixed order. Otherwise
+        // each tile goes to whichever thread is free.
+        let job_rows = if record || share_rows < tile_rows { share_rows } else { tile_rows };
+        let mut output = vec![0.0; self.rows * outputs];
+        let jobs = output.chunks_mut(job_rows * outputs).enumerate();
+        let tape = parallel::map(shares, jobs, |(job, output)| {
+            let tiles = output.chunks_mut(tile_rows * outputs).enumerate();
+            let first_row = |tile: usize| job * job_rows + tile * tile_rows;
+            tiles
+                .map(|(tile, output)| self.run_tile(&weights, first_row(tile), output, record))
+                .collect()
+        });
+        (output, tape)
+    }
+
+    fn run_tile(
+        &self,
+        weights: &[Packed],
+        first_row: usize,
+        output: &mut [f32],
+        record: bool,
+    ) -> Tile {
+        let mut tile = Tile { first_row, inputs: Vec::new(), slopes: Vec::new() };
+        let mut values = self.first_input(first_row, output.len() / self.outputs());
+        for (index, weights) in weights.iter().enumerate() {
+            match (index, record) {
+                (0, _) => {}
+                (_, true) => tile.slopes.push(silu_with_slopes(&mut values)),
+                (_, false) => silu(&mut values),
+            }
+            let cols = values.cols;
+            values.padded_rows_mut().for_each(|row| row[cols] = 1.0);
+            let next = product(with_ones(&values), weights.panels());
+            let input = std::mem::replace(&mut values, next);
+            if record {
+                tile.inputs.push(input);
+            }
+        }
+        values.write_to(output);
+        tile
+    }
+
+    fn first_input(&self, first_row: usize, rows: usize) -> Matrix {
+        let features = self.features();
+        let mut input = Matrix::new(rows, features + self.width + self.context_width);
+        let x = &self.x[first_row * self.width..][..rows * self.width];
+        let context = &self.context[first_row * self.context_width % self.context.len()..];
+        let sources =
+            x.chunks_exact(self.width).zip(context.chunks_exact(self.context_width).cycle());
+        for (row, (x, context)) in input.padded_rows_mut().zip(sources) {
+            let (to_x, to_context) = row[features..].split_at_mut(x.len());
+            to_x.copy_from_slice(x);
+            to_context[..context.len()].copy_from_slice(context);
+        }
+        if let Some(waves) = &self.waves {
+            waves.write(View::dense(x, self.width), first_row, &mut input);
+        }
+        input
+    }
+}

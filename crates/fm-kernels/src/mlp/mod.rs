@@ -1,0 +1,109 @@
+//! A whole SiLU perceptron as one op.
+
+mod activation;
+mod backward;
+mod forward;
+mod waves;
+
+use burn::tensor::{Tensor, activation::silu, module::linear};
+
+use crate::cpu::op::Inputs;
+use forward::Plan;
+
+/// The fused kernel takes a number of waves that is a multiple of this.
+pub const WAVE_BLOCK: usize = crate::cpu::matrix::LINE;
+
+/// Waves fade no further than `exp` of this, which keeps subnormal numbers out.
+const MIN_LOG_ENVELOPE: f32 = -20.0;
+
+/// One affine layer.
+#[derive(Clone, Debug)]
+pub struct Dense {
+    /// `[inputs, outputs]`.
+    pub weight: Tensor<2>,
+    /// `[outputs]`.
+    pub bias: Tensor<1>,
+}
+
+/// Fourier features of a blurred point.
+///
+/// For a frequency `f` they are the means of `sin(f.y)` and `cos(f.y)` over
+/// `y ~ N(gain * x, variance * I)`: the plain features of `gain * x` times
+/// `exp(-variance * |f|^2 / 2)`.
+#[derive(Clone, Debug)]
+pub struct Waves {
+    /// `[n, waves]`, in radians per unit.
+    pub frequencies: Tensor<2>,
+    /// Gain and variance, `[rows, 2]` or `[1, 2]`.
+    pub focus: Tensor<2>,
+}
+
+/// Affine layers with SiLU between them, applied to `[sines, cosines, x, context]`.
+#[derive(Clone, Debug)]
+pub struct Mlp {
+    /// The layers, from the input on; at least one.
+    pub layers: Vec<Dense>,
+    /// Further inputs, `[rows, c]`, or `[1, c]` if all rows share them.
+    pub context: Tensor<2>,
+    /// The Fourier features of `x`, if any.
+    pub waves: Option<Waves>,
+}
+
+impl Mlp {
+    /// Maps `x`, `[rows, n]`, to the last layer's output.
+    ///
+    /// # Panics
+    /// If the shapes do not fit together.
+    pub fn forward(&self, x: Tensor<2>) -> Tensor<2> {
+        self.fused(&x).unwrap_or_else(|| self.portable(x))
+    }
+
+    /// The same function from stock Burn ops: the specification of [`Mlp::forward`].
+    pub fn portable(&self, x: Tensor<2>) -> Tensor<2> {
+        let [rows, _] = x.dims();
+        let mut parts = Vec::new();
+        if let Some(Waves { frequencies, focus }) = &self.waves {
+            let column = |index| focus.clone().narrow(1, index, 1);
+            let phases = x.clone().matmul(frequencies.clone()) * column(0);
+            let decay = frequencies.clone().square().sum_dim(0) * -0.5;
+            let envelope = (column(1) * decay).clamp_min(MIN_LOG_ENVELOPE).exp();
+            parts.extend([phases.clone().sin() * envelope.clone(), phases.cos() * envelope]);
+        }
+        parts.extend([x, self.context.clone().expand([rows, self.context.dims()[1]])]);
+        self.layers.iter().enumerate().fold(Tensor::cat(parts, 1), |input, (index, layer)| {
+            let input = if index == 0 { input } else { silu(input) };
+            linear(input, layer.weight.clone(), Some(layer.bias.clone()))
+        })
+    }
+
+    fn fused(&self, x: &Tensor<2>) -> Option<Tensor<2>> {
+        let (inputs, plan) = self.plan(x)?;
+        let (x_tracked, layers_tracked) = (inputs.tracked[0], inputs.tracked[1..].contains(&true));
+        let shape = [plan.rows, plan.outputs()];
+        let (output, tape) = plan.forward(x_tracked || layers_tracked);
+        Some(inputs.finish(output, shape, move |gradient| {
+            plan.backward(tape, gradient, x_tracked, layers_tracked)
+        }))
+    }
+
+    /// The op's inputs in the order `x`, each weight and bias, then the constants; `None` if only
+    /// the portable expression can handle them.
+    fn plan(&self, x: &Tensor<2>) -> Option<(Inputs, Plan)> {
+        let mut tensors = vec![x.clone().into_dispatch()];
+        for layer in &self.layers {
+            tensors
+                .extend([layer.weight.clone().into_dispatch(), layer.bias.clone().into_dispatch()]);
+        }
+        let differentiable = tensors.len();
+        let waves = self.waves.iter().flat_map(|waves| [&waves.frequencies, &waves.focus]);
+        tensors.extend([&self.context].into_iter().chain(waves).map(|t| t.clone().into_dispatch()));
+        let inputs = Inputs::new(tensors)?;
+        let is_odd = self.waves.as_ref().is_some_and(|w| w.frequencies.dims()[1] % WAVE_BLOCK != 0);
+        let is_empty = inputs.values.iter().any(|values| values.is_empty());
+        if is_odd || is_empty || inputs.tracked[differentiable..].contains(&true) {
+            return None;
+        }
+        let plan = Plan::new(self, x.dims(), &inputs.values);
+        Some((inputs, plan))
+    }
+}

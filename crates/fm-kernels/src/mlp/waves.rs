@@ -1,0 +1,93 @@
+//! Fourier features over a tile, and their derivative.
+
+use std::f32::consts::{LOG2_E, TAU};
+
+use super::MIN_LOG_ENVELOPE;
+use crate::cpu::host::Host;
+use crate::cpu::math::{exp2, sin_cos, vectorized, vectors, vectors_mut};
+use crate::cpu::matmul::{Packed, product};
+use crate::cpu::matrix::{Matrix, View};
+
+/// [`super::Waves`], ready for tiles.
+pub struct WaveBank {
+    pub count: usize,
+    frequencies: Packed,
+    transposed: Packed,
+    /// The base-2 logarithm of each wave's envelope, per unit of variance.
+    decay: Vec<f32>,
+    focus: Host,
+}
+
+impl WaveBank {
+    pub fn new(frequencies: View<'_>, focus: Host) -> Self {
+        let mut decay = vec![0.0; frequencies.cols];
+        for row in frequencies.values.chunks_exact(frequencies.cols) {
+            decay.iter_mut().zip(row).for_each(|(decay, f)| *decay -= 0.5 * LOG2_E * f * f);
+        }
+        Self {
+            count: frequencies.cols,
+            frequencies: Packed::new(&[frequencies]),
+            transposed: Packed::new(&[frequencies.transposed()]),
+            decay,
+            focus,
+        }
+    }
+
+    /// Gain and variance from row `first` on.
+    #[inline(always)]
+    fn focus(&self, first: usize) -> impl Iterator<Item = &[f32; 2]> {
+        let rows = self.focus.as_chunks().0;
+        rows[first % rows.len()..].iter().cycle()
+    }
+
+    /// Writes the sines and cosines of `x`, whose rows start at `first`, to the front of `input`.
+    pub fn write(&self, x: View<'_>, first: usize, input: &mut Matrix) {
+        let (bank, phases) = (self, &product(x, self.frequencies.panels()));
+        vectorized!(|simd: S,
+                     bank: &'a WaveBank,
+                     phases: &'a Matrix,
+                     first: usize,
+                     input: &'a mut Matrix| {
+            let count = bank.count;
+            let mut envelopes = vec![simd.splat_f32s(0.0); count / S::F32_LANES];
+            let mut last_variance = f32::NAN;
+            let rows = input.padded_rows_mut().zip(phases.padded_rows());
+            for ((row, phases), &[gain, variance]) in rows.zip(bank.focus(first)) {
+                if variance != last_variance {
+                    let floor = simd.splat_f32s(MIN_LOG_ENVELOPE * LOG2_E);
+                    for (envelope, decay) in
+                        envelopes.iter_mut().zip(vectors::<S>(&bank.decay, count))
+                    {
+                        let power = simd.mul_f32s(*decay, simd.splat_f32s(variance));
+                        *envelope = exp2(simd, simd.max_f32s(power, floor));
+                    }
+                    last_variance = variance;
+                }
+                let turns_per_radian = simd.splat_f32s(gain / TAU);
+                let (sines, cosines) =
+                    vectors_mut::<S>(row, 2 * count).split_at_mut(envelopes.len());
+                let waves = vectors::<S>(phases, count).iter().zip(&envelopes);
+                for ((sine, cosine), (phase, envelope)) in sines.iter_mut().zip(cosines).zip(waves)
+                {
+                    let (sin, cos) = sin_cos(simd, simd.mul_f32s(*phase, turns_per_radian));
+                    (*sine, *cosine) =
+                        (simd.mul_f32s(sin, *envelope), simd.mul_f32s(cos, *envelope));
+                }
+            }
+        });
+    }
+
+    /// The gradient that reaches `x` through the features in `input`, given theirs.
+    pub fn pull_back(&self, input: &Matrix, gradient: &Matrix, first: usize) -> Matrix {
+        let count = self.count;
+        let mut by_phase = Matrix::new(input.rows, count);
+        let rows = input.padded_rows().zip(gradient.padded_rows()).zip(self.focus(first));
+        for (out, ((features, gradient), [gain, _])) in by_phase.padded_rows_mut().zip(rows) {
+            for i in 0..count {
+                out[i] =
+                    gain * (gradient[i] * features[count + i] - gradient[count + i] * features[i]);
+            }
+        }
+        product(by_phase.view(), self.transposed.panels())
+    }
+}

@@ -1,0 +1,230 @@
+//! A run folder: a readable spec, the weights, and what resuming needs.
+
+use std::fs::{self, File, TryLockError};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
+use burn::tensor::Device;
+use fm_train::{Archive, PARTIAL_PREFIX, write_atomically};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::error::At;
+use crate::net::Net;
+use crate::spec::FORMAT;
+use crate::{Error, Generator, Result, Spec, Summary};
+
+const SPEC: &str = "spec.json";
+const WEIGHTS: &str = "weights.safetensors";
+const CHECKPOINT: &str = "checkpoint.safetensors";
+const LOCK: &str = ".lock";
+pub(crate) const SAMPLES: &str = "preview.csv";
+pub(crate) const PICTURE: &str = "samples.png";
+pub(crate) const LOSSES: &str = "loss.png";
+/// All that a run writes besides its spec. Any other file in the folder is the user's.
+const PRODUCTS: [&str; 5] = [CHECKPOINT, WEIGHTS, SAMPLES, PICTURE, LOSSES];
+
+/// What to do about a run that is already in the folder.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Existing {
+    /// Leave it, and fail.
+    Refuse,
+    /// Delete its files, and no others.
+    Replace,
+    /// Go on from its last checkpoint, or from its start.
+    Resume,
+}
+
+/// What the weights file says about itself.
+#[derive(Serialize, Deserialize)]
+struct Notes {
+    /// Ties the weights to the scaling and the network that they were trained with.
+    spec: String,
+    summary: Summary,
+}
+
+/// A hash of the spec's text, without the one setting that resuming may change.
+fn seal(spec: &Value) -> String {
+    let mut spec = spec.clone();
+    spec.pointer_mut("/recipe/steps").map(Value::take);
+    format!("{:016x}", xxh3_64(spec.to_string().as_bytes()))
+}
+
+/// A run folder, opened for reading.
+#[derive(Debug)]
+pub struct Run {
+    path: PathBuf,
+    spec: Spec,
+    seal: String,
+}
+
+impl Run {
+    /// Reads the spec of the run at `path`.
+    pub fn open(path: impl AsRef<Path>) -> Result<Self> {
+        let (path, file) = (path.as_ref(), path.as_ref().join(SPEC));
+        if !file.exists() {
+            let what =
+                if path.exists() { "this is not a run folder" } else { "there is no such folder" };
+            return Err(Error::file(path, format!("{what}; `fm train --out` makes one")));
+        }
+        let damaged =
+            |error: serde_json::Error| Error::file(&file, format!("the file is damaged ({error})"));
+        let json: Value = serde_json::from_slice(&fs::read(&file).at(&file)?).map_err(damaged)?;
+        if let Some(format) = json["fm_format"].as_u64().filter(|&format| format > FORMAT) {
+            return Err(Error::file(
+                path,
+                format!(
+                    "the run has format {format}, and this fm reads up to {FORMAT}; upgrade fm"
+                ),
+            ));
+        }
+        Ok(Self {
+            path: path.into(),
+            seal: seal(&json),
+            spec: serde_json::from_value(json).map_err(damaged)?,
+        })
+    }
+
+    /// Whether the folder at `path` was made by `fm`, of any version.
+    pub fn exists(path: &Path) -> bool {
+        let json = fs::read(path.join(SPEC))
+            .ok()
+            .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
+        json.is_some_and(|json| json["fm_format"].is_u64())
+    }
+
+    /// What the run is.
+    pub fn spec(&self) -> &Spec {
+        &self.spec
+    }
+
+    /// How far training got, or `None` before its first checkpoint.
+    pub fn summary(&self) -> Result<Option<Summary>> {
+        self.path.join(WEIGHTS).exists().then(|| Ok(self.weights()?.1)).transpose()
+    }
+
+    /// The generator, on `device`.
+    pub fn generator(&self, device: &Device) -> Result<Generator> {
+        let (archive, summary) = self.weights()?;
+        let net = archive.load_into(Net::new(&self.spec, device)?)?;
+        Ok(Generator { spec: self.spec.clone(), summary, net, device: device.clone() })
+    }
+
+    fn weights(&self) -> Result<(Archive, Summary)> {
+        if !self.path.join(WEIGHTS).exists() {
+            return Err(Error::file(
+                &self.path,
+                "the run has no weights yet; go on with `fm train --resume`",
+            ));
+        }
+        let archive = Archive::read(self.path.join(WEIGHTS))?;
+        let notes: Notes = archive.notes()?;
+        if notes.spec != self.seal {
+            return Err(Error::file(
+                &self.path,
+                format!("{SPEC} was altered, or {WEIGHTS} is from another run"),
+            ));
+        }
+        Ok((archive, notes.summary))
+    }
+}
+
+/// A run folder that this process alone may write to.
+#[derive(Debug)]
+pub(crate) struct Folder {
+    path: PathBuf,
+    _lock: File,
+}
+
+impl Folder {
+    /// Makes the folder at `path` the home of `spec`.
+    pub fn claim(path: &Path, spec: &Spec, existing: Existing) -> Result<Self> {
+        existing.check(path)?;
+        fs::create_dir_all(path).at(path)?;
+        let lock = File::options().create(true).append(true).open(path.join(LOCK)).at(path)?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => {
+                return Err(Error::file(path, "another process is training in this folder"));
+            }
+            // Some network file systems have no locks.
+            Ok(()) | Err(TryLockError::Error(_)) => existing.check(path)?,
+        }
+        let is_resumed = existing == Existing::Resume && Run::exists(path);
+        if is_resumed {
+            let run = Run::open(path)?;
+            if let Some(conflict) = spec.conflict_with(&run.spec) {
+                return Err(Error::file(
+                    path,
+                    format!(
+                        "the run cannot be resumed: {conflict}; drop that option, or train into a new folder"
+                    ),
+                ));
+            }
+            if run.summary()?.is_some() && !path.join(CHECKPOINT).exists() {
+                return Err(Error::file(
+                    path,
+                    format!("the run has weights but no {CHECKPOINT}, so it cannot be resumed"),
+                ));
+            }
+        }
+        for name in entries(path)? {
+            if name.starts_with(PARTIAL_PREFIX) || !is_resumed && PRODUCTS.contains(&name.as_str())
+            {
+                fs::remove_file(path.join(&name)).at(&path.join(&name))?;
+            }
+        }
+        let folder = Self { path: path.into(), _lock: lock };
+        let text = serde_json::to_string_pretty(spec).map_err(|error| Error::file(path, error))?;
+        folder.write(SPEC, (text + "\n").as_bytes())?;
+        Ok(folder)
+    }
+
+    pub fn file(&self, name: &str) -> PathBuf {
+        self.path.join(name)
+    }
+
+    pub fn checkpoint(&self) -> PathBuf {
+        self.file(CHECKPOINT)
+    }
+
+    pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
+        write_atomically(&self.file(name), |file| file.write_all(bytes)).at(&self.file(name))
+    }
+
+    pub fn write_weights(&self, generator: &Generator) -> Result<()> {
+        let spec = serde_json::to_value(&generator.spec)
+            .map_err(|error| Error::file(&self.path, error))?;
+        let notes = Notes { spec: seal(&spec), summary: generator.summary.clone() };
+        Ok(Archive::of_module(&generator.net, &notes)?.write(self.file(WEIGHTS))?)
+    }
+}
+
+impl Existing {
+    /// Fails if a run may not be written to `path`. It changes nothing.
+    pub fn check(self, path: &Path) -> Result<()> {
+        let is_own = |name: &String| name == LOCK || name.starts_with(PARTIAL_PREFIX);
+        if !path.exists() || path.is_dir() && entries(path)?.iter().all(is_own) {
+            Ok(())
+        } else if !Run::exists(path) {
+            Err(Error::file(
+                path,
+                "this exists and is not a run folder, so it is left alone; choose another --out",
+            ))
+        } else if self == Self::Refuse {
+            Err(Error::file(
+                path,
+                "a run is already there; pass --resume to go on with it or --force to replace it",
+            ))
+        } else {
+            Ok(())
+        }
+    }
+}
+
+fn entries(path: &Path) -> Result<Vec<String>> {
+    let names = fs::read_dir(path)
+        .at(path)?
+        .map(|entry| Ok(entry?.file_name().to_string_lossy().into_owned()));
+    names.collect::<std::io::Result<_>>().at(path)
+}

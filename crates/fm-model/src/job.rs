@@ -1,0 +1,126 @@
+use std::ops::ControlFlow;
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use burn::tensor::Device;
+use fm_core::Independent;
+use fm_data::Table;
+use fm_train::{HeldOut, History, Trainer};
+
+use crate::folder::Folder;
+use crate::net::Net;
+use crate::split::Split;
+use crate::{Existing, Generator, Preview, Result, Run, Spec, Summary};
+
+const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(3);
+/// Training goes on for at least this many times as long as the last checkpoint took.
+const CHECKPOINT_PATIENCE: u32 = 60;
+
+/// How far a job has got.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct Progress<'a> {
+    /// The steps taken.
+    pub steps: u64,
+    /// The share of the planned run that is over.
+    pub share: f64,
+    /// The losses so far.
+    pub history: &'a History,
+}
+
+/// The training of one generator.
+pub struct Job {
+    spec: Spec,
+    split: Split,
+    trainer: Trainer<Net>,
+    folder: Option<Folder>,
+    device: Device,
+}
+
+impl Job {
+    /// Prepares to train what `spec` describes, on the `table` that it was made for.
+    pub fn new(spec: Spec, table: &Table, device: &Device) -> Result<Self> {
+        let split = Split::new(&spec, table)?;
+        let mut trainer =
+            Trainer::new(Net::new(&spec, device)?, spec.recipe.train_config(), device)?;
+        if let Some(rows) = &split.held_out {
+            trainer = trainer.with_held_out(HeldOut::new(Independent::from_noise(rows.clone())));
+        }
+        Ok(Self { spec, split, trainer, folder: None, device: device.clone() })
+    }
+
+    /// Keeps the job's checkpoints and results in the run folder at `path`.
+    pub fn in_folder(mut self, path: impl AsRef<Path>, existing: Existing) -> Result<Self> {
+        let path = path.as_ref();
+        if existing == Existing::Resume && Run::exists(path) {
+            // The data may have moved since; the weights are sealed with the first spec.
+            self.spec.origin = Run::open(path)?.spec().origin.clone();
+        }
+        let folder = Folder::claim(path, &self.spec, existing)?;
+        if folder.checkpoint().exists() {
+            self.trainer = self.trainer.resume(folder.checkpoint())?;
+        }
+        Ok(Self { folder: Some(folder), ..self })
+    }
+
+    /// The steps taken so far, before a resume too.
+    pub fn steps(&self) -> u64 {
+        self.trainer.steps()
+    }
+
+    /// Trains until the run ends or `watch`, which is called after every step, breaks it off.
+    pub fn run(
+        &mut self,
+        mut watch: impl FnMut(Progress<'_>) -> ControlFlow<()>,
+    ) -> Result<Generator> {
+        let (objective, coupling) =
+            (self.spec.recipe.objective(), Independent::from_noise(self.split.train.clone()));
+        let mut next_checkpoint = Instant::now() + CHECKPOINT_INTERVAL;
+        while !self.trainer.is_done() {
+            self.trainer.step(&objective, &coupling)?;
+            let progress = Progress {
+                steps: self.steps(),
+                share: self.trainer.progress(),
+                history: self.trainer.history(),
+            };
+            if watch(progress).is_break() {
+                break;
+            }
+            let now = Instant::now();
+            if now >= next_checkpoint {
+                self.checkpoint()?;
+                next_checkpoint =
+                    Instant::now() + CHECKPOINT_INTERVAL.max(CHECKPOINT_PATIENCE * now.elapsed());
+            }
+        }
+        self.checkpoint()?;
+        Ok(self.generator())
+    }
+
+    /// Draws some samples and compares them with the data. In a run folder, they and their pictures
+    /// are saved.
+    pub fn preview(&self) -> Result<Preview> {
+        Preview::new(&self.generator(), &self.split, self.folder.as_ref())
+    }
+
+    fn checkpoint(&mut self) -> Result<()> {
+        let Some(folder) = &self.folder else { return Ok(()) };
+        self.trainer.save(folder.checkpoint())?;
+        folder.write_weights(&self.generator())
+    }
+
+    fn generator(&self) -> Generator {
+        let summary = Summary {
+            steps: self.steps(),
+            model_step: self.trainer.model_step(),
+            is_finished: self.trainer.is_done(),
+            history: self.trainer.history().clone(),
+        };
+        Generator {
+            spec: self.spec.clone(),
+            summary,
+            net: self.trainer.model(),
+            device: self.device.clone(),
+        }
+    }
+}

@@ -1,0 +1,37 @@
+//! A flow matching generator as a value. Whatever the `fm` command does, a program can do here.
+//!
+//! ```
+//! use fm_data::Builtin;
+//! use fm_model::{Backend, Generator, Preset, Recipe, Sampling};
+//!
+//! let table = Builtin::Moons.table(2000, 0);
+//! let recipe = Recipe { steps: Some(200), ..Preset::Quick.recipe(&table) };
+//! let generator = Generator::fit(&table, recipe, &Backend::Flex.open()?.device)?;
+//! let samples = generator.sample(100, &Sampling::default())?;
+//! assert_eq!(samples.count(), 100);
+//! # Ok::<(), fm_model::Error>(())
+//! ```
+
+mod backend;
+mod error;
+mod folder;
+mod generator;
+mod job;
+mod net;
+mod output;
+mod preset;
+mod preview;
+mod recipe;
+mod spec;
+mod split;
+
+pub use backend::{Backend, Engine, Workload};
+pub use error::{Error, Result};
+pub use folder::{Existing, Run};
+pub use generator::{Generator, Sampling, Summary};
+pub use job::{Job, Progress};
+pub use output::{Destination, Written};
+pub use preset::{Preset, RecipeSource};
+pub use preview::Preview;
+pub use recipe::Recipe;
+pub use spec::{Origin, Spec};

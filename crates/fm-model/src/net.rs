@@ -1,0 +1,43 @@
+use burn::module::Module;
+use burn::tensor::{Device, Tensor};
+use fm_core::{Network, Prediction, Query, Result};
+use fm_nn::{FourierMlp, Mlp};
+
+use crate::Spec;
+
+/// Any network that a recipe can ask for. The variant's name starts the names of its saved weights.
+#[derive(Module, Debug)]
+#[allow(clippy::large_enum_variant)]
+pub(crate) enum Net {
+    Plain(Mlp),
+    Fourier(FourierMlp),
+}
+
+impl Net {
+    pub fn new(spec: &Spec, device: &Device) -> Result<Self> {
+        let (dim, recipe) = (spec.codec.dim(), &spec.recipe);
+        Ok(match recipe.fourier() {
+            None => Self::Plain(Mlp::new(dim, &recipe.hidden, recipe.seed, device)?),
+            Some(config) => {
+                let task = (recipe.path(), Prediction::Velocity);
+                Self::Fourier(FourierMlp::new(
+                    dim,
+                    &recipe.hidden,
+                    &config,
+                    task,
+                    recipe.seed,
+                    device,
+                )?)
+            }
+        })
+    }
+}
+
+impl Network for Net {
+    fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
+        match self {
+            Self::Plain(network) => network.forward(x, query),
+            Self::Fourier(network) => network.forward(x, query),
+        }
+    }
+}

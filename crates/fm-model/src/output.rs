@@ -1,0 +1,121 @@
+//! Writing results to a file or to standard output.
+
+use std::io::{self, Write};
+use std::path::{Path, PathBuf};
+
+use fm_core::ensure;
+use fm_data::{Format, Schema, write_rows};
+use fm_eval::plot::{self, Cloud};
+use fm_train::write_atomically;
+
+use crate::error::At;
+use crate::{Error, Generator, Result, Sampling};
+
+/// The most values that go into a picture.
+const MAX_PICTURE_VALUES: usize = 20_000_000;
+
+/// A place for rows that has been checked before any work is done.
+#[derive(Clone, Debug)]
+pub struct Destination {
+    /// `None` is standard output.
+    path: Option<PathBuf>,
+    /// `None` is a picture.
+    format: Option<Format>,
+}
+
+impl Destination {
+    /// CSV on standard output.
+    pub const STDOUT: Self = Self { path: None, format: Some(Format::Csv) };
+
+    /// A `.csv`, `.tsv`, `.txt`, `.npy` or `.png` file, which must be new unless `replace` is set.
+    /// It appears only once it is whole.
+    pub fn file(path: impl AsRef<Path>, replace: bool) -> Result<Self> {
+        let path = path.as_ref();
+        let format = Format::of(path);
+        if format.is_none()
+            && !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"))
+        {
+            return Err(Error::file(path, "the name must end in .csv, .tsv, .txt, .npy or .png"));
+        }
+        Ok(Self { path: Some(free_path(path, replace)?), format })
+    }
+
+    pub(crate) fn write(
+        &self,
+        schema: &Schema,
+        rows: usize,
+        chunks: impl Iterator<Item = Result<Vec<f64>>>,
+    ) -> Result<()> {
+        let fill = |out: &mut dyn Write| {
+            if let Some(format) = self.format {
+                return write_rows(out, format, schema, rows, chunks);
+            }
+            let most = MAX_PICTURE_VALUES / schema.dim();
+            ensure!(rows <= most, "a picture shows at most {most} of these rows; lower -n");
+            let values = chunks.collect::<Result<Vec<_>>>()?.concat();
+            Ok(out.write_all(&plot::points(
+                &schema.labels(),
+                &[Cloud { label: "samples", values: &values }],
+            )?)?)
+        };
+        match &self.path {
+            Some(path) => write_file(path, |file| fill(file)),
+            None => fill(&mut io::stdout().lock()),
+        }
+    }
+}
+
+/// Where to write the file called `path`: through a link, not over it.
+pub(crate) fn free_path(path: &Path, replace: bool) -> Result<PathBuf> {
+    match path.symlink_metadata() {
+        Err(_) => Ok(path.into()),
+        Ok(_) if !path.is_file() => {
+            Err(Error::file(path, "this exists and is not a regular file; choose another name"))
+        }
+        Ok(_) if !replace => Err(Error::file(path, "the file exists; pass --force to replace it")),
+        Ok(_) => path.canonicalize().at(path),
+    }
+}
+
+/// Writes a file atomically, and makes its folder if need be.
+pub(crate) fn write_file(
+    path: &Path,
+    fill: impl FnOnce(&mut std::fs::File) -> Result<()>,
+) -> Result<()> {
+    path.parent().map_or(Ok(()), std::fs::create_dir_all).at(path)?;
+    write_atomically(path, fill).at(path)
+}
+
+/// What [`Generator::write`] did.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Written {
+    /// The samples so far.
+    pub samples: usize,
+    /// Their mean number of network evaluations, as measured.
+    pub nfe: f64,
+}
+
+impl Generator {
+    /// Streams `count` samples to `destination` in constant memory. `watch` is called after each
+    /// chunk, and an error from it abandons the file.
+    pub fn write(
+        &self,
+        count: usize,
+        sampling: &Sampling,
+        destination: &Destination,
+        mut watch: impl FnMut(Written) -> Result<()>,
+    ) -> Result<Written> {
+        sampling.sampler(&self.spec.recipe).check()?;
+        let (codec, mut written) = (&self.spec.codec, Written::default());
+        let chunks = self.codes(count, sampling).map(|chunk| {
+            let (codes, nfe) = chunk?;
+            let rows = codes.len() / codec.dim();
+            written.samples += rows;
+            written.nfe += (nfe - written.nfe) * (rows as f64 / written.samples as f64);
+            watch(written).map(|()| codec.decode(&codes))
+        });
+        destination.write(codec.schema(), count, chunks)?;
+        Ok(written)
+    }
+}

@@ -1,0 +1,133 @@
+use fm_core::{AffinePath, NamedSchedule, Result, TimeSampler, ensure};
+use fm_nn::FourierConfig;
+use fm_sample::{Grid, Solver};
+use fm_train::{Cfm, Decay, Optimizer, TrainConfig};
+use serde::{Deserialize, Serialize};
+
+const MAX_LAYERS: usize = 64;
+const MAX_PARAMETERS: f64 = 2e8;
+/// The most activations in one training step; they take 8 bytes each.
+const MAX_ACTIVATIONS: f64 = 5e8;
+
+/// Every choice that goes into a generator. Start from a [`Preset`](crate::Preset).
+///
+/// The field names are the keys of a TOML recipe.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct Recipe {
+    /// Whether columns are brought to mean 0 and deviation 1.
+    pub scale: bool,
+    /// The share of rows that is held out to stop training, up to 10,000 rows; 0 for none.
+    pub held_out: f64,
+    /// The widths of the hidden layers.
+    pub hidden: Vec<usize>,
+    /// The number of Fourier frequencies; 0 for the plain MLP.
+    pub waves: usize,
+    /// Their range; see [`FourierConfig`].
+    pub band: [f64; 2],
+    /// The path's schedule.
+    pub schedule: NamedSchedule,
+    /// The distribution of training times.
+    pub time_sampler: TimeSampler,
+    /// The most steps to train for.
+    pub steps: Option<u64>,
+    /// The most minutes to train for.
+    pub minutes: Option<f64>,
+    /// The pairs in one step.
+    pub batch_size: usize,
+    /// The update rule.
+    pub optimizer: Optimizer,
+    /// Adam's peak learning rate.
+    pub lr: f64,
+    /// Muon's peak rate, as a multiple of `lr`.
+    pub muon_lr_ratio: f64,
+    /// The steps over which the rate rises, at most a tenth of all.
+    pub warmup: u64,
+    /// How the rate falls.
+    pub decay: Decay,
+    /// The decay of the weights' moving average; 0 for none.
+    pub ema: f64,
+    /// The largest norm of all gradients together; 0 for no clipping.
+    pub clip: f64,
+    /// The seed of the weights, the held-out split and the batches.
+    pub seed: u64,
+    /// The solver to sample with; by default the best for the budget.
+    pub solver: Option<Solver>,
+    /// The grid to sample on; by default the best for the budget.
+    pub grid: Option<Grid>,
+    /// The network evaluations per sample.
+    pub nfe: usize,
+}
+
+impl Recipe {
+    /// Refuses settings that are out of range, or too large for rows of `dim` values.
+    pub fn check(&self, dim: usize) -> Result<()> {
+        ensure!(self.steps.is_some() || self.minutes.is_some(), "a recipe needs steps or minutes");
+        self.train_config().check()?;
+        self.fourier().map_or(Ok(()), |fourier| fourier.check())?;
+        ensure!(
+            (0.0..=0.5).contains(&self.held_out),
+            "held_out must be a share from 0 to 0.5, not {}",
+            self.held_out
+        );
+        ensure!(
+            self.hidden.len() <= MAX_LAYERS && !self.hidden.contains(&0),
+            "hidden must be at most {MAX_LAYERS} widths of 1 or more"
+        );
+        let parameters = self.parameters(dim);
+        ensure!(
+            parameters <= MAX_PARAMETERS,
+            "the network would have {parameters:.1e} weights, and the limit is {MAX_PARAMETERS:e}; lower --hidden"
+        );
+        let activations =
+            self.batch_size as f64 * self.widths(dim).iter().map(|width| width + 16.0).sum::<f64>();
+        ensure!(
+            activations <= MAX_ACTIVATIONS,
+            "one step would hold {activations:.1e} activations, and the limit is {MAX_ACTIVATIONS:e}; lower --batch-size or --hidden"
+        );
+        Ok(())
+    }
+
+    /// The weights of the network for rows of `dim` values, which is also its multiply-adds per row.
+    pub fn parameters(&self, dim: usize) -> f64 {
+        self.widths(dim).array_windows().map(|[inputs, outputs]| (inputs + 1.0) * outputs).sum()
+    }
+
+    fn widths(&self, dim: usize) -> Vec<f64> {
+        let inputs = dim + self.fourier().map_or(1, |fourier| 2 * fourier.waves + 2);
+        [&[inputs], self.hidden.as_slice(), &[dim]]
+            .concat()
+            .into_iter()
+            .map(|width| width as f64)
+            .collect()
+    }
+
+    pub(crate) fn fourier(&self) -> Option<FourierConfig> {
+        (self.waves > 0).then_some(FourierConfig { waves: self.waves, band: self.band })
+    }
+
+    pub(crate) fn path(&self) -> AffinePath {
+        AffinePath::new(self.schedule)
+    }
+
+    pub(crate) fn objective(&self) -> Cfm {
+        Cfm { path: self.path(), times: self.time_sampler }
+    }
+
+    pub(crate) fn train_config(&self) -> TrainConfig {
+        let steps = self.steps.unwrap_or(u64::MAX);
+        TrainConfig {
+            steps,
+            seconds: self.minutes.map(|minutes| 60.0 * minutes),
+            batch_size: self.batch_size,
+            optimizer: self.optimizer,
+            lr: self.lr,
+            muon_lr_ratio: self.muon_lr_ratio,
+            warmup: self.warmup.min(steps / 10),
+            decay: self.decay,
+            ema: (self.ema != 0.0).then_some(self.ema),
+            clip: (self.clip != 0.0).then_some(self.clip),
+            seed: self.seed,
+        }
+    }
+}

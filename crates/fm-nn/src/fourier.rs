@@ -1,0 +1,130 @@
+use burn::module::{Module, Param};
+use burn::nn::Linear;
+use burn::tensor::{Device, Tensor};
+use fm_core::tensor::from_rows;
+use fm_core::{
+    AffinePath, Distribution, Key, Network, Prediction, Query, Result, StandardNormal, combine,
+    ensure,
+};
+use fm_kernels::{WAVE_BLOCK, Waves};
+use serde::{Deserialize, Serialize};
+
+use crate::layers;
+
+/// The Fourier features of a [`FourierMlp`].
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct FourierConfig {
+    /// The number of frequencies, a multiple of 16. Each gives a sine and a cosine.
+    pub waves: usize,
+    /// The lowest and highest frequency, in radians per standard deviation of the data. Those in
+    /// between are spaced geometrically.
+    pub band: [f64; 2],
+}
+
+impl Default for FourierConfig {
+    fn default() -> Self {
+        Self { waves: 64, band: [1.0, 24.0] }
+    }
+}
+
+impl FourierConfig {
+    /// Refuses settings that are out of range.
+    pub fn check(&self) -> Result<()> {
+        let Self { waves, band: [low, high] } = *self;
+        ensure!(
+            (1..=4096).contains(&waves) && waves.is_multiple_of(WAVE_BLOCK),
+            "waves must be a multiple of {WAVE_BLOCK} up to 4096, not {waves}"
+        );
+        ensure!(
+            0.0 < low && low <= high && high <= 1e4,
+            "band must be two rising, positive frequencies up to 10000, not [{low}, {high}]"
+        );
+        Ok(())
+    }
+
+    /// `[dim, waves]`: random directions with the band's lengths.
+    fn frequencies(&self, dim: usize, key: Key, device: &Device) -> Tensor<2> {
+        let [low, high] = self.band;
+        let mut values = StandardNormal(self.waves).draw(dim, &mut key.rng());
+        for wave in 0..self.waves {
+            let length = low * (high / low).powf(wave as f64 / (self.waves - 1) as f64);
+            let norm = values[wave..].iter().step_by(self.waves).map(|v| v * v).sum::<f32>().sqrt();
+            values[wave..]
+                .iter_mut()
+                .step_by(self.waves)
+                .for_each(|value| *value *= length as f32 / norm);
+        }
+        from_rows(values, self.waves, device)
+    }
+}
+
+/// The default network, for data scaled to about unit variance.
+///
+/// It starts from what is known if the data were standard normal: then `x_t` gives a normal
+/// posterior over the data point. The layers see the posterior means of Fourier features, so fine
+/// waves fade out while the noise is high, and they learn only the difference from that case's
+/// exact prediction.
+#[derive(Module, Debug)]
+pub struct FourierMlp {
+    layers: Vec<Linear>,
+    frequencies: Param<Tensor<2>>,
+    #[module(skip)]
+    path: AffinePath,
+    #[module(skip)]
+    prediction: Prediction,
+}
+
+impl FourierMlp {
+    /// A network that makes `prediction` on `path` for rows of `dim` values. Its weights are a
+    /// function of `seed` alone.
+    pub fn new(
+        dim: usize,
+        hidden: &[usize],
+        config: &FourierConfig,
+        (path, prediction): (AffinePath, Prediction),
+        seed: u64,
+        device: &Device,
+    ) -> Result<Self> {
+        config.check()?;
+        let key = Key::new(seed).purpose("weights");
+        let layers = layers::init(2 * config.waves + dim + 2, hidden, dim, key, device)?;
+        let frequencies = Param::from_tensor(config.frequencies(dim, key.purpose("waves"), device));
+        Ok(Self { layers, frequencies: frequencies.set_require_grad(false), path, prediction })
+    }
+
+    /// The gain on `x_t` and the variance of the posterior over a standard normal data point.
+    fn posterior(&self, t: f64) -> [f64; 2] {
+        let at = self.path.at(t);
+        let variance = at.alpha * at.alpha + at.sigma * at.sigma;
+        [at.alpha / variance, at.sigma * at.sigma / variance]
+    }
+
+    /// The factor on `x_t` that is the exact prediction for standard normal data.
+    fn baseline(&self, t: f64) -> f64 {
+        let at = self.path.at(t);
+        let variance = at.alpha * at.alpha + at.sigma * at.sigma;
+        let [source, data] = self.prediction.weights(at);
+        match self.prediction {
+            // The general formula would multiply infinity by 0 at the data end.
+            Prediction::Score => -1.0 / variance,
+            _ => (source * at.sigma + data * at.alpha) / variance,
+        }
+    }
+}
+
+impl Network for FourierMlp {
+    fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
+        let time = &query.time;
+        let waves = Waves {
+            frequencies: self.frequencies.val(),
+            focus: layers::of_time(time, &x, |t| self.posterior(t)),
+        };
+        // The second input stretches the last moments of the path, where the field changes fastest.
+        let context =
+            layers::of_time(time, &x, |t| [4.0 * t - 2.0, 0.1 / (0.04 + self.path.at(t).sigma)]);
+        let correction = layers::op(&self.layers, context, Some(waves)).forward(x.clone());
+        let [baseline] = time.weights(|t| [self.baseline(t)]);
+        combine(&[(1.0.into(), &correction), (baseline, &x)])
+    }
+}

@@ -1,0 +1,54 @@
+//! The stack of affine layers that both perceptrons share.
+
+use burn::module::Param;
+use burn::nn::Linear;
+use burn::tensor::{Device, Tensor, TensorData};
+use fm_core::{Key, Result, Time, ensure};
+use fm_kernels::{Dense, Waves};
+use rand::RngExt;
+
+/// Layers from `inputs` through `hidden` to `outputs`, uniform within `1/sqrt(inputs)` as in PyTorch.
+pub fn init(
+    inputs: usize,
+    hidden: &[usize],
+    outputs: usize,
+    key: Key,
+    device: &Device,
+) -> Result<Vec<Linear>> {
+    let widths = [&[inputs], hidden, &[outputs]].concat();
+    ensure!(!widths.contains(&0), "every layer needs a width of at least 1");
+    let layers = widths.windows(2).zip(0..).map(|(widths, index)| {
+        let mut rng = key.index(index).rng();
+        let bound = (widths[0] as f32).sqrt().recip();
+        let mut uniform = |shape: &[usize]| {
+            let values = (0..shape.iter().product()).map(|_| rng.random_range(-bound..bound));
+            TensorData::new(values.collect(), shape.to_vec())
+        };
+        Linear {
+            weight: Param::from_data(uniform(widths), device),
+            bias: Some(Param::from_data(uniform(&widths[1..]), device)),
+        }
+    });
+    Ok(layers.collect())
+}
+
+/// The layers as one op.
+pub fn op(layers: &[Linear], context: Tensor<2>, waves: Option<Waves>) -> fm_kernels::Mlp {
+    let dense = |layer: &Linear| Dense {
+        weight: layer.weight.val(),
+        bias: layer.bias.as_ref().expect("every layer is built with a bias").val(),
+    };
+    fm_kernels::Mlp { layers: layers.iter().map(dense).collect(), context, waves }
+}
+
+/// `N` functions of time as a tensor beside `x`, with a single row if the time is shared.
+pub fn of_time<const N: usize>(
+    time: &Time,
+    x: &Tensor<2>,
+    at: impl Fn(f64) -> [f64; N],
+) -> Tensor<2> {
+    let values: Vec<f32> =
+        time.values().iter().flat_map(|&t| at(t).map(|value| value as f32)).collect();
+    let data = TensorData::new(values, [time.values().len(), N]);
+    Tensor::from_data(data, (&x.device().without_autodiff(), x.dtype()))
+}

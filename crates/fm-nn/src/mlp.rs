@@ -1,0 +1,26 @@
+use burn::module::Module;
+use burn::nn::Linear;
+use burn::tensor::{Device, Tensor};
+use fm_core::{Key, Network, Query, Result};
+
+use crate::layers;
+
+/// The textbook network: `[x, t]` through affine layers with SiLU between them.
+#[derive(Module, Debug)]
+pub struct Mlp {
+    layers: Vec<Linear>,
+}
+
+impl Mlp {
+    /// A network for rows of `dim` values, whose weights are a function of `seed` alone.
+    pub fn new(dim: usize, hidden: &[usize], seed: u64, device: &Device) -> Result<Self> {
+        let key = Key::new(seed).purpose("weights");
+        Ok(Self { layers: layers::init(dim + 1, hidden, dim, key, device)? })
+    }
+}
+
+impl Network for Mlp {
+    fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
+        layers::op(&self.layers, layers::of_time(&query.time, &x, |t| [t]), None).forward(x)
+    }
+}

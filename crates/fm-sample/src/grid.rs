@@ -1,0 +1,76 @@
+use std::{fmt, str::FromStr};
+
+use fm_core::text::{name_and_numbers, unknown};
+use fm_core::{Error, Result, ensure, serde_as_text};
+
+/// Where the steps fall between t = 0 and t = 1. Below, `u` runs evenly from 0 to 1.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum Grid {
+    /// `t = u`.
+    #[default]
+    Uniform,
+    /// `t = 1 - (1 - u)^p`: above 1, steps shrink towards the data.
+    Power(f64),
+    /// `t = (1 - cos(pi u)) / 2`: steps shrink towards both ends.
+    Cosine,
+}
+
+impl Grid {
+    /// The `steps + 1` rising times from exactly 0 to exactly 1.
+    pub fn times(&self, steps: usize) -> Result<Vec<f64>> {
+        self.check()?;
+        ensure!(steps > 0, "a grid needs at least one step");
+        let inner = (1..steps).map(|step| self.warp(step as f64 / steps as f64));
+        let times: Vec<f64> = [0.0].into_iter().chain(inner).chain([1.0]).collect();
+        ensure!(
+            times.is_sorted_by(|a, b| a < b),
+            "the grid {self} has times too close to tell apart at {steps} steps"
+        );
+        Ok(times)
+    }
+
+    fn warp(&self, u: f64) -> f64 {
+        match *self {
+            Self::Uniform => u,
+            Self::Power(power) => 1.0 - (1.0 - u).powf(power),
+            Self::Cosine => 0.5 - 0.5 * (std::f64::consts::PI * u).cos(),
+        }
+    }
+
+    fn check(&self) -> Result<()> {
+        if let Self::Power(power) = self {
+            ensure!(
+                (0.1..=10.0).contains(power),
+                "a power grid needs an exponent from 0.1 to 10, not {power}"
+            );
+        }
+        Ok(())
+    }
+}
+
+impl fmt::Display for Grid {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Uniform => f.write_str("uniform"),
+            Self::Power(power) => write!(f, "power:{power}"),
+            Self::Cosine => f.write_str("cosine"),
+        }
+    }
+}
+
+impl FromStr for Grid {
+    type Err = Error;
+
+    fn from_str(text: &str) -> Result<Self> {
+        let (name, numbers) = name_and_numbers(text)?;
+        let grid = match (name, numbers.as_slice()) {
+            ("uniform", []) => Self::Uniform,
+            ("power", &[power]) => Self::Power(power),
+            ("cosine", []) => Self::Cosine,
+            _ => return Err(unknown("grid", text, "uniform, power:P, cosine")),
+        };
+        grid.check().map(|()| grid)
+    }
+}
+
+serde_as_text!(Grid);

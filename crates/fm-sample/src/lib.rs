@@ -1,0 +1,34 @@
+//! Solvers that integrate a flow, with network evaluations (NFE) counted at the network.
+//!
+//! ```
+//! use burn::tensor::{Device, Tensor};
+//! use fm_core::Query;
+//! use fm_sample::{Sampler, Solver};
+//!
+//! let network = |x: Tensor<2>, _: &Query| x;
+//! let start = Tensor::<2>::ones([4, 1], &Device::flex());
+//! let solution = Sampler::new(Solver::Rk4).budget(18).sample(&network, start)?;
+//! assert_eq!(solution.nfe, 16.0);
+//! assert!((solution.end.mean().into_scalar::<f32>() - 1f32.exp()).abs() < 1e-3);
+//! # Ok::<(), fm_sample::Error>(())
+//! ```
+
+mod driver;
+mod error;
+mod field;
+mod grid;
+mod meter;
+mod runge_kutta;
+mod sampler;
+mod solver;
+mod stream;
+mod tableau;
+
+pub use error::{Error, Result};
+pub use field::Field;
+pub use grid::Grid;
+pub use meter::Meter;
+pub use sampler::{Sampler, Solution};
+pub use solver::Solver;
+pub use stream::chunks;
+pub use tableau::Tableau;

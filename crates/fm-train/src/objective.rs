@@ -1,0 +1,17 @@
+use burn::tensor::Tensor;
+use fm_core::{Pairs, Result, Rng};
+
+/// The loss of one batch.
+#[derive(Clone, Debug)]
+pub struct Loss {
+    /// One loss per row. The trainer minimises their mean.
+    pub rows: Tensor<1>,
+    /// For each row, the bin below [`BINS`](crate::BINS) in which the history records it. May be empty.
+    pub bins: Vec<u8>,
+}
+
+/// What a model is trained to do.
+pub trait Objective<M> {
+    /// The loss of `model` on `pairs`. All further randomness must come from `rng`.
+    fn loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss>;
+}

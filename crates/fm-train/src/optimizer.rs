@@ -1,0 +1,92 @@
+//! The optimiser's state, and one update of a module.
+
+use burn::module::Module;
+use burn::tensor::Tensor;
+use fm_kernels::{
+    Adam, Average, Moments, Update, apply_update, clip_factor, nesterov, orthogonalize,
+};
+
+use crate::{Optimizer, TrainConfig, parameters};
+
+const ADAM_BETAS: [f64; 2] = [0.9, 0.999];
+const ADAM_EPSILON: f64 = 1e-8;
+const MUON_MOMENTUM: f64 = 0.95;
+const MUON_ITERATIONS: usize = 4;
+/// Thinner matrices are input and output layers, which do better under Adam.
+const MUON_MIN_SIDE: usize = 16;
+
+/// What the optimiser remembers about one parameter.
+pub struct Slot {
+    /// Adam's two moments, or Muon's one.
+    pub moments: Vec<Tensor<2>>,
+    pub average: Option<Tensor<2>>,
+}
+
+impl Slot {
+    pub fn new(weights: Tensor<2>, config: &TrainConfig) -> Self {
+        let is_wide = weights.dims().iter().all(|&side| side >= MUON_MIN_SIDE);
+        let moments = if config.optimizer == Optimizer::Muon && is_wide { 1 } else { 2 };
+        Self {
+            moments: (0..moments).map(|_| weights.zeros_like()).collect(),
+            average: config.ema.map(|_| weights),
+        }
+    }
+
+    fn is_muon(&self) -> bool {
+        self.moments.len() == 1
+    }
+}
+
+/// Step number `step`, from 1, at Adam's `rate`. `gradients` are those of the batch's summed loss.
+pub fn update<M: Module>(
+    model: M,
+    slots: &mut [Slot],
+    gradients: &[Option<Tensor<2>>],
+    config: &TrainConfig,
+    (step, rate): (u64, f64),
+) -> M {
+    let present: Vec<&Tensor<2>> = gradients.iter().flatten().collect();
+    let factor = clip_factor(&present, (config.batch_size as f64).recip(), config.clip);
+    let mut directions = muon_directions(slots, gradients, &factor).into_iter();
+    let adam = Adam { rate, betas: ADAM_BETAS, epsilon: ADAM_EPSILON, step };
+    let decay = config.ema.unwrap_or(0.0).min(step as f64 / (step + 9) as f64);
+    parameters::map(model, |index, weights| {
+        let (slot, Some(gradient)) = (&mut slots[index], &gradients[index]) else {
+            return weights;
+        };
+        let update =
+            Update { weights, average: slot.average.take().map(|value| Average { value, decay }) };
+        let update = if slot.is_muon() {
+            let direction = directions.next().expect("one direction per Muon slot");
+            let [inputs, outputs] = gradient.dims();
+            let widening = (outputs as f64 / inputs as f64).max(1.0).sqrt();
+            apply_update(update, &direction, rate * config.muon_lr_ratio * widening)
+        } else {
+            let moments = Moments::try_from(std::mem::take(&mut slot.moments));
+            let (update, moments) =
+                update.adam(moments.expect("Adam has two moments"), gradient, &factor, adam);
+            slot.moments = moments.into();
+            update
+        };
+        slot.average = update.average.map(|average| average.value);
+        update.weights
+    })
+}
+
+/// All matrices are orthogonalised in one call, so that they can share the threads.
+fn muon_directions(
+    slots: &mut [Slot],
+    gradients: &[Option<Tensor<2>>],
+    factor: &Tensor<2>,
+) -> Vec<Tensor<2>> {
+    let mut directions = Vec::new();
+    for (slot, gradient) in slots.iter_mut().zip(gradients) {
+        if let (true, Some(gradient)) = (slot.is_muon(), gradient) {
+            let (momentum, direction) =
+                nesterov(slot.moments.remove(0), gradient, factor, MUON_MOMENTUM);
+            slot.moments.push(momentum);
+            directions.push(direction);
+        }
+    }
+    orthogonalize(&directions, MUON_ITERATIONS)
+}

@@ -1,0 +1,228 @@
+use std::time::Instant;
+
+use burn::module::Module;
+use burn::tensor::{Device, Tensor};
+use fm_core::tensor::to_vec;
+use fm_core::{Batch, Coupling, Key, ensure};
+use serde::{Deserialize, Serialize};
+
+use crate::early_stop::Watch;
+use crate::optimizer::{self, Slot};
+use crate::{Error, HeldOut, History, Loss, Objective, Result, TrainConfig, parameters};
+
+/// Reading a loss makes a GPU finish its queue, so there losses are read this many steps at a time.
+const GPU_READ_INTERVAL: usize = 64;
+
+/// The part of a trainer's state that is not tensors.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Progress {
+    pub steps: u64,
+    pub seconds: f64,
+    pub history: History,
+    pub watch: Watch,
+}
+
+/// Trains a Burn module, one step at a time. See the [crate's example](crate).
+pub struct Trainer<M> {
+    /// `None` only while an update is under way.
+    pub(crate) live: Option<M>,
+    pub(crate) slots: Vec<Slot>,
+    /// The weights of the last held-out check that was not worse.
+    pub(crate) kept: Option<Vec<Tensor<2>>>,
+    pub(crate) progress: Progress,
+    pub(crate) config: TrainConfig,
+    pub(crate) device: Device,
+    held_out: Option<HeldOut>,
+    unread: Vec<Loss>,
+    read_interval: usize,
+    diverged_at: Option<u64>,
+    last_tick: Option<Instant>,
+}
+
+impl<M: Module> Trainer<M> {
+    /// Moves `model` to `device` and prepares to train it. Autodiff is switched on here.
+    pub fn new(model: M, config: TrainConfig, device: &Device) -> Result<Self> {
+        config.check()?;
+        let device = device.clone().without_autodiff();
+        let model = model.valid().to_device(&device).train();
+        let values = parameters::values(&model);
+        Ok(Self {
+            live: Some(parameters::assign(model, &values)),
+            slots: values.into_iter().map(|weights| Slot::new(weights, &config)).collect(),
+            kept: None,
+            progress: Progress::default(),
+            config,
+            held_out: None,
+            unread: Vec::new(),
+            read_interval: if fm_kernels::is_fused(&device) { 1 } else { GPU_READ_INTERVAL },
+            device,
+            diverged_at: None,
+            last_tick: None,
+        })
+    }
+
+    /// Ends the run early once the loss on `held_out` rises.
+    pub fn with_held_out(self, held_out: HeldOut) -> Self {
+        Self { held_out: Some(held_out), ..self }
+    }
+
+    /// Draws a batch and updates the model once.
+    ///
+    /// # Errors
+    /// [`Error::NonFinite`] names the step at which training diverged. On a GPU it can arrive up to
+    /// 64 steps later, but always before a checkpoint is written or the run ends.
+    pub fn step(
+        &mut self,
+        objective: &impl Objective<M>,
+        coupling: &(impl Coupling + ?Sized),
+    ) -> Result<()> {
+        self.check_health()?;
+        let started = self.last_tick.unwrap_or_else(Instant::now);
+        let (index, rows, key) =
+            (self.progress.steps, self.config.batch_size, Key::new(self.config.seed));
+        let pairs =
+            coupling.draw(Batch { key: key.purpose("pairs"), index, rows }, &self.device)?;
+        let loss =
+            objective.loss(self.live(), pairs, &mut key.purpose("objective").index(index).rng())?;
+        fm_core::Error::check_shape("the loss", &[rows], &loss.rows.dims())?;
+        ensure!(loss.rows.is_tracked(), "the loss depends on no trainable parameter");
+        // This differentiates the rows' sum; the optimiser divides by their number.
+        let gradients = parameters::gradients(self.live(), &loss.rows.backward());
+        ensure!(
+            gradients.iter().any(Option::is_some),
+            "the loss depends on no trainable parameter"
+        );
+        self.unread.push(Loss { rows: loss.rows.without_autodiff(), ..loss });
+
+        let rate = self.config.rate(index, self.progress.seconds);
+        let update = |model| {
+            optimizer::update(model, &mut self.slots, &gradients, &self.config, (index + 1, rate))
+        };
+        self.live = self.live.take().map(update);
+
+        let now = Instant::now();
+        self.last_tick = Some(now);
+        self.progress.steps += 1;
+        self.progress.seconds += (now - started).as_secs_f64();
+        if self.unread.len() >= self.read_interval {
+            self.read_losses()?;
+        }
+        if self.held_out.is_some() && (self.progress.watch.is_due(index + 1) || self.is_done()) {
+            self.check_held_out(objective)?;
+        }
+        if self.is_done() { self.settle() } else { Ok(()) }
+    }
+
+    /// Whether the steps or the time are used up, or the held-out loss has stopped the run.
+    pub fn is_done(&self) -> bool {
+        self.progress() >= 1.0 || self.stopped_early()
+    }
+
+    /// Whether the held-out loss has stopped the run.
+    pub fn stopped_early(&self) -> bool {
+        self.held_out.as_ref().is_some_and(|rule| self.progress.watch.worse_checks >= rule.patience)
+    }
+
+    /// The share of the planned run that is over, from 0 to 1.
+    pub fn progress(&self) -> f64 {
+        self.config.progress(self.progress.steps, self.progress.seconds)
+    }
+
+    /// The steps taken, before a resume too.
+    pub fn steps(&self) -> u64 {
+        self.progress.steps
+    }
+
+    /// The time spent since the first step, before a resume too.
+    pub fn seconds(&self) -> f64 {
+        self.progress.seconds
+    }
+
+    /// The losses read so far.
+    pub fn history(&self) -> &History {
+        &self.progress.history
+    }
+
+    /// The trained model, without autodiff: the weights' average if one is kept, and an earlier
+    /// model if the held-out loss has risen since.
+    pub fn model(&self) -> M {
+        match &self.kept {
+            Some(kept) if self.progress.watch.worse_checks > 0 => {
+                parameters::assign(self.live().valid(), kept)
+            }
+            _ => self.latest(),
+        }
+    }
+
+    /// The step that [`Trainer::model`] comes from.
+    pub fn model_step(&self) -> u64 {
+        let watch = &self.progress.watch;
+        if watch.worse_checks > 0 { watch.kept_step } else { self.steps() }
+    }
+
+    pub(crate) fn live(&self) -> &M {
+        self.live.as_ref().expect("no update is under way")
+    }
+
+    fn latest(&self) -> M {
+        parameters::map(self.live().valid(), |index, live| {
+            self.slots[index].average.clone().unwrap_or(live)
+        })
+    }
+
+    fn check_held_out(&mut self, objective: &impl Objective<M>) -> Result<()> {
+        self.read_losses()?;
+        let Some(held_out) = &self.held_out else { return Ok(()) };
+        let (model, step) = (self.latest(), self.steps());
+        let key = Key::new(self.config.seed).purpose("held out");
+        let loss = held_out.loss(&model, objective, key, &self.device)?;
+        if !loss.is_finite() {
+            return self.diverge(step);
+        }
+        self.progress.history.held_out.push((step, loss));
+        if self.progress.watch.accepts(step, loss, held_out.tolerance) {
+            self.kept = Some(parameters::values(&model));
+        }
+        Ok(())
+    }
+
+    fn read_losses(&mut self) -> Result<()> {
+        let (mut tensors, bins): (Vec<_>, Vec<_>) =
+            self.unread.drain(..).map(|loss| (loss.rows, loss.bins)).unzip();
+        let losses: Vec<f32> = match tensors.len() {
+            0 => return Ok(()),
+            1 => to_vec(tensors.remove(0))?,
+            _ => to_vec(Tensor::cat(tensors, 0))?,
+        };
+        let first = self.steps() + 1 - bins.len() as u64;
+        for ((losses, bins), step) in losses.chunks(self.config.batch_size).zip(&bins).zip(first..)
+        {
+            if !losses.iter().all(|loss| loss.is_finite()) {
+                return self.diverge(step);
+            }
+            self.progress.history.record(step, losses, bins);
+        }
+        Ok(())
+    }
+
+    /// Makes sure that every loss so far, and every weight now, is finite.
+    pub(crate) fn settle(&mut self) -> Result<()> {
+        self.check_health()?;
+        self.read_losses()?;
+        for weights in parameters::values(self.live()) {
+            if !to_vec::<f32, 2>(weights)?.iter().all(|weight| weight.is_finite()) {
+                return self.diverge(self.steps());
+            }
+        }
+        Ok(())
+    }
+
+    fn diverge(&mut self, step: u64) -> Result<()> {
+        self.diverged_at = Some(step);
+        self.check_health()
+    }
+
+    fn check_health(&self) -> Result<()> {
+        self.diverged_at.map_or(Ok(()), |step| Err(Error::NonFinite { step }))
+    }
+}
