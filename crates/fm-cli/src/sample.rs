@@ -53,7 +53,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     }
 
     let (started, mut progress) = (Instant::now(), Progress::start());
-    let written = generator.write(count, &sampling, &destination, |so_far| {
+    let written = generator.write(count, &sampling, &destination, &mut |so_far| {
         progress
             .update(so_far.samples as f64 / count as f64, || format!("{} samples", so_far.samples))
     })?;

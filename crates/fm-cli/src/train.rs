@@ -49,7 +49,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     note!("{verb} on {}, with {}", info::size(&spec), describe(&engine));
 
     let (started, mut progress) = (Instant::now(), Progress::start());
-    let generator = job.run(|now| {
+    let generator = job.run(&mut |now| {
         let loss = || now.history.recent().map_or(f64::NAN, |recent| recent.loss());
         let shown =
             progress.update(now.share, || format!("step {}  loss {:.4}", now.steps, loss()));

@@ -66,7 +66,8 @@ pub struct Generator {
 impl Generator {
     /// Trains on `table` in memory. A [`Job`] adds progress, checkpoints and resuming.
     pub fn fit(table: &Table, recipe: Recipe, device: &Device) -> Result<Self> {
-        Job::new(Spec::new(table, None, recipe)?, table, device)?.run(|_| ControlFlow::Continue(()))
+        Job::new(Spec::new(table, None, recipe)?, table, device)?
+            .run(&mut |_| ControlFlow::Continue(()))
     }
 
     /// Loads the run folder at `path`, whichever backend trained it.

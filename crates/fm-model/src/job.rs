@@ -71,7 +71,7 @@ impl Job {
     /// Trains until the run ends or `watch`, which is called after every step, breaks it off.
     pub fn run(
         &mut self,
-        mut watch: impl FnMut(Progress<'_>) -> ControlFlow<()>,
+        watch: &mut dyn FnMut(Progress<'_>) -> ControlFlow<()>,
     ) -> Result<Generator> {
         let (objective, coupling) =
             (self.spec.recipe.objective(), Independent::from_noise(self.split.train.clone()));

@@ -104,7 +104,7 @@ impl Generator {
         count: usize,
         sampling: &Sampling,
         destination: &Destination,
-        mut watch: impl FnMut(Written) -> Result<()>,
+        watch: &mut dyn FnMut(Written) -> Result<()>,
     ) -> Result<Written> {
         sampling.sampler(&self.spec.recipe).check()?;
         let (codec, mut written) = (&self.spec.codec, Written::default());

@@ -111,7 +111,7 @@ impl Recipe {
     }
 
     pub(crate) fn objective(&self) -> Cfm {
-        Cfm { path: self.path(), times: self.time_sampler }
+        Cfm::new(self.path(), self.time_sampler)
     }
 
     pub(crate) fn train_config(&self) -> TrainConfig {

@@ -13,6 +13,8 @@ pub enum Grid {
     Power(f64),
     /// `t = (1 - cos(pi u)) / 2`: steps shrink towards both ends.
     Cosine,
+    /// These times, which rise from 0 to 1 and so fix the number of steps.
+    Custom(Vec<f64>),
 }
 
 impl Grid {
@@ -20,7 +22,17 @@ impl Grid {
     pub fn times(&self, steps: usize) -> Result<Vec<f64>> {
         self.check()?;
         ensure!(steps > 0, "a grid needs at least one step");
-        let inner = (1..steps).map(|step| self.warp(step as f64 / steps as f64));
+        let fixed = self.fixed_steps().unwrap_or(steps);
+        ensure!(fixed == steps, "the grid {self} has {fixed} steps, not {steps}");
+        let inner = (1..steps).map(|step| {
+            let u = step as f64 / steps as f64;
+            match self {
+                Self::Uniform => u,
+                Self::Power(power) => 1.0 - (1.0 - u).powf(*power),
+                Self::Cosine => 0.5 - 0.5 * (std::f64::consts::PI * u).cos(),
+                Self::Custom(times) => times[step],
+            }
+        });
         let times: Vec<f64> = [0.0].into_iter().chain(inner).chain([1.0]).collect();
         ensure!(
             times.is_sorted_by(|a, b| a < b),
@@ -29,20 +41,30 @@ impl Grid {
         Ok(times)
     }
 
-    fn warp(&self, u: f64) -> f64 {
-        match *self {
-            Self::Uniform => u,
-            Self::Power(power) => 1.0 - (1.0 - u).powf(power),
-            Self::Cosine => 0.5 - 0.5 * (std::f64::consts::PI * u).cos(),
+    /// The number of steps, if the grid allows only one.
+    pub fn fixed_steps(&self) -> Option<usize> {
+        match self {
+            Self::Custom(times) => Some(times.len().saturating_sub(1)),
+            _ => None,
         }
     }
 
     fn check(&self) -> Result<()> {
-        if let Self::Power(power) = self {
-            ensure!(
-                (0.1..=10.0).contains(power),
-                "a power grid needs an exponent from 0.1 to 10, not {power}"
-            );
+        match self {
+            Self::Uniform | Self::Cosine => {}
+            Self::Power(power) => {
+                ensure!(
+                    (0.1..=10.0).contains(power),
+                    "a power grid needs an exponent from 0.1 to 10, not {power}"
+                );
+            }
+            Self::Custom(times) => {
+                let has_ends = (times.first(), times.last()) == (Some(&0.0), Some(&1.0));
+                ensure!(
+                    has_ends && times.is_sorted_by(|a, b| a < b),
+                    "a custom grid needs times that rise from 0 to 1"
+                );
+            }
         }
         Ok(())
     }
@@ -54,6 +76,11 @@ impl fmt::Display for Grid {
             Self::Uniform => f.write_str("uniform"),
             Self::Power(power) => write!(f, "power:{power}"),
             Self::Cosine => f.write_str("cosine"),
+            Self::Custom(times) => write!(
+                f,
+                "custom:{}",
+                times.iter().map(f64::to_string).collect::<Vec<_>>().join(",")
+            ),
         }
     }
 }
@@ -67,7 +94,8 @@ impl FromStr for Grid {
             ("uniform", []) => Self::Uniform,
             ("power", &[power]) => Self::Power(power),
             ("cosine", []) => Self::Cosine,
-            _ => return Err(unknown("grid", text, "uniform, power:P, cosine")),
+            ("custom", _) => Self::Custom(numbers),
+            _ => return Err(unknown("grid", text, "uniform, power:P, cosine, custom:0,T,...,1")),
         };
         grid.check().map(|()| grid)
     }

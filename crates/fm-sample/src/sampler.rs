@@ -1,6 +1,6 @@
 use burn::tensor::Tensor;
 use fm_core::tensor::flatten;
-use fm_core::{AffinePath, Network, Prediction, Query, ensure};
+use fm_core::{AffinePath, Network, Prediction, Query, Time, ensure};
 
 use crate::field::Velocity;
 use crate::runge_kutta::rule_for;
@@ -20,7 +20,8 @@ enum Effort {
 pub struct Sampler {
     solver: Solver,
     grid: Grid,
-    effort: Effort,
+    effort: Option<Effort>,
+    span: [f64; 2],
     path: AffinePath,
     prediction: Prediction,
     keeps_trajectory: bool,
@@ -44,7 +45,8 @@ impl Sampler {
         Self {
             solver,
             grid: Grid::Uniform,
-            effort: Effort::Budget(32),
+            effort: None,
+            span: [0.0, 1.0],
             path: AffinePath::linear(),
             prediction: Prediction::Velocity,
             keeps_trajectory: false,
@@ -53,17 +55,23 @@ impl Sampler {
 
     /// Takes exactly this many steps.
     pub fn steps(self, steps: usize) -> Self {
-        Self { effort: Effort::Steps(steps), ..self }
+        Self { effort: Some(Effort::Steps(steps)), ..self }
     }
 
     /// Takes as many whole steps as fit in `nfe` network evaluations per row.
     pub fn budget(self, nfe: usize) -> Self {
-        Self { effort: Effort::Budget(nfe), ..self }
+        Self { effort: Some(Effort::Budget(nfe)), ..self }
     }
 
     /// Places the steps on `grid`.
     pub fn grid(self, grid: Grid) -> Self {
         Self { grid, ..self }
+    }
+
+    /// Integrates from `from` to `to`, which may be backwards. The grid is stretched over that
+    /// interval, so both directions visit the same times.
+    pub fn span(self, from: f64, to: f64) -> Self {
+        Self { span: [from, to], ..self }
     }
 
     /// Says what the network was trained to predict, and on which path. Steps then avoid an end at
@@ -89,7 +97,7 @@ impl Sampler {
             .map(drop)
     }
 
-    /// Carries `start`, with the batch first, from t = 0 to t = 1.
+    /// Carries `start`, with the batch first, over the span: by default from t = 0 to t = 1.
     pub fn sample<const D: usize>(
         &self,
         network: &impl Network,
@@ -113,15 +121,16 @@ impl Sampler {
     }
 
     fn times(&self, field: &dyn Field) -> Result<Vec<f64>> {
-        let tableau = self.solver.tableau();
+        let (tableau, fixed) = (self.solver.tableau(), self.grid.fixed_steps());
         tableau.check()?;
-        let (Effort::Steps(amount) | Effort::Budget(amount)) = self.effort;
+        let effort = self.effort.or(fixed.map(Effort::Steps)).unwrap_or(Effort::Budget(32));
+        let (Effort::Steps(amount) | Effort::Budget(amount)) = effort;
         ensure!(
             amount <= MAX_EFFORT,
             "{amount} steps or evaluations are more than the limit of {MAX_EFFORT}"
         );
-        let Effort::Budget(budget) = self.effort else {
-            return Ok(self.grid.times(amount)?);
+        let Effort::Budget(budget) = effort else {
+            return self.place(amount);
         };
         let cost = |times: &[f64]| -> usize {
             times
@@ -130,13 +139,29 @@ impl Sampler {
                 .sum()
         };
         // A stand-in at either end may leave room for one more step.
-        let most = budget / (field.cost() * tableau.b.len()) + 2;
-        for steps in (1..=most).rev() {
-            let times = self.grid.times(steps)?;
-            if cost(&times) <= budget {
+        let most = fixed.unwrap_or(budget / (field.cost() * tableau.b.len()) + 2);
+        let mut needed = 0;
+        for steps in (fixed.unwrap_or(1)..=most).rev() {
+            let times = self.place(steps)?;
+            needed = cost(&times);
+            if needed <= budget {
                 return Ok(times);
             }
         }
-        Err(Error::Budget { solver: self.solver.to_string(), needed: cost(&[0.0, 1.0]), budget })
+        Err(Error::Budget { solver: self.solver.to_string(), needed, budget })
+    }
+
+    /// The grid's times over the span, in the order of travel.
+    fn place(&self, steps: usize) -> Result<Vec<f64>> {
+        let [from, to] = self.span;
+        Time::from(self.span.to_vec()).check(2)?;
+        ensure!(from != to, "the interval from {from} to {to} is empty");
+        let (low, high) = (from.min(to), from.max(to));
+        let mut times: Vec<f64> =
+            self.grid.times(steps)?.iter().map(|u| (1.0 - u) * low + u * high).collect();
+        if from > to {
+            times.reverse();
+        }
+        Ok(times)
     }
 }

@@ -7,16 +7,21 @@ use crate::{BINS, Loss, Objective};
 /// coordinates. Bin `i` of the history holds the times from `i / BINS` up to the next.
 #[derive(Clone, Debug)]
 pub struct Cfm {
-    /// The path from source to data.
-    pub path: AffinePath,
-    /// The times to train at.
-    pub times: TimeSampler,
+    path: AffinePath,
+    times: TimeSampler,
+}
+
+impl Cfm {
+    /// Trains on `path` at `times`.
+    pub fn new(path: AffinePath, times: TimeSampler) -> Self {
+        Self { path, times }
+    }
 }
 
 impl Default for Cfm {
     /// The linear path at uniform times.
     fn default() -> Self {
-        Self { path: AffinePath::linear(), times: TimeSampler::UNIFORM }
+        Self::new(AffinePath::linear(), TimeSampler::UNIFORM)
     }
 }
 

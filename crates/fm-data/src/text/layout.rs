@@ -45,6 +45,7 @@ impl Row {
 
 pub struct Layout {
     pub delimiter: u8,
+    pub line_end: &'static [u8],
     /// The number of columns, without the empty ones that trailing delimiters make.
     pub width: usize,
     pub names: Option<Vec<String>>,
@@ -105,7 +106,16 @@ impl Layout {
         is_numeric.resize(width, false);
         let preamble = rows.get(start).ok_or("there are no rows below the header")?.record;
         let names = names.filter(|_| header != Some(false));
-        Ok(Self { delimiter, width, names, is_numeric, preamble, sample: rows.split_off(start) })
+        let line_end = if head.contains(&b'\r') { b"\r\n".as_slice() } else { b"\n" };
+        Ok(Self {
+            delimiter,
+            line_end,
+            width,
+            names,
+            is_numeric,
+            preamble,
+            sample: rows.split_off(start),
+        })
     }
 }
 

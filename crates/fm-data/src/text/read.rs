@@ -57,7 +57,8 @@ fn read_values(
     picked: &[usize],
     mark: DecimalMark,
 ) -> Result<Vec<f64>, Reason> {
-    let (mut reader, mut record) = (reader(input, layout.delimiter), ByteRecord::new());
+    let (mut reader, mut record) =
+        (reader(input.chain(layout.line_end), layout.delimiter), ByteRecord::new());
     for _ in 0..layout.preamble {
         reader.read_byte_record(&mut record)?;
     }
@@ -71,7 +72,7 @@ fn read_values(
             continue;
         }
         rows += 1;
-        let place = || format!("row {rows} (line {})", line_of(&record));
+        let place = || format!("row {rows} (line {})", line_before(reader.position(), layout));
         if !fits {
             return Err(format!(
                 "{} has {} cells, but the table has {} columns",
@@ -92,8 +93,10 @@ fn read_values(
     Ok(values)
 }
 
-fn line_of(record: &ByteRecord) -> u64 {
-    record.position().map_or(0, csv::Position::line)
+/// The line of the record that ends at `end`. The parser has passed its LF, but not that of a CRLF,
+/// and does not count bare CRs.
+fn line_before(end: &csv::Position, layout: &Layout) -> u64 {
+    (end.line() - u64::from(layout.line_end == b"\n")).max(end.record())
 }
 
 /// Why `cell` is refused, and what to do.

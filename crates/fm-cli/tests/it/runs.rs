@@ -1,0 +1,81 @@
+use std::process::Stdio;
+use std::time::Duration;
+
+use crate::{Shell, TINY};
+
+#[test]
+fn nothing_is_overwritten_unasked() {
+    let shell = Shell::new();
+    shell.run(&format!("train {TINY} --steps 5 --out run"));
+    let weights = shell.read("run/weights.safetensors");
+    shell.write("run/mine.csv", "precious");
+    shell.fails(&format!("train {TINY} --steps 6 --out run"), 1, "--force");
+    shell.fails("train missing.csv --out run --force", 1, "missing.csv");
+    shell.fails("sample run --out run/mine.csv", 1, "--force");
+    shell.fails("train --out . --force", 1, "not a run folder");
+    assert_eq!(shell.read("run/weights.safetensors"), weights);
+    shell.run(&format!("train {TINY} --steps 6 --out run --force"));
+    assert_ne!(shell.read("run/weights.safetensors"), weights);
+    assert_eq!(shell.read("run/mine.csv"), b"precious");
+    shell.run("sample run -n 3 --out run/mine.csv --force");
+    assert!(shell.read("run/mine.csv").starts_with(b"x,y\n"));
+}
+
+#[test]
+fn resuming_gives_the_weights_of_an_unbroken_run() {
+    let shell = Shell::new();
+    shell.run(&format!("train moons {TINY} --seed 3 --steps 60 --out whole"));
+    assert_eq!(
+        shell.json(&format!("train moons {TINY} --seed 3 --steps 25 --out parts --resume"))["resumed_from"],
+        0
+    );
+    shell.fails("train --out parts --resume --lr 0.1", 1, "its lr is 0.001, not 0.1");
+    shell.fails("train spirals --out parts --resume", 1, "other data");
+    assert_eq!(shell.json("train --out parts --resume --steps 60")["resumed_from"], 25);
+    assert_eq!(shell.read("parts/weights.safetensors"), shell.read("whole/weights.safetensors"));
+}
+
+#[test]
+fn a_killed_run_holds_its_folder_until_it_dies_and_then_resumes() {
+    let shell = Shell::new();
+    let mut child = shell
+        .command(&format!("train {TINY} --minutes 0.1 --threads 1 --out run"))
+        .stderr(Stdio::null())
+        .spawn()
+        .unwrap();
+    while !shell.path("run/spec.json").exists() {
+        assert!(child.try_wait().unwrap().is_none());
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    shell.fails("train --steps 1 --out run --force", 1, "another process");
+    while !shell.path("run/weights.safetensors").exists() && child.try_wait().unwrap().is_none() {
+        std::thread::sleep(Duration::from_millis(10));
+    }
+    child.kill().unwrap();
+    child.wait().unwrap();
+    assert_eq!(shell.columns("sample run -n 3")[0].len(), 3);
+    let report = shell.json("train --out run --resume");
+    assert!(report["resumed_from"].as_u64() > Some(0) && report["finished"] == true);
+}
+
+#[test]
+fn divergence_names_its_step() {
+    let shell = Shell::new();
+    shell.fails(&format!("train {TINY} --lr 1e30 --out run"), 1, "diverged at step 2");
+    shell.fails("sample run", 1, "no weights yet");
+}
+
+#[test]
+fn altered_and_newer_runs_are_refused() {
+    let shell = Shell::new();
+    shell.run(&format!("train {TINY} --steps 5 --out run"));
+    let spec = String::from_utf8(shell.read("run/spec.json")).unwrap();
+    for (altered, expected) in [
+        (spec.replace("\"linear\"", "\"trig\""), "was altered"),
+        (spec.replace("\"fm_format\": 1", "\"fm_format\": 99"), "upgrade fm"),
+        (spec[..50].to_owned(), "damaged"),
+    ] {
+        shell.write("run/spec.json", altered);
+        shell.fails("sample run", 1, expected);
+    }
+}

@@ -1,0 +1,4 @@
+//! The mathematics against closed forms and reference values.
+
+mod path;
+mod random;

@@ -1,0 +1,4 @@
+//! Metrics against closed forms, and plots of awkward data.
+
+mod metrics;
+mod plots;

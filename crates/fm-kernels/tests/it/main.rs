@@ -1,0 +1,5 @@
+//! Each fused op against its portable expression, which `f64` tensors always take.
+
+mod mlp;
+mod optimizer;
+mod rows;

@@ -1,0 +1,27 @@
+"""Score point samples independently of the product. Prints one line of JSON.
+
+    python judge_points.py checkerboard SAMPLES.npy
+"""
+
+import json
+import sys
+
+import numpy as np
+from numpy.typing import NDArray
+
+Points = NDArray[np.floating]
+
+
+def checkerboard(x: Points) -> dict[str, float]:
+    """Share of samples off the squares of [-2,2]^2, and total variation on a 16x16 grid."""
+    on = (np.abs(x) < 2).all(1) & (np.floor(x).sum(1) % 2 == 0)
+    seen = np.histogram2d(*x[on].T, bins=16, range=[[-2, 2], [-2, 2]])[0] / len(x)
+    square = np.arange(16) // 4
+    wanted = ((square[:, None] + square) % 2 == 0) / 128
+    stray = 1 - on.mean()
+    return {"stray": float(stray), "tv": float((np.abs(seen - wanted).sum() + stray) / 2)}
+
+
+if __name__ == "__main__":
+    judge = {"checkerboard": checkerboard}[sys.argv[1]]
+    print(json.dumps(judge(np.load(sys.argv[2]))))

@@ -1,0 +1,51 @@
+//! `cargo xtask`: benchmarks that build and launch `fm`, and print tables. Nothing here links Burn.
+
+mod backends;
+mod fm;
+mod peers;
+mod process;
+mod python;
+mod table;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+
+type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
+
+#[derive(Parser)]
+#[command(bin_name = "cargo xtask", about = "Benchmarks of fm")]
+struct Cli {
+    #[command(subcommand)]
+    task: Task,
+    /// Build fm with --release. CPU speed hardly changes, but a real GPU needs it
+    #[arg(long, global = true)]
+    release: bool,
+    /// Measure this binary, and build none
+    #[arg(long, global = true, value_name = "FILE", conflicts_with = "release")]
+    fm: Option<PathBuf>,
+}
+
+#[derive(Subcommand)]
+enum Task {
+    /// Training and sampling speed on each backend, and how far their results agree
+    BenchBackends(backends::Args),
+    /// fm beside PyTorch on this machine
+    BenchPeers(peers::Args),
+}
+
+fn main() -> ExitCode {
+    let cli = Cli::parse();
+    let outcome = fm::Fm::new(cli.fm, cli.release).and_then(|fm| match cli.task {
+        Task::BenchBackends(args) => backends::run(&fm, &args),
+        Task::BenchPeers(args) => peers::run(&fm, &args),
+    });
+    outcome.map_or_else(
+        |error| {
+            eprintln!("error: {error}");
+            ExitCode::FAILURE
+        },
+        |()| ExitCode::SUCCESS,
+    )
+}

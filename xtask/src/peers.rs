@@ -1,0 +1,142 @@
+//! `cargo xtask bench-peers`. Each peer is timed right before `fm`, on the same threads.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use crate::Result;
+use crate::fm::{Fm, Shape};
+use crate::process::{number, peak_megabytes};
+use crate::python::Python;
+use crate::table::{Table, figure, with_ratio};
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum Part {
+    /// Training steps and sampling, with the plain recipe
+    Speed,
+    /// Peak memory of training and sampling
+    Memory,
+    /// Time to a good model; the textbook recipe takes PyTorch over five minutes
+    Quality,
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// What to measure
+    #[arg(value_delimiter = ',', default_value = "speed,memory,quality")]
+    parts: Vec<Part>,
+    /// The sizes for `speed`, as BATCHxWIDTH
+    #[arg(long, value_delimiter = ',', default_value = "2048x256,512x128,256x64,1000x200,300x50")]
+    shapes: Vec<Shape>,
+    /// For `speed`, compare wgpu with PyTorch on CUDA
+    #[arg(long)]
+    gpu: bool,
+    /// An interpreter that already has the peers
+    #[arg(long, value_name = "FILE")]
+    python: Option<PathBuf>,
+}
+
+pub fn run(fm: &Fm, args: &Args) -> Result<()> {
+    let python = Python::new(args.python.as_deref())?;
+    args.parts.iter().try_for_each(|part| match part {
+        Part::Speed => speed(fm, &python, args),
+        Part::Memory => memory(fm),
+        Part::Quality => quality(fm, &python),
+    })
+}
+
+fn speed(fm: &Fm, python: &Python, args: &Args) -> Result<()> {
+    let (device, backends): (_, &[_]) =
+        if args.gpu { ("cuda", &["wgpu"]) } else { ("cpu", &["flex", "ndarray"]) };
+    let headings: Vec<String> =
+        backends.iter().map(|backend| format!("fm on {backend:<9}")).collect();
+    let header: Vec<&str> = ["Batch x width", "Measure             ", "PyTorch", "compiled"]
+        .into_iter()
+        .chain(headings.iter().map(String::as_str))
+        .collect();
+    let table = Table::new(
+        "Speed; ratios are to the faster PyTorch, which samples at its best chunk size",
+        &header,
+    );
+    for &shape in &args.shapes {
+        let peer = python.json(
+            "baseline.py",
+            &format!("mlp --batch {} --width {} --device {device}", shape.batch, shape.width),
+            &[],
+        )?;
+        let mut ours = Vec::new();
+        for backend in backends {
+            ours.push([
+                fm.step_ms(backend, shape)?,
+                fm.eval_us(backend, if args.gpu { 1 << 16 } else { 512 })?,
+            ]);
+        }
+        for (index, (measure, key)) in
+            [("training, ms/step", "train_ms"), ("sampling, us/row/NFE", "eval_us")]
+                .into_iter()
+                .enumerate()
+        {
+            let (eager, compiled) = (number(&peer["eager"], key)?, number(&peer["compiled"], key)?);
+            let mut row = vec![shape.to_string(), measure.into(), figure(eager), figure(compiled)];
+            row.extend(ours.iter().map(|times| with_ratio(times[index], eager.min(compiled))));
+            table.row(&row);
+        }
+    }
+    Ok(())
+}
+
+fn memory(fm: &Fm) -> Result<()> {
+    let table = Table::new("Peak memory of fm", &["Job                        ", "MB"]);
+    let jobs = [
+        ("train 2048 x 256", Fm::plain("flex", Shape { batch: 2048, width: 256 }, 300, "memory")),
+        ("train 256 x 64", Fm::plain("flex", Shape { batch: 256, width: 64 }, 300, "memory")),
+        (
+            "sample 100,000 rows",
+            "sample memory -n 100000 --nfe 4 --backend flex --out memory.csv".into(),
+        ),
+        (
+            "sample 10,000,000 rows",
+            "sample memory -n 10000000 --nfe 4 --backend flex --out memory.csv".into(),
+        ),
+    ];
+    for (job, arguments) in jobs {
+        table.row(&[
+            job.into(),
+            peak_megabytes(&mut fm.command(&arguments)?)?.map_or("needs Linux".into(), figure),
+        ]);
+    }
+    Ok(())
+}
+
+fn quality(fm: &Fm, python: &Python) -> Result<()> {
+    let header = ["Recipe                     ", "Whole process, s", "NFE", "Stray, %", "TV"];
+    let table =
+        Table::new("Time to quality on the checkerboard, judged on 100,000 samples", &header);
+    let samples = fm.file("board.npy");
+    let row = |recipe: String, seconds: String, nfe: &str| -> Result<()> {
+        let score = python.json("judge_points.py", "checkerboard", &[&samples])?;
+        table.row(&[
+            recipe,
+            seconds,
+            nfe.into(),
+            figure(100.0 * number(&score, "stray")?),
+            figure(number(&score, "tv")?),
+        ]);
+        Ok(())
+    };
+    // The peer is charged for its training loop alone, and fm for its whole process.
+    let peer_seconds =
+        number(&python.json("baseline.py", "checkerboard --out", &[&samples])?, "train_seconds")?;
+    row("PyTorch, textbook".into(), figure(peer_seconds), "200")?;
+    for (recipe, seed) in
+        ["quick", "default"].into_iter().flat_map(|recipe| (0..3).map(move |seed| (recipe, seed)))
+    {
+        let started = Instant::now();
+        fm.json(&format!(
+            "train checkerboard --recipe {recipe} --seed {seed} --backend flex --out board"
+        ))?;
+        let seconds = started.elapsed().as_secs_f64();
+        fm.json("sample board -n 100000 --nfe 16 --backend flex --out board.npy")?;
+        row(format!("fm {recipe}, seed {seed}"), with_ratio(seconds, peer_seconds), "16")?;
+    }
+    Ok(())
+}
