@@ -2,7 +2,7 @@ use std::sync::Arc;
 
 use burn::tensor::Tensor;
 
-use crate::tensor::flatten;
+use crate::tensor::{flatten, reshape};
 use crate::{
     Coefficients, Error, NamedSchedule, Prediction, Result, Schedule, Time, Weight, combine,
 };
@@ -99,6 +99,6 @@ impl AffinePath {
             return Err(Error::Singular { what: what.to_string(), t: time.of_row(row) });
         }
         let [a, b] = tensors.map(|tensor| flatten(tensor.clone()));
-        Ok(combine(&[(first, &a), (second, &b)]).reshape(dims))
+        Ok(reshape(combine(&[(first, &a), (second, &b)]), dims))
     }
 }

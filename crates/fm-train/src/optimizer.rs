@@ -1,12 +1,11 @@
 //! The optimiser's state, and one update of a module.
 
-use burn::module::Module;
 use burn::tensor::Tensor;
 use fm_kernels::{
     Adam, Average, Moments, Update, apply_update, clip_factor, nesterov, orthogonalize,
 };
 
-use crate::{Optimizer, TrainConfig, parameters};
+use crate::{Optimizer, TrainConfig};
 
 const ADAM_BETAS: [f64; 2] = [0.9, 0.999];
 const ADAM_EPSILON: f64 = 1e-8;
@@ -37,20 +36,20 @@ impl Slot {
     }
 }
 
-/// Step number `step`, from 1, at Adam's `rate`. `gradients` are those of the batch's summed loss.
-pub fn update<M: Module>(
-    model: M,
-    slots: &mut [Slot],
-    gradients: &[Option<Tensor<2>>],
-    config: &TrainConfig,
+/// Step number `step`, from 1, at Adam's `rate`, as a function to call on each parameter in order.
+/// `gradients` are those of the batch's summed loss.
+pub fn update<'a>(
+    slots: &'a mut [Slot],
+    gradients: &'a [Option<Tensor<2>>],
+    config: &'a TrainConfig,
     (step, rate): (u64, f64),
-) -> M {
+) -> Box<dyn FnMut(usize, Tensor<2>) -> Tensor<2> + 'a> {
     let present: Vec<&Tensor<2>> = gradients.iter().flatten().collect();
     let factor = clip_factor(&present, (config.batch_size as f64).recip(), config.clip);
     let mut directions = muon_directions(slots, gradients, &factor).into_iter();
     let adam = Adam { rate, betas: ADAM_BETAS, epsilon: ADAM_EPSILON, step };
     let decay = config.ema.unwrap_or(0.0).min(step as f64 / (step + 9) as f64);
-    parameters::map(model, |index, weights| {
+    Box::new(move |index, weights| {
         let (slot, Some(gradient)) = (&mut slots[index], &gradients[index]) else {
             return weights;
         };

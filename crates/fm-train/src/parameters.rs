@@ -3,10 +3,11 @@
 //! Burn's own ids are random, so state keyed by them would not survive a restart.
 
 use std::any::Any;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
-use burn::module::{Module, ModuleMapper, ModuleVisitor, Param, ParamId};
+use burn::module::{Module, ModuleMapper, ModuleVisitor, Param};
 use burn::tensor::{Gradients, Tensor};
+use fm_core::tensor::reshape;
 
 /// Where a parameter sits in its module.
 #[derive(Clone, Debug)]
@@ -20,7 +21,7 @@ pub struct Layout {
 fn as_matrix<const D: usize>(tensor: Tensor<D>) -> Tensor<2> {
     let dims = tensor.dims();
     let rows = if D == 1 { 1 } else { dims[0] };
-    tensor.reshape([rows, dims.iter().product::<usize>() / rows])
+    reshape(tensor, [rows, dims.iter().product::<usize>() / rows])
 }
 
 pub fn layouts(module: &impl Module) -> Vec<Layout> {
@@ -70,37 +71,37 @@ pub fn gradients(module: &impl Module, all: &Gradients) -> Vec<Option<Tensor<2>>
 }
 
 /// Replaces parameter number `i` by `change(i, its value)`, and keeps it tracked if it was.
-pub fn map<M: Module>(module: M, change: impl FnMut(usize, Tensor<2>) -> Tensor<2>) -> M {
-    struct Map<F> {
-        change: F,
-        index: usize,
-        /// Tied parameters must stay one leaf of the graph, or their gradients would part.
-        leaves: HashMap<ParamId, Box<dyn Any>>,
+pub fn map<M: Module>(module: M, change: &mut dyn FnMut(usize, Tensor<2>) -> Tensor<2>) -> M {
+    module.map(&mut Map { change, index: 0, leaves: BTreeMap::new() })
+}
+
+struct Map<'a> {
+    change: &'a mut dyn FnMut(usize, Tensor<2>) -> Tensor<2>,
+    index: usize,
+    /// Tied parameters must stay one leaf of the graph, or their gradients would part.
+    leaves: BTreeMap<u64, Box<dyn Any>>,
+}
+
+impl ModuleMapper for Map<'_> {
+    fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
+        let id = param.id.val();
+        self.index += 1;
+        param.map(|old| {
+            let (dims, is_autodiff, is_leaf) =
+                (old.dims(), old.is_autodiff(), old.is_require_grad());
+            let new =
+                reshape((self.change)(self.index - 1, as_matrix(old.without_autodiff())), dims);
+            if !is_leaf {
+                return if is_autodiff { new.autodiff() } else { new };
+            }
+            let leaf =
+                self.leaves.entry(id).or_insert_with(|| Box::new(new.autodiff().require_grad()));
+            leaf.downcast_ref::<Tensor<D>>().expect("one id has one rank").clone()
+        })
     }
-    impl<F: FnMut(usize, Tensor<2>) -> Tensor<2>> ModuleMapper for Map<F> {
-        fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
-            let id = param.id;
-            self.index += 1;
-            param.map(|old| {
-                let (dims, is_autodiff, is_leaf) =
-                    (old.dims(), old.is_autodiff(), old.is_require_grad());
-                let new =
-                    (self.change)(self.index - 1, as_matrix(old.without_autodiff())).reshape(dims);
-                if !is_leaf {
-                    return if is_autodiff { new.autodiff() } else { new };
-                }
-                let leaf = self
-                    .leaves
-                    .entry(id)
-                    .or_insert_with(|| Box::new(new.autodiff().require_grad()));
-                leaf.downcast_ref::<Tensor<D>>().expect("one id has one rank").clone()
-            })
-        }
-    }
-    module.map(&mut Map { change, index: 0, leaves: HashMap::new() })
 }
 
 /// `module` with these values.
 pub fn assign<M: Module>(module: M, values: &[Tensor<2>]) -> M {
-    map(module, |index, _| values[index].clone())
+    map(module, &mut |index, _| values[index].clone())
 }

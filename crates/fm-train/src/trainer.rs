@@ -95,10 +95,9 @@ impl<M: Module> Trainer<M> {
         self.unread.push(Loss { rows: loss.rows.without_autodiff(), ..loss });
 
         let rate = self.config.rate(index, self.progress.seconds);
-        let update = |model| {
-            optimizer::update(model, &mut self.slots, &gradients, &self.config, (index + 1, rate))
-        };
-        self.live = self.live.take().map(update);
+        let mut update =
+            optimizer::update(&mut self.slots, &gradients, &self.config, (index + 1, rate));
+        self.live = self.live.take().map(move |model| parameters::map(model, &mut update));
 
         let now = Instant::now();
         self.last_tick = Some(now);
@@ -165,7 +164,7 @@ impl<M: Module> Trainer<M> {
     }
 
     fn latest(&self) -> M {
-        parameters::map(self.live().valid(), |index, live| {
+        parameters::map(self.live().valid(), &mut |index, live| {
             self.slots[index].average.clone().unwrap_or(live)
         })
     }

@@ -53,6 +53,17 @@ impl DerefMut for Scratch {
     }
 }
 
+/// `copy_from_slice`, without a call to `memcpy` for the short rows that are the usual case.
+#[inline(always)]
+pub fn copy(from: &[f32], to: &mut [f32]) {
+    match from.len() {
+        1 => to[..1].copy_from_slice(&from[..1]),
+        2 => to[..2].copy_from_slice(&from[..2]),
+        LINE => to[..LINE].copy_from_slice(&from[..LINE]),
+        len => to[..len].copy_from_slice(from),
+    }
+}
+
 /// A borrowed matrix with any strides.
 #[derive(Clone, Copy)]
 pub struct View<'a> {
@@ -88,11 +99,12 @@ impl<'a> View<'a> {
     pub fn read_row(&self, row: usize, start: usize, out: &mut [f32]) {
         let from = &self.values[row * self.row_stride + start * self.col_stride..];
         if self.col_stride == 1 {
-            out.copy_from_slice(&from[..out.len()]);
+            copy(&from[..out.len()], out);
         } else {
-            for (i, to) in out.iter_mut().enumerate() {
-                *to = from[i * self.col_stride];
-            }
+            let from = &from[..=(out.len() - 1) * self.col_stride];
+            out.iter_mut()
+                .zip(from.iter().step_by(self.col_stride))
+                .for_each(|(to, from)| *to = *from);
         }
     }
 }
@@ -147,7 +159,7 @@ impl Matrix {
     /// Writes the matrix, unpadded, over `out`.
     pub fn write_to(&self, out: &mut [f32]) {
         for (to, from) in out.chunks_exact_mut(self.cols).zip(self.padded_rows()) {
-            to.copy_from_slice(&from[..self.cols]);
+            copy(&from[..self.cols], to);
         }
     }
 }

@@ -66,9 +66,9 @@ pub fn map<T: Send, R: Send>(
         // Leaving the scope early would put this thread to sleep.
         let start = Instant::now();
         while busy.load(Ordering::Acquire) > 0 && start.elapsed() < LINGER {
-            std::thread::yield_now();
+            pause(start);
         }
-        std::thread::yield_now();
+        pause(Instant::now());
     });
     results.into_inner().expect("no work runs under the lock").into_iter().flatten().collect()
 }
@@ -87,9 +87,18 @@ fn linger() {
         while last_job.elapsed() < LINGER {
             match rayon::yield_now() {
                 Some(Yield::Executed) => last_job = Instant::now(),
-                _ => std::thread::yield_now(),
+                _ => pause(last_job),
             }
         }
         LINGERING.set(false);
     });
+}
+
+/// Waits for about a microsecond. A wait that has dragged on `since` then gives way to other threads.
+fn pause(since: Instant) {
+    if since.elapsed() > LINGER / 2 {
+        std::thread::yield_now();
+    } else {
+        (0..16).for_each(|_| std::hint::spin_loop());
+    }
 }

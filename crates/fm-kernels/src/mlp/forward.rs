@@ -4,7 +4,7 @@
 use super::activation::{silu, silu_with_slopes};
 use super::{Mlp, waves::WaveBank};
 use crate::cpu::matmul::{Packed, product};
-use crate::cpu::matrix::{Matrix, View};
+use crate::cpu::matrix::{Matrix, View, copy};
 use crate::cpu::{host::Host, parallel};
 
 /// A multiple of every micro-kernel's height.
@@ -159,8 +159,8 @@ impl Plan {
             x.chunks_exact(self.width).zip(context.chunks_exact(self.context_width).cycle());
         for (row, (x, context)) in input.padded_rows_mut().zip(sources) {
             let (to_x, to_context) = row[features..].split_at_mut(x.len());
-            to_x.copy_from_slice(x);
-            to_context[..context.len()].copy_from_slice(context);
+            copy(x, to_x);
+            copy(context, to_context);
         }
         if let Some(waves) = &self.waves {
             waves.write(View::dense(x, self.width), first_row, &mut input);
