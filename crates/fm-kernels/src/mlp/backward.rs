@@ -1,7 +1,9 @@
 //! The fused backward pass, over the tiles that the forward pass recorded.
 
+use std::cell::LazyCell;
+
 use super::activation::scale_by;
-use super::forward::{Plan, Tape, Tile, with_ones};
+use super::forward::{Layer, Plan, Tape, Tile, with_ones};
 use crate::cpu::matmul::{Packed, add_product, product};
 use crate::cpu::matrix::{Matrix, View};
 use crate::cpu::parallel;
@@ -22,16 +24,22 @@ impl Plan {
         of_x: bool,
         of_layers: bool,
     ) -> Vec<Vec<f32>> {
-        let transposed: Vec<Option<Packed>> = (self.layers.iter().enumerate())
-            .map(|(index, layer)| {
-                (index > 0 || of_x).then(|| Packed::new(&[layer.view().transposed()]))
-            })
-            .collect();
+        let pack = || -> Vec<Option<Packed>> {
+            let transposed = |layer: &Layer| Packed::new(&[layer.view().transposed()]);
+            self.layers
+                .iter()
+                .enumerate()
+                .map(|(index, layer)| (index > 0 || of_x).then(|| transposed(layer)))
+                .collect()
+        };
+        let shared = (!self.is_small()).then(pack);
         let shares = parallel::map(tape.len(), tape, |tiles| {
+            let own = LazyCell::new(pack);
+            let transposed = shared.as_ref().unwrap_or_else(|| &own);
             let mut share =
                 Share { x: Vec::new(), layers: self.layers.iter().map(|_| None).collect() };
             for tile in tiles {
-                self.pull_back(tile, gradient, &transposed, of_layers, &mut share);
+                self.pull_back(tile, gradient, transposed, of_layers, &mut share);
             }
             share
         });

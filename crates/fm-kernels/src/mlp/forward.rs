@@ -1,6 +1,8 @@
 //! The fused forward pass: each thread walks tiles of rows through all layers while they are in
 //! its cache.
 
+use std::cell::LazyCell;
+
 use super::activation::{silu, silu_with_slopes};
 use super::{Mlp, waves::WaveBank};
 use crate::cpu::matmul::{Packed, product};
@@ -92,18 +94,27 @@ impl Plan {
         self.waves.as_ref().map_or(0, |waves| 2 * waves.count)
     }
 
+    fn weights(&self) -> usize {
+        self.layers.iter().map(|layer| layer.weight.len()).sum()
+    }
+
+    /// Whether the weights fit a core's own cache. Each thread then packs them for itself when
+    /// training, which is faster than fetching another core's copy at every step.
+    pub fn is_small(&self) -> bool {
+        self.weights() <= 1 << 16
+    }
+
     fn shares(&self) -> usize {
-        let per_row: usize = self.layers.iter().map(|layer| layer.weight.len()).sum();
-        parallel::shares(self.rows * per_row).min(self.rows.div_ceil(2 * ROW_BLOCK))
+        parallel::shares(self.rows * self.weights()).min(self.rows.div_ceil(2 * ROW_BLOCK))
     }
 
     /// The output and, if `record`, what the backward pass needs.
-    pub fn forward(&self, record: bool) -> (Vec<f32>, Tape) {
-        let weights = self
-            .layers
-            .iter()
-            .map(|layer| Packed::new(&[layer.view(), View::dense(&layer.bias, layer.bias.len())]));
-        let weights: Vec<Packed> = weights.collect();
+    pub fn forward<'a>(&'a self, record: bool) -> (Vec<f32>, Tape) {
+        let pack = || -> Vec<Packed> {
+            let bias = |layer: &'a Layer| View::dense(&layer.bias, layer.bias.len());
+            self.layers.iter().map(|layer| Packed::new(&[layer.view(), bias(layer)])).collect()
+        };
+        let shared = (!record || !self.is_small()).then(pack);
         let (shares, outputs) = (self.shares(), self.outputs());
         let share_rows = self.rows.div_ceil(shares);
         let tile_rows =
@@ -114,10 +125,12 @@ impl Plan {
         let mut output = vec![0.0; self.rows * outputs];
         let jobs = output.chunks_mut(job_rows * outputs).enumerate();
         let tape = parallel::map(shares, jobs, |(job, output)| {
+            let own = LazyCell::new(pack);
+            let weights = shared.as_ref().unwrap_or_else(|| &own);
             let tiles = output.chunks_mut(tile_rows * outputs).enumerate();
             let first_row = |tile: usize| job * job_rows + tile * tile_rows;
             tiles
-                .map(|(tile, output)| self.run_tile(&weights, first_row(tile), output, record))
+                .map(|(tile, output)| self.run_tile(weights, first_row(tile), output, record))
                 .collect()
         });
         (output, tape)
