@@ -2,6 +2,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use burn::tensor::{Device, Tensor};
+use fm_kernels::parallel;
 use rand::RngExt;
 
 use crate::tensor::{flatten, from_rows, to_vec};
@@ -26,9 +27,10 @@ pub trait Distribution: Send + Sync {
     /// on which others are asked for with it.
     fn sequence(&self, key: Key, indices: Range<usize>, device: &Device) -> Tensor<2> {
         let mut rows = vec![0.0; indices.len() * self.dim()];
-        for (row, index) in rows.chunks_exact_mut(self.dim()).zip(indices) {
-            self.fill(row, &mut key.index(index as u64).rng());
-        }
+        // A draw costs about as much as 64 multiply-adds.
+        parallel::for_rows(&mut rows, self.dim(), 64 * self.dim(), |index, row| {
+            self.fill(row, &mut key.index((indices.start + index) as u64).rng());
+        });
         from_rows(rows, self.dim(), device)
     }
 }

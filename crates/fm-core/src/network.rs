@@ -30,6 +30,11 @@ impl Query {
 pub trait Network {
     /// The prediction for each row of `x`, in the shape of `x`.
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2>;
+
+    /// The most values per row that any tensor inside holds. It sizes the chunks on a GPU.
+    fn width(&self) -> usize {
+        512
+    }
 }
 
 impl<F: Fn(Tensor<2>, &Query) -> Tensor<2>> Network for F {

@@ -6,6 +6,12 @@ use crate::{Schema, Table};
 /// A network's `f32` output resolves about this many decimals of a standard deviation.
 const DIGITS: i32 = 7;
 
+/// Only these give short decimals when a whole number is divided by them.
+const EXACT_POWERS_OF_TEN: [f64; 23] = [
+    1e0, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15, 1e16,
+    1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
+];
+
 /// `value = center + scale * code`. A scale of 0 marks a constant, which has no code.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Column {
@@ -18,9 +24,8 @@ struct Column {
 impl Column {
     fn decode(&self, code: f32) -> f64 {
         let value = self.center + self.scale * f64::from(code);
-        // Only these powers of ten are exact, and so give short decimals.
-        let unit = 10f64.powi(self.decimals);
-        if (0..=22).contains(&self.decimals) { (value * unit).round() / unit + 0.0 } else { value }
+        let unit = EXACT_POWERS_OF_TEN.get(self.decimals as usize);
+        unit.map_or(value, |unit| (value * unit).round() / unit + 0.0)
     }
 }
 

@@ -18,7 +18,7 @@ mod orthogonalize;
 mod squared_error;
 
 pub use combine::{Weight, combine};
-pub use cpu::{is_fused, threads};
+pub use cpu::{is_fused, parallel};
 pub use mlp::{Dense, Mlp, WAVE_BLOCK, Waves};
 pub use optimizer::{Adam, Average, Moments, Update, apply_update, clip_factor, nesterov};
 pub use orthogonalize::orthogonalize;

@@ -83,7 +83,7 @@ impl Update {
             let first = first * beta1 + gradient.clone() * (1.0 - beta1);
             let second = second * beta2 + gradient.square() * (1.0 - beta2);
             let direction = first.clone() / (second.clone().sqrt() + epsilon);
-            return (apply_update(self, &direction, rate), [first, second]);
+            return (apply_update(self, &direction, rate, 0.0), [first, second]);
         };
         let (mut first, mut second) = (take(first), take(second));
         let [rate, epsilon, beta1, beta2, gain1, gain2] =
@@ -135,14 +135,18 @@ impl Update {
     }
 }
 
-/// Subtracts `rate * direction` from the weights, and updates their average.
-pub fn apply_update(update: Update, direction: &Tensor<2>, rate: f64) -> Update {
+/// Subtracts `rate * (direction + decay * weights)` from the weights, and updates their average.
+pub fn apply_update(update: Update, direction: &Tensor<2>, rate: f64, decay: f64) -> Update {
+    let keep = 1.0 - rate * decay;
     if let Some(direction) = Host::of(direction) {
         return update.in_chunks(direction.chunks(CHUNK), |weights, direction| {
-            weights.iter_mut().zip(direction).for_each(|(weight, by)| *weight -= rate as f32 * by);
+            weights
+                .iter_mut()
+                .zip(direction)
+                .for_each(|(weight, by)| *weight = keep as f32 * *weight - rate as f32 * by);
         });
     }
-    let weights = update.weights - direction.clone() * rate;
+    let weights = combine(&[(keep.into(), &update.weights), ((-rate).into(), direction)]);
     let average = update.average.map(|Average { value, decay }| Average {
         value: combine(&[(decay.into(), &value), ((1.0 - decay).into(), &weights)]),
         decay,

@@ -49,7 +49,7 @@ impl Sampling {
         } else {
             Solver::Midpoint
         });
-        let grid = self.grid.clone().or_else(|| recipe.grid.clone()).unwrap_or(Grid::Power(1.5));
+        let grid = self.grid.clone().or_else(|| recipe.grid.clone()).unwrap_or(Grid::Uniform);
         Sampler::new(solver).grid(grid).budget(nfe).predicting(Prediction::Velocity, recipe.path())
     }
 }

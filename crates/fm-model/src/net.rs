@@ -31,13 +31,21 @@ impl Net {
             }
         })
     }
+
+    fn inner(&self) -> &dyn Network {
+        match self {
+            Self::Plain(network) => network,
+            Self::Fourier(network) => network,
+        }
+    }
 }
 
 impl Network for Net {
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
-        match self {
-            Self::Plain(network) => network.forward(x, query),
-            Self::Fourier(network) => network.forward(x, query),
-        }
+        self.inner().forward(x, query)
+    }
+
+    fn width(&self) -> usize {
+        self.inner().width()
     }
 }

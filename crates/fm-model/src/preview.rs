@@ -13,7 +13,7 @@ use crate::split::Split;
 use crate::{Generator, Result, Sampling};
 
 /// The multiply-adds that the samples may take: a fraction of a second on a laptop.
-const WORK: f64 = 2e10;
+const WORK: f64 = 1e10;
 const SAMPLE_RANGE: (usize, usize) = (200, 10_000);
 
 /// Figures and files from a few samples.

@@ -41,6 +41,8 @@ pub struct Recipe {
     pub lr: f64,
     /// Muon's peak rate, as a multiple of `lr`.
     pub muon_lr_ratio: f64,
+    /// How fast Muon's matrices shrink, per unit of its rate.
+    pub muon_weight_decay: f64,
     /// The steps over which the rate rises, at most a tenth of all.
     pub warmup: u64,
     /// How the rate falls.
@@ -123,6 +125,7 @@ impl Recipe {
             optimizer: self.optimizer,
             lr: self.lr,
             muon_lr_ratio: self.muon_lr_ratio,
+            muon_weight_decay: self.muon_weight_decay,
             warmup: self.warmup.min(steps / 10),
             decay: self.decay,
             ema: (self.ema != 0.0).then_some(self.ema),

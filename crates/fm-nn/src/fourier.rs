@@ -24,7 +24,7 @@ pub struct FourierConfig {
 
 impl Default for FourierConfig {
     fn default() -> Self {
-        Self { waves: 64, band: [1.0, 24.0] }
+        Self { waves: 64, band: [1.0, 32.0] }
     }
 }
 
@@ -126,5 +126,9 @@ impl Network for FourierMlp {
         let correction = layers::op(&self.layers, context, Some(waves)).forward(x.clone());
         let [baseline] = time.weights(|t| [self.baseline(t)]);
         combine(&[(1.0.into(), &correction), (baseline, &x)])
+    }
+
+    fn width(&self) -> usize {
+        layers::width(&self.layers)
     }
 }

@@ -52,3 +52,8 @@ pub fn of_time<const N: usize>(
     let data = TensorData::new(values, [time.values().len(), N]);
     Tensor::from_data(data, (&x.device().without_autodiff(), x.dtype()))
 }
+
+/// The most inputs or outputs of any layer.
+pub fn width(layers: &[Linear]) -> usize {
+    layers.iter().flat_map(|layer| layer.weight.dims()).max().unwrap_or(1)
+}

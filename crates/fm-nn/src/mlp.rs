@@ -23,4 +23,8 @@ impl Network for Mlp {
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
         layers::op(&self.layers, layers::of_time(&query.time, &x, |t| [t]), None).forward(x)
     }
+
+    fn width(&self) -> usize {
+        layers::width(&self.layers)
+    }
 }

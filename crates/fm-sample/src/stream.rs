@@ -7,19 +7,24 @@ use fm_core::{Distribution, Key, Network};
 
 use crate::{Result, Sampler, Solution};
 
-/// Rows in a chunk: on a CPU enough to hide the cost of a call, on a GPU enough to fill it.
-const CHUNK_ROWS: [usize; 2] = [1 << 13, 1 << 16];
-/// Values in a chunk's state, for wide rows.
-const CHUNK_VALUES: [usize; 2] = [1 << 19, 1 << 23];
+/// On a CPU: enough rows to hide the cost of a call, and no more values than a cache holds.
+const CPU_CHUNK_ROWS: usize = 1 << 13;
+const CPU_CHUNK_VALUES: usize = 1 << 19;
+/// On a GPU: the 128 MiB that every adapter allows in one buffer.
+const GPU_BUFFER_VALUES: usize = 1 << 25;
 
-/// Splits `count` rows of `dim` values into ranges of a size that suits `device`.
+/// Splits `count` rows of `dim` values into ranges of a size that suits `network` on `device`.
 pub fn chunks(
     count: usize,
     dim: usize,
+    network: &dyn Network,
     device: &Device,
 ) -> impl Iterator<Item = Range<usize>> + use<> {
-    let kind = usize::from(!fm_kernels::is_fused(device));
-    let rows = (CHUNK_VALUES[kind] / dim.max(1)).clamp(1, CHUNK_ROWS[kind]);
+    let rows = if fm_kernels::is_fused(device) {
+        (CPU_CHUNK_VALUES / dim.max(1)).clamp(1, CPU_CHUNK_ROWS)
+    } else {
+        (GPU_BUFFER_VALUES / network.width().max(dim).max(64)).max(1)
+    };
     (0..count).step_by(rows).map(move |first| first..count.min(first + rows))
 }
 
@@ -37,7 +42,7 @@ impl Sampler {
         device: &'a Device,
     ) -> impl Iterator<Item = Result<Solution<2>>> + use<'a, N, S> {
         let (sampler, key) = (self.clone(), Key::new(seed).purpose("source"));
-        chunks(count, source.dim(), device)
+        chunks(count, source.dim(), network, device)
             .map(move |rows| sampler.sample(network, source.sequence(key, rows, device)))
     }
 }

@@ -43,6 +43,8 @@ pub struct TrainConfig {
     pub lr: f64,
     /// Muon's peak rate, as a multiple of `lr`.
     pub muon_lr_ratio: f64,
+    /// How fast Muon's matrices shrink, per unit of its rate. It bounds them in long runs.
+    pub muon_weight_decay: f64,
     /// The steps over which the rate rises from 0.
     pub warmup: u64,
     /// How the rate falls.
@@ -66,6 +68,7 @@ impl TrainConfig {
             optimizer: Optimizer::Adam,
             lr: 3e-3,
             muon_lr_ratio: 3.0,
+            muon_weight_decay: 0.01,
             warmup: (steps / 10).min(100),
             decay: Decay::Linear,
             ema: None,
@@ -91,6 +94,8 @@ impl TrainConfig {
                 "{name} must be a positive number, not {value}"
             );
         }
+        let decay = self.muon_weight_decay;
+        ensure!((0.0..=1.0).contains(&decay), "muon_weight_decay must be from 0 to 1, not {decay}");
         let ema = self.ema.unwrap_or(0.0);
         ensure!((0.0..1.0).contains(&ema), "ema must be at least 0 and below 1, not {ema}");
         Ok(())

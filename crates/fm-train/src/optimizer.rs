@@ -59,7 +59,12 @@ pub fn update<'a>(
             let direction = directions.next().expect("one direction per Muon slot");
             let [inputs, outputs] = gradient.dims();
             let widening = (outputs as f64 / inputs as f64).max(1.0).sqrt();
-            apply_update(update, &direction, rate * config.muon_lr_ratio * widening)
+            apply_update(
+                update,
+                &direction,
+                rate * config.muon_lr_ratio * widening,
+                config.muon_weight_decay,
+            )
         } else {
             let moments = Moments::try_from(std::mem::take(&mut slot.moments));
             let (update, moments) =

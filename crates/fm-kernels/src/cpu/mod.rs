@@ -8,4 +8,3 @@ pub mod op;
 pub mod parallel;
 
 pub use host::is_fused;
-pub use parallel::threads;

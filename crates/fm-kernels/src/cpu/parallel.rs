@@ -4,8 +4,7 @@
 //! the work itself, and the helpers look for more for a moment before they go back to sleep.
 
 use std::cell::Cell;
-use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{LazyLock, Mutex};
+use std::sync::{Arc, LazyLock, Mutex, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
 use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
@@ -17,8 +16,9 @@ const MIN_SHARE: usize = 200_000;
 
 static THREADS: LazyLock<usize> = LazyLock::new(rayon::current_num_threads);
 
-static HELPERS: LazyLock<Option<ThreadPool>> =
-    LazyLock::new(|| ThreadPoolBuilder::new().num_threads(threads() - 1).build().ok());
+static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
+    ThreadPoolBuilder::new().num_threads(threads() - 1).panic_handler(drop).build().ok()
+});
 
 /// How many threads the kernels use: the size of rayon's pool when they first ran.
 pub fn threads() -> usize {
@@ -53,52 +53,81 @@ pub fn map<T: Send, R: Send>(
     };
     // The caller always takes the first item, so its data stays in the same core's cache.
     let first = next();
-    let busy = AtomicUsize::new(helpers);
-    pool.in_place_scope(|scope| {
-        for _ in 0..helpers {
-            scope.spawn(|_| {
-                drain(next());
-                linger();
-                busy.fetch_sub(1, Ordering::Release);
-            });
-        }
-        drain(first);
-        // Leaving the scope early would put this thread to sleep.
-        let start = Instant::now();
-        while busy.load(Ordering::Acquire) > 0 && start.elapsed() < LINGER {
-            pause(start);
-        }
-        pause(Instant::now());
-    });
-    results.into_inner().expect("no work runs under the lock").into_iter().flatten().collect()
+    with_help(pool, helpers, &|| drain(next()), || drain(first));
+    let results = results.into_inner().expect("no work runs under the lock");
+    results.into_iter().map(|result| result.expect("a helper thread panicked")).collect()
 }
 
-/// Keeps this helper awake once its current job ends.
+/// Calls `work` with the index and the contents of each row of `values`. One row has `cols` values
+/// and takes `row_work` multiply-adds.
+pub fn for_rows<T: Send>(
+    values: &mut [T],
+    cols: usize,
+    row_work: usize,
+    work: impl Fn(usize, &mut [T]) + Sync,
+) {
+    let rows = values.len() / cols;
+    let shares = shares(rows * row_work);
+    let block_rows = rows.div_ceil(shares).max(1);
+    map(shares, values.chunks_mut(block_rows * cols).enumerate(), |(block, values)| {
+        (block * block_rows..)
+            .zip(values.chunks_exact_mut(cols))
+            .for_each(|(index, row)| work(index, row));
+    });
+}
+
+type Help<'a> = &'a (dyn Fn() + Sync);
+
+/// Runs `own`, while each of `helpers` threads that turns up in time runs `help`.
+///
+/// A rayon scope would also wait for the helpers that have not started, which on a busy machine
+/// costs a time slice at every call.
+#[allow(unsafe_code)]
+fn with_help(pool: &ThreadPool, helpers: usize, help: Help<'_>, own: impl FnOnce()) {
+    /// Helpers work under the read lock. Dropping this waits for them, and withdraws the offer.
+    struct Offer(Arc<RwLock<Option<Help<'static>>>>);
+    impl Drop for Offer {
+        fn drop(&mut self) {
+            let start = Instant::now();
+            while self.0.try_write().is_err() && start.elapsed() < LINGER {
+                pause();
+            }
+            *self.0.write().unwrap_or_else(PoisonError::into_inner) = None;
+        }
+    }
+    // SAFETY: `help` is used only under the lock of `offer`, which is emptied before this function
+    // returns or unwinds.
+    let help = unsafe { std::mem::transmute::<Help<'_>, Help<'static>>(help) };
+    let offer = Offer(Arc::new(RwLock::new(Some(help))));
+    for _ in 0..helpers {
+        let offer = Arc::clone(&offer.0);
+        pool.spawn(move || {
+            if let Ok(Some(help)) = offer.read().as_deref() {
+                help();
+            }
+            linger();
+        });
+    }
+    own();
+}
+
+/// Keeps this helper looking for jobs until none has come for a while.
 fn linger() {
     thread_local!(static LINGERING: Cell<bool> = const { Cell::new(false) });
-    if LINGERING.get() {
+    if LINGERING.replace(true) {
         return;
     }
-    rayon::spawn(|| {
-        if LINGERING.replace(true) {
-            return;
+    let mut last_job = Instant::now();
+    while last_job.elapsed() < LINGER {
+        match rayon::yield_now() {
+            Some(Yield::Executed) => last_job = Instant::now(),
+            _ => pause(),
         }
-        let mut last_job = Instant::now();
-        while last_job.elapsed() < LINGER {
-            match rayon::yield_now() {
-                Some(Yield::Executed) => last_job = Instant::now(),
-                _ => pause(last_job),
-            }
-        }
-        LINGERING.set(false);
-    });
+    }
+    LINGERING.set(false);
 }
 
-/// Waits for about a microsecond. A wait that has dragged on `since` then gives way to other threads.
-fn pause(since: Instant) {
-    if since.elapsed() > LINGER / 2 {
-        std::thread::yield_now();
-    } else {
-        (0..16).for_each(|_| std::hint::spin_loop());
-    }
+/// Waits for under a microsecond. Yielding instead would hand a busy machine a whole time slice.
+fn pause() {
+    (0..16).for_each(|_| std::hint::spin_loop());
 }

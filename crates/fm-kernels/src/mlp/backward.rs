@@ -102,12 +102,8 @@ fn add(sum: &mut [f32], term: &[f32]) {
 fn sum(parts: &[&Matrix]) -> Vec<f32> {
     let (rows, cols, stride) = (parts[0].rows, parts[0].cols, parts[0].stride);
     let mut total = vec![0.0; rows * cols];
-    let shares = parallel::shares(4 * parts.len() * total.len());
-    let block_rows = rows.div_ceil(shares);
-    parallel::map(shares, total.chunks_mut(block_rows * cols).enumerate(), |(block, total)| {
-        for (row, total) in (block * block_rows..).zip(total.chunks_exact_mut(cols)) {
-            parts.iter().for_each(|part| add(total, &part.values[row * stride..]));
-        }
+    parallel::for_rows(&mut total, cols, 4 * parts.len() * cols, |row, total| {
+        parts.iter().for_each(|part| add(total, &part.values[row * stride..]));
     });
     total
 }

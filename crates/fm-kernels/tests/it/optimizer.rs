@@ -45,7 +45,7 @@ fn several_fused_steps_match_the_portable_ones() {
             (update, moments) = update.adam(moments, &gradient, &factor, adam);
             let direction;
             (momentum, direction) = nesterov(momentum, &gradient, &factor, 0.95);
-            update = apply_update(update, &direction, 0.05);
+            update = apply_update(update, &direction, 0.05, 0.3);
         }
         [&update.weights, &update.average.unwrap().value, &moments[0], &moments[1], &momentum]
             .map(values)
