@@ -6,6 +6,7 @@ use std::io::Read;
 use csv::{ByteRecord, Reader, ReaderBuilder};
 
 use super::number::{is_gap, is_number};
+use crate::columns::abridged;
 use crate::error::Reason;
 
 /// In order of preference: a semicolon file may also have a comma in every number.
@@ -26,6 +27,11 @@ pub fn cells(record: &ByteRecord, delimiter: u8) -> impl Iterator<Item = &[u8]> 
     })
 }
 
+/// Whether a row that starts with this cell is a comment. `#N/A` and `#fff` start rows of data.
+pub fn is_comment(first_cell: &[u8]) -> bool {
+    first_cell == b"#" || first_cell.starts_with(b"# ")
+}
+
 /// A row that is not blank.
 pub struct Row {
     /// Its position among the file's records.
@@ -35,7 +41,7 @@ pub struct Row {
 
 impl Row {
     fn is_comment(&self) -> bool {
-        self.cells[0].starts_with('#')
+        is_comment(self.cells[0].as_bytes())
     }
 
     pub fn cell(&self, column: usize) -> &str {
@@ -78,21 +84,22 @@ impl Layout {
             return Err("no column holds numbers in two or more rows".into());
         }
         let is_data = |row: &Row| {
-            !row.is_comment() && numeric.iter().any(|&column| is_number(row.cell(column)))
+            let cells = || numeric.iter().map(|&column| row.cell(column));
+            let is_remark = row.is_comment() || row.cells[0].starts_with('#') && row.cells.len() != width;
+            !is_remark && (cells().any(is_number) || cells().all(is_gap) && cells().all(|cell| !cell.is_empty()))
         };
         let mut start = rows.iter().position(is_data).unwrap_or(0);
         let used = (0..width)
             .rfind(|&column| rows[start..].iter().any(|row| !row.cell(column).is_empty()))
             .map_or(width, |last| last + 1);
 
-        let mut names =
-            rows[..start].iter().rev().find_map(|row| header_names(row, used, &numeric));
+        let mut names = find_names(&rows[..start], used, &numeric, header != Some(false))?;
         let is_header = header.unwrap_or_else(|| looks_like_names(&rows[start..], &numeric));
         if names.is_none() && is_header {
             names = Some(rows[start].cells.clone());
             start += 1;
         }
-        if names.is_none() && header.is_none() && rows[..start].iter().any(|row| !row.is_comment())
+        if names.is_none() && header.is_none() && rows[..start].iter().any(|row| !row.cells[0].starts_with('#'))
         {
             let text = rows[start - 1].cells.join(" ");
             return Err(format!("the line '{text}' does not have one name for each of the {used} columns below it; correct it, or pass --no-header to skip it").into());
@@ -150,6 +157,23 @@ fn rows(head: &[u8], delimiter: u8) -> csv::Result<Vec<Row>> {
         }
     }
     Ok(rows)
+}
+
+/// The header among the rows `above` the data. Two that fit are refused if the names matter: the
+/// first may be a title, or the second may hold units.
+fn find_names(above: &[Row], width: usize, numeric: &[usize], matters: bool) -> Result<Option<Vec<String>>, Reason> {
+    let fitting = |is_marked: bool| {
+        let rows = above.iter().filter(move |row| row.cells[0].starts_with('#') == is_marked);
+        rows.filter_map(|row| header_names(row, width, numeric))
+    };
+    match fitting(false).collect::<Vec<_>>().as_slice() {
+        [] => Ok(fitting(true).next_back()),
+        [.., first, second] if matters => {
+            let [first, second] = [first, second].map(|names| abridged(names));
+            Err(format!("both '{first}' and '{second}' could be the header; remove the other line, or start it with '# '").into())
+        }
+        [.., names] => Ok(Some(names.clone())),
+    }
 }
 
 /// The names in a row above the data, if it has enough. NumPy writes its header as a comment.

@@ -5,7 +5,7 @@ use std::path::Path;
 use csv::ByteRecord;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use super::layout::{Layout, cells, reader};
+use super::layout::{Layout, cells, is_comment, reader};
 use super::number::{decimal_mark, is_gap, parse};
 use crate::error::Reason;
 use crate::table::check_size;
@@ -67,8 +67,7 @@ fn read_values(
         let row: Vec<&[u8]> = cells(&record, layout.delimiter).collect();
         let filled = row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
         let fits = row.len() >= layout.width && filled <= layout.width;
-        // `#N/A` and `#fff` start rows of data.
-        if filled == 0 || row[0].starts_with(b"# ") || row[0].starts_with(b"#") && !fits {
+        if filled == 0 || is_comment(row[0]) || row[0].starts_with(b"#") && !fits {
             continue;
         }
         rows += 1;
