@@ -1,6 +1,7 @@
 """Score point samples independently of the product. Prints one line of JSON.
 
     python judge_points.py checkerboard SAMPLES.npy
+    python judge_points.py rms A.npy B.npy
 """
 
 import json
@@ -22,6 +23,11 @@ def checkerboard(x: Points) -> dict[str, float]:
     return {"stray": float(stray), "tv": float((np.abs(seen - wanted).sum() + stray) / 2)}
 
 
+def rms(a: Points, b: Points) -> dict[str, float]:
+    """The root mean square difference of two arrays."""
+    return {"rms": float(np.sqrt(np.mean((a - b) ** 2)))}
+
+
 if __name__ == "__main__":
-    judge = {"checkerboard": checkerboard}[sys.argv[1]]
-    print(json.dumps(judge(np.load(sys.argv[2]))))
+    arrays = [np.load(path) for path in sys.argv[2:]]
+    print(json.dumps(checkerboard(*arrays) if sys.argv[1] == "checkerboard" else rms(*arrays)))

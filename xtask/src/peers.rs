@@ -13,6 +13,8 @@ use crate::table::{Table, figure, with_ratio};
 enum Part {
     /// Training steps and sampling, with the plain recipe
     Speed,
+    /// Adaptive sampling and likelihood, against flow_matching on the same weights
+    Solvers,
     /// Peak memory of training and sampling
     Memory,
     /// Time to a good model; the textbook recipe takes PyTorch over five minutes
@@ -22,7 +24,7 @@ enum Part {
 #[derive(clap::Args)]
 pub struct Args {
     /// What to measure
-    #[arg(value_delimiter = ',', default_value = "speed,memory,quality")]
+    #[arg(value_delimiter = ',', default_value = "speed,solvers,memory,quality")]
     parts: Vec<Part>,
     /// The sizes for `speed`, as BATCHxWIDTH
     #[arg(long, value_delimiter = ',', default_value = "2048x256,512x128,256x64,1000x200,300x50")]
@@ -39,6 +41,7 @@ pub fn run(fm: &Fm, args: &Args) -> Result<()> {
     let python = Python::new(args.python.as_deref())?;
     args.parts.iter().try_for_each(|part| match part {
         Part::Speed => speed(fm, &python, args),
+        Part::Solvers => solvers(fm, &python),
         Part::Memory => memory(fm),
         Part::Quality => quality(fm, &python),
     })
@@ -79,6 +82,71 @@ fn speed(fm: &Fm, python: &Python, args: &Args) -> Result<()> {
             let mut row = vec![shape.to_string(), measure.into(), figure(eager), figure(compiled)];
             row.extend(ours.iter().map(|times| with_ratio(times[index], eager.min(compiled))));
             table.row(&row);
+        }
+    }
+    Ok(())
+}
+
+fn solvers(fm: &Fm, python: &Python) -> Result<()> {
+    const TOLERANCE: &str = "1e-5";
+    let header = [
+        "Width",
+        "Measure",
+        "flow_matching, s",
+        "fm, s          ",
+        "fm's NFE",
+        "Error of flow_matching",
+        "Error of fm",
+    ];
+    let title = format!(
+        "dopri5 at {TOLERANCE} on 16,384 rows; errors are RMS differences from a solution at 1e-7"
+    );
+    let table = Table::new(&title, &header);
+    for width in [64, 128, 256] {
+        fm.json(&Fm::plain("flex", Shape { batch: 512, width }, 3000, "solve"))?;
+        let peer = python.json(
+            "solvers.py",
+            TOLERANCE,
+            &[&fm.file("solve/weights.safetensors"), &fm.file("")],
+        )?;
+        let jobs = [
+            ("sampling", "sample solve --from noise.npy", "sample_seconds", "samples.npy"),
+            ("likelihood", "score solve samples.npy", "score_seconds", "scores.npy"),
+        ];
+        for (measure, command, key, theirs) in jobs {
+            let run = |tolerance, out| {
+                fm.json(&format!(
+                    "{command} --backend flex --solver dopri5 --tolerance {tolerance} --out {out}"
+                ))
+            };
+            // The best of three, as the peer gets the best of its three chunk sizes.
+            let reports = [(); 3]
+                .map(|()| run(TOLERANCE, "ours.npy"))
+                .into_iter()
+                .collect::<Result<Vec<_>>>()?;
+            let seconds = reports
+                .iter()
+                .filter_map(|report| report[key].as_f64())
+                .fold(f64::INFINITY, f64::min);
+            run("1e-7", "converged.npy")?;
+            let error = |file| -> Result<String> {
+                let score = python.json(
+                    "judge_points.py",
+                    "rms",
+                    &[&fm.file(file), &fm.file("converged.npy")],
+                )?;
+                Ok(format!("{:.1e}", number(&score, "rms")?))
+            };
+            let (peer_seconds, nfe) = (number(&peer, key)?, figure(number(&reports[0], "nfe")?));
+            table.row(&[
+                width.to_string(),
+                measure.into(),
+                figure(peer_seconds),
+                with_ratio(seconds, peer_seconds),
+                nfe,
+                error(theirs)?,
+                error("ours.npy")?,
+            ]);
         }
     }
     Ok(())

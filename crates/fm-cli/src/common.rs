@@ -1,8 +1,10 @@
 //! What all commands share.
 
 use std::io;
+use std::path::{Path, PathBuf};
 
-use fm_model::{Backend, Engine, Result, Workload};
+use clap::error::ErrorKind;
+use fm_model::{Backend, Destination, Engine, Generator, Result, Run};
 use serde_json::Value;
 
 /// Prints a line to standard error. Unlike `eprintln!`, it survives a closed pipe.
@@ -43,8 +45,29 @@ impl Common {
             .map_err(io::Error::other)
     }
 
-    pub fn engine(&self, work: Workload) -> Result<Engine> {
-        self.backend.open_for(work)
+    /// Loads `run` on the backend that suits `calls` network calls on `rows` rows.
+    pub fn load(&self, run: &Run, rows: usize, calls: usize) -> Result<(Engine, Generator)> {
+        let engine = self.backend.open_for(run.spec().workload(rows, calls as f64))?;
+        let generator = run.generator(&engine.device)?;
+        if !generator.summary().is_finished {
+            note!(
+                "the run is unfinished, at step {}; `fm train --resume` goes on",
+                generator.summary().steps
+            );
+        }
+        Ok((engine, generator))
+    }
+
+    /// The file `out`, or standard output unless `--json` needs that.
+    pub fn destination(&self, out: Option<&Path>) -> Result<Destination> {
+        if out.is_none() && self.json {
+            clap::Error::raw(
+                ErrorKind::MissingRequiredArgument,
+                "--json takes standard output, so the rows need --out\n",
+            )
+            .exit();
+        }
+        out.map_or(Ok(Destination::STDOUT), |path| Destination::file(path, self.force))
     }
 }
 
@@ -73,6 +96,29 @@ impl Report {
             json["software_adapter"] = engine.is_software.into();
         }
         Self { json, text: String::new() }
+    }
+
+    /// Adds a table, whose first row is its header, and notes on it to the text.
+    pub fn table(&mut self, rows: &[Vec<String>], notes: &[String]) {
+        let width =
+            |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
+        for row in rows {
+            let cells: String = row
+                .iter()
+                .enumerate()
+                .map(|(column, cell)| format!("{cell:<0$}  ", width(column)))
+                .collect();
+            self.text += &format!("{}\n", cells.trim_end());
+        }
+        self.text += &format!("\n{}\n", notes.join("\n"));
+    }
+
+    /// Adds a line with the files that were written.
+    pub fn files(&mut self, files: &[PathBuf]) {
+        self.line(
+            "files",
+            files.iter().map(|file| file.display().to_string()).collect::<Vec<_>>().join("  "),
+        );
     }
 
     /// Adds a labelled line to the text.

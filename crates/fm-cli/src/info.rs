@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use fm_model::{Result, Run, Spec, Summary, Workload};
+use fm_model::{Result, Run, Spec, Summary};
 use serde_json::{Value, json};
 
 use crate::common::{Common, Report};
@@ -16,12 +16,12 @@ pub struct Args {
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let run = Run::open(&args.run)?;
     let (spec, schema) = (run.spec(), run.spec().codec.schema());
-    let parameters = spec.recipe.parameters(spec.codec.dim()) as u64;
+    let parameters = spec.parameters() as u64;
     let json = json!({
         "format": spec.fm_format, "origin": spec.origin, "rows": spec.rows, "schema": schema,
         "parameters": parameters, "recipe": spec.recipe, "steps": 0,
     });
-    let mut report = Report::new(&common.engine(Workload::default())?, json);
+    let mut report = Report::new(&common.backend.open()?, json);
     let source = spec
         .origin
         .as_ref()
@@ -77,6 +77,9 @@ pub fn add_training(report: &mut Report, summary: &Summary) {
         (true, false) => String::new(),
     };
     report.line("steps", format!("{steps}{remark}"));
+    if *steps == 0 {
+        return;
+    }
     let held_out =
         held_out.map(|loss| format!(", and {loss:.4} on held-out rows")).unwrap_or_default();
     report.line("loss", format!("{:.4}{held_out}", recent.loss()));

@@ -1,10 +1,14 @@
 //! The `fm` command: arguments, progress and printing around `fm-model`.
 
 mod common;
+mod compare;
+mod eval;
 mod info;
+mod method_args;
 mod progress;
 mod recipe_args;
 mod sample;
+mod score;
 mod train;
 
 use std::io::{ErrorKind, Write};
@@ -36,6 +40,13 @@ enum Command {
     Train(Box<train::Args>),
     /// Generate new rows from a run
     Sample(sample::Args),
+    /// Give each row of a file its log-density; the lowest are outliers
+    Score(score::Args),
+    /// Judge a run against held-out data, and write RUN/report.html
+    Eval(eval::Args),
+    /// Compare solvers, or training choices, at equal numbers of network evaluations
+    #[command(subcommand)]
+    Compare(Box<compare::Study>),
     /// Show what a run holds and how it was made
     Info(info::Args),
 }
@@ -63,6 +74,9 @@ fn run(command: Command, common: &Common) -> Result<Report> {
     match command {
         Command::Train(args) => train::run(&args, common),
         Command::Sample(args) => sample::run(&args, common),
+        Command::Score(args) => score::run(&args, common),
+        Command::Eval(args) => eval::run(&args, common),
+        Command::Compare(study) => compare::run(&study, common),
         Command::Info(args) => info::run(&args, common),
     }
 }

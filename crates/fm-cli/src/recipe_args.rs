@@ -2,10 +2,10 @@
 
 use std::path::{Path, PathBuf};
 
-use fm_core::{NamedSchedule, TimeSampler};
-use fm_data::{Builtin, DecimalMark, ReadOptions};
-use fm_model::{Origin, Recipe, Result};
-use fm_train::Optimizer;
+use fm_core::{NamedSchedule, Prediction, TimeSampler};
+use fm_data::{Builtin, DecimalMark, ReadOptions, Table};
+use fm_model::{Model, Origin, Recipe, Result, Spec};
+use fm_train::{Optimizer, Weighting};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading the data")]
@@ -39,15 +39,21 @@ impl ReadArgs {
             columns: if self.columns.is_empty() { earlier.columns } else { self.columns.clone() },
             header: (self.header || self.no_header).then_some(self.header).or(earlier.header),
             decimal: self.decimal.or(earlier.decimal),
+            builtin_rows: earlier.builtin_rows,
         };
         Ok(Origin { source, options })
     }
-}
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Model {
-    /// A perceptron, with Fourier features unless the recipe is plain
-    Mlp,
+    /// Reads rows with the columns of `spec`'s data.
+    pub fn load_like(&self, path: &Path, spec: &Spec) -> Result<Table> {
+        let mut origin = self.origin(Some(path), None)?;
+        if !self.columns.is_empty() {
+            return origin.load();
+        }
+        origin.options.columns =
+            spec.origin.iter().flat_map(|trained| trained.options.columns.clone()).collect();
+        Ok(fm_data::load_like(path, spec.codec.schema(), &origin.options)?)
+    }
 }
 
 #[derive(clap::Args)]
@@ -71,7 +77,7 @@ pub struct RecipeArgs {
     /// adam or muon
     #[arg(long, value_name = "NAME")]
     optimizer: Option<Optimizer>,
-    /// The kind of network
+    /// mlp, or exact: the closed-form field, which trains nothing and reproduces the data
     #[arg(long, value_name = "NAME")]
     model: Option<Model>,
     /// The widths of the hidden layers
@@ -80,6 +86,12 @@ pub struct RecipeArgs {
     /// linear, trig, vp, linear-vp or polynomial:N
     #[arg(long, value_name = "NAME")]
     schedule: Option<NamedSchedule>,
+    /// velocity, data, source or score
+    #[arg(long, value_name = "NAME")]
+    prediction: Option<Prediction>,
+    /// velocity or plain: how a prediction's error is weighted over time
+    #[arg(long, value_name = "NAME")]
+    loss_weight: Option<Weighting>,
     /// uniform, center, endpoint, beta:A,B or logit-normal:M,S
     #[arg(long, value_name = "NAME")]
     time_sampler: Option<TimeSampler>,
@@ -98,6 +110,9 @@ impl RecipeArgs {
             hidden: self.hidden.clone().unwrap_or(recipe.hidden),
             schedule: self.schedule.unwrap_or(recipe.schedule),
             time_sampler: self.time_sampler.unwrap_or(recipe.time_sampler),
+            model: self.model.unwrap_or(recipe.model),
+            prediction: self.prediction.unwrap_or(recipe.prediction),
+            loss_weight: self.loss_weight.unwrap_or(recipe.loss_weight),
             seed: seed.unwrap_or(recipe.seed),
             ..recipe
         }

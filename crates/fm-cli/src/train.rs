@@ -1,17 +1,21 @@
 //! `fm train`.
 
+use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use fm_data::Table;
-use fm_model::{Error, Existing, Job, RecipeSource, Result, Run, Spec};
+use fm_data::{Builtin, Table};
+use fm_model::{Error, Existing, Job, Model, RecipeSource, Result, Run, Spec};
 use serde_json::json;
 
 use crate::common::{Common, Report, describe, note};
 use crate::info;
 use crate::progress::Progress;
 use crate::recipe_args::{ReadArgs, RecipeArgs};
+
+/// The exact model visits every row at every step, so a built-in set gives it few.
+const EXACT_BUILTIN_ROWS: Option<NonZeroUsize> = NonZeroUsize::new(2000);
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -37,7 +41,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     };
     existing.check(&args.out)?;
     let (spec, table) = plan(args, common)?;
-    let engine = common.engine(spec.training_workload())?;
+    let engine = common.backend.open_for(spec.training_workload())?;
     let mut job = Job::new(spec.clone(), &table, &engine.device)?.in_folder(&args.out, existing)?;
     drop(table);
     let resumed_from = job.steps();
@@ -85,8 +89,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
             preview.distance, preview.floor
         ),
     );
-    let files: Vec<String> = preview.files.iter().map(|file| file.display().to_string()).collect();
-    report.line("files", files.join("  "));
+    report.files(&preview.files);
     report.line("next", format!("fm sample {} -n 10000 --out new.csv", args.out.display()));
     Ok(report)
 }
@@ -97,13 +100,17 @@ fn plan(args: &Args, common: &Common) -> Result<(Spec, Table)> {
         (args.resume && Run::exists(&args.out)).then(|| Run::open(&args.out)).transpose()?;
     let earlier = earlier.as_ref().map(Run::spec);
     let source = args.recipe.recipe.as_ref().map(RecipeSource::open).transpose()?;
-    let origin =
+    let mut origin =
         args.read.origin(args.data.as_deref(), earlier.and_then(|spec| spec.origin.as_ref()))?;
-    let table = origin.load()?;
+    let mut table = origin.load()?;
     let recipe = match (source, earlier) {
         (None, Some(earlier)) => earlier.recipe.clone(),
         (source, _) => source.unwrap_or_default().recipe(&table)?,
     };
     let recipe = args.recipe.apply(recipe, common.seed.or(earlier.map(|spec| spec.recipe.seed)));
+    if recipe.model == Model::Exact && origin.source.to_string_lossy().parse::<Builtin>().is_ok() {
+        origin.options.builtin_rows = EXACT_BUILTIN_ROWS;
+        table = origin.load()?;
+    }
     Ok((Spec::new(&table, Some(origin), recipe)?, table))
 }

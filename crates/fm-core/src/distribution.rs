@@ -39,6 +39,14 @@ pub trait Distribution: Send + Sync {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct StandardNormal(pub usize);
 
+impl StandardNormal {
+    /// The log-density of each row of `x`.
+    pub fn log_density(x: Tensor<2>) -> Tensor<1> {
+        let [rows, dim] = x.dims();
+        (x.square().sum_dim(1).reshape([rows]) + dim as f64 * std::f64::consts::TAU.ln()) * -0.5
+    }
+}
+
 impl Distribution for StandardNormal {
     fn dim(&self) -> usize {
         self.0
@@ -89,6 +97,28 @@ impl Rows {
     /// All values, row-major.
     pub fn values(&self) -> &[f32] {
         &self.values
+    }
+
+    /// The first `count` rows, or all if there are fewer; at least one.
+    pub fn head(&self, count: usize) -> Self {
+        Self {
+            values: Arc::new(self.values[..count.clamp(1, self.count()) * self.dim].into()),
+            dim: self.dim,
+        }
+    }
+
+    /// Up to `count` rows, and at least one, in random order and without replacement.
+    pub fn shuffled(&self, count: usize, rng: &mut Rng) -> Self {
+        let indices = rand::seq::index::sample(rng, self.count(), count.clamp(1, self.count()));
+        Self {
+            values: Arc::new(indices.iter().flat_map(|index| self.row(index)).copied().collect()),
+            dim: self.dim,
+        }
+    }
+
+    /// The rows as a tensor.
+    pub fn to_tensor(&self, device: &Device) -> Tensor<2> {
+        from_rows(self.values.to_vec(), self.dim, device)
     }
 
     /// Row number `index`.

@@ -31,6 +31,22 @@ pub trait Network {
     /// The prediction for each row of `x`, in the shape of `x`.
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2>;
 
+    /// The prediction, and `v' J` for each `v` of `vectors`, where `J` is a row's Jacobian in `x`.
+    /// Likelihoods need this. By default it comes from [`vjps_by_autodiff`].
+    fn forward_with_vjps(
+        &self,
+        x: Tensor<2>,
+        query: &Query,
+        vectors: &[Tensor<2>],
+    ) -> (Tensor<2>, Vec<Tensor<2>>) {
+        vjps_by_autodiff(x, vectors, &|x| self.forward(x, query))
+    }
+
+    /// Whether the prediction is undefined at `t`, an end of the path. Solvers then stay clear of it.
+    fn is_singular(&self, _t: f64) -> bool {
+        false
+    }
+
     /// The most values per row that any tensor inside holds. It sizes the chunks on a GPU.
     fn width(&self) -> usize {
         512
@@ -41,4 +57,25 @@ impl<F: Fn(Tensor<2>, &Query) -> Tensor<2>> Network for F {
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
         self(x, query)
     }
+}
+
+/// `function(x)`, and its vector-Jacobian products with one or more `vectors`. Burn differentiates
+/// a graph only once, so each product takes a forward and a backward pass.
+pub fn vjps_by_autodiff(
+    x: Tensor<2>,
+    vectors: &[Tensor<2>],
+    function: &dyn Fn(Tensor<2>) -> Tensor<2>,
+) -> (Tensor<2>, Vec<Tensor<2>>) {
+    let x = x.without_autodiff();
+    let mut output = None;
+    let products = vectors.iter().map(|vector| {
+        let leaf = x.clone().autodiff().require_grad();
+        let value = function(leaf.clone());
+        let depends_on_x = value.is_tracked() && value.dims() == vector.dims();
+        let product = depends_on_x.then(|| leaf.grad(&(value.clone() * vector.clone()).backward()));
+        output = Some(value.without_autodiff());
+        product.flatten().unwrap_or_else(|| x.zeros_like())
+    });
+    let products = products.collect();
+    (output.unwrap_or_else(|| function(x)), products)
 }

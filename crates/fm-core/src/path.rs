@@ -4,7 +4,8 @@ use burn::tensor::Tensor;
 
 use crate::tensor::{flatten, reshape};
 use crate::{
-    Coefficients, Error, NamedSchedule, Prediction, Result, Schedule, Time, Weight, combine,
+    Coefficients, Error, NamedSchedule, Prediction, Result, Schedule, StandardNormal, Time, Weight,
+    combine,
 };
 
 /// The path `x_t = alpha(t) * data + sigma(t) * source`.
@@ -35,7 +36,7 @@ impl AffinePath {
         self.schedule.at(t)
     }
 
-    /// The point `alpha * data + sigma * source`.
+    /// The point `alpha * data + sigma * source`. As a function of `source`, this is the conditional flow.
     pub fn sample<const D: usize>(
         &self,
         t: impl Into<Time>,
@@ -53,6 +54,45 @@ impl AffinePath {
         data: &Tensor<D>,
     ) -> Result<Tensor<D>> {
         self.target(Prediction::Velocity, t, source, data)
+    }
+
+    /// The conditional field `u(x | data)` at any `x`: the velocity of the one path through `x`
+    /// that ends at `data`.
+    pub fn conditional_field<const D: usize>(
+        &self,
+        t: impl Into<Time>,
+        x: &Tensor<D>,
+        data: &Tensor<D>,
+    ) -> Result<Tensor<D>> {
+        self.convert(Prediction::Data, Prediction::Velocity, t, x, data)
+    }
+
+    /// `log N(x; alpha * data, sigma^2 I)` for each row: the conditional path's log-density under a
+    /// standard normal source.
+    pub fn conditional_log_density<const D: usize>(
+        &self,
+        t: impl Into<Time>,
+        x: &Tensor<D>,
+        data: &Tensor<D>,
+    ) -> Result<Tensor<1>> {
+        let time = t.into();
+        let source = flatten(self.convert(Prediction::Data, Prediction::Source, &time, x, data)?);
+        let [rows, dim] = source.dims();
+        let [log_volume] = time.weights(|t| [dim as f64 * self.at(t).sigma.ln()]);
+        Ok(StandardNormal::log_density(source.clone()) - log_volume.column(&source).reshape([rows]))
+    }
+
+    /// The time at which `alpha / sigma` is `signal / noise`, or the end that comes nearest.
+    pub fn time_of_ratio(&self, signal: f64, noise: f64) -> f64 {
+        let is_early = |t| self.at(t).alpha * noise < self.at(t).sigma * signal;
+        if noise == 0.0 || !is_early(0.0) {
+            return if noise == 0.0 { 1.0 } else { 0.0 };
+        }
+        let halve = |(low, high): (f64, f64), _| {
+            let middle = low.midpoint(high);
+            if is_early(middle) { (middle, high) } else { (low, middle) }
+        };
+        (0..64).fold((0.0, 1.0), halve).1
     }
 
     /// What a network that makes `prediction` is trained towards.

@@ -31,7 +31,7 @@ pub struct Conversion {
 impl Prediction {
     /// The weights on source and data, and their common divisor. Keeping the divisor apart lets a
     /// score be converted at `sigma = 0`.
-    fn fraction(self, at: Coefficients) -> ([f64; 2], f64) {
+    pub fn fraction(self, at: Coefficients) -> ([f64; 2], f64) {
         match self {
             Self::Velocity => ([at.d_sigma, at.d_alpha], 1.0),
             Self::Data => ([0.0, 1.0], 1.0),
@@ -48,11 +48,18 @@ impl Prediction {
 
     /// How to get `wanted` from this prediction and `x_t`, or `None` where they do not determine it.
     pub fn conversion(self, wanted: Self, at: Coefficients) -> Option<Conversion> {
-        let ([source, data], divisor) = self.fraction(at);
         if self == wanted {
-            return source.is_finite().then_some(Conversion { state: 0.0, output: 1.0 });
+            return self.fraction(at).0[0]
+                .is_finite()
+                .then_some(Conversion { state: 0.0, output: 1.0 });
         }
-        let ([wanted_source, wanted_data], wanted_divisor) = wanted.fraction(at);
+        self.solve(at, wanted.fraction(at))
+    }
+
+    /// How to get any mix of source and data, given as a fraction.
+    pub(crate) fn solve(self, at: Coefficients, wanted: ([f64; 2], f64)) -> Option<Conversion> {
+        let ([source, data], divisor) = self.fraction(at);
+        let ([wanted_source, wanted_data], wanted_divisor) = wanted;
         // Cramer's rule for `wanted = state * (sigma, alpha) + output * (source, data)`.
         let determinant = (at.sigma * data - at.alpha * source) * wanted_divisor;
         let state = (wanted_source * data - wanted_data * source) / determinant;

@@ -27,6 +27,18 @@ pub fn from_rows(values: Vec<f32>, cols: usize, device: &Device) -> Tensor<2> {
 
 /// The values of `tensor` in row-major order. On a GPU this waits for them.
 pub fn to_vec<E: Element, const D: usize>(tensor: Tensor<D>) -> Result<Vec<E>> {
+    if let Some(values) = fm_kernels::host_values(&tensor) {
+        return Ok(values.iter().map(|&value| E::from_elem(value)).collect());
+    }
     let data = tensor.try_into_data().map_err(|error| Error::Device(error.to_string()))?;
     data.try_into_vec_as().map_err(|error| Error::Device(error.to_string()))
+}
+
+/// Row-major `values` as a `[rows, cols]` tensor with the device and float type of `like`.
+pub fn from_rows_like(values: Vec<f64>, cols: usize, like: &Tensor<2>) -> Tensor<2> {
+    let rows = values.len() / cols;
+    Tensor::from_data(
+        TensorData::new(values, [rows, cols]),
+        (&like.device().without_autodiff(), like.dtype()),
+    )
 }

@@ -1,10 +1,14 @@
-use fm_core::{Error, Result, ensure};
+use fm_core::{Error, Result, Rng, ensure};
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::{Schema, Table};
 
 /// A network's `f32` output resolves about this many decimals of a standard deviation.
 const DIGITS: i32 = 7;
+
+/// A column that spans no more whole numbers than this is a code or a small count.
+const FEW_LEVELS: f64 = 20.0;
 
 /// Only these give short decimals when a whole number is divided by them.
 const EXACT_POWERS_OF_TEN: [f64; 23] = [
@@ -19,9 +23,25 @@ struct Column {
     scale: f64,
     /// Decoded values are rounded to this many decimals: none for whole numbers.
     decimals: i32,
+    /// For a column of whole numbers, how many lie within its range.
+    levels: Option<f64>,
 }
 
 impl Column {
+    fn new(stats: Statistics, center: f64, scale: f64) -> Self {
+        let decimals = if stats.is_whole || scale == 0.0 {
+            0
+        } else {
+            (DIGITS - scale.log10().ceil() as i32).max(0)
+        };
+        Self {
+            center,
+            scale,
+            decimals,
+            levels: stats.is_whole.then_some(stats.high - stats.low + 1.0),
+        }
+    }
+
     fn decode(&self, code: f32) -> f64 {
         let value = self.center + self.scale * f64::from(code);
         let unit = EXACT_POWERS_OF_TEN.get(self.decimals as usize);
@@ -48,11 +68,7 @@ impl Codec {
             ensure!(span.is_finite(), "the values of {label} span more than the largest number");
             let mean = stats.sum / table.count() as f64;
             let scale = span * (stats.squares / table.count() as f64 - mean * mean).max(0.0).sqrt();
-            columns.push(Column {
-                center: stats.first + span * mean,
-                scale,
-                decimals: stats.decimals(scale),
-            });
+            columns.push(Column::new(stats, stats.first + span * mean, scale));
         }
         let codec = Self { schema: table.schema().clone(), columns };
         ensure!(codec.dim() > 0, "every row of the data is the same, so there is nothing to learn");
@@ -61,8 +77,7 @@ impl Codec {
 
     /// Leaves values as they are, apart from rounding decoded whole-number columns.
     pub fn unscaled(table: &Table) -> Self {
-        let column =
-            |stats: Statistics| Column { center: 0.0, scale: 1.0, decimals: stats.decimals(1.0) };
+        let column = |stats| Column::new(stats, 0.0, 1.0);
         Self {
             schema: table.schema().clone(),
             columns: Statistics::of(table).into_iter().map(column).collect(),
@@ -76,7 +91,49 @@ impl Codec {
 
     /// The values in one code.
     pub fn dim(&self) -> usize {
-        self.columns.iter().filter(|column| column.scale != 0.0).count()
+        self.varying().count()
+    }
+
+    /// The name of each value of a code.
+    pub fn labels(&self) -> Vec<String> {
+        let named = self.schema.labels().into_iter().zip(&self.columns);
+        named.filter(|(_, column)| column.scale != 0.0).map(|(label, _)| label).collect()
+    }
+
+    fn varying(&self) -> impl Iterator<Item = &Column> + Clone {
+        self.columns.iter().filter(|column| column.scale != 0.0)
+    }
+
+    /// Spreads each whole number in `codes` evenly over the unit that rounds to it, so that the
+    /// column has a density. Columns of few levels stay sharp, or samples would confuse them.
+    pub fn dequantize(&self, codes: &mut [f32], rng: &mut Rng) {
+        for (code, column) in codes.iter_mut().zip(self.varying().cycle()) {
+            if column.levels.is_some_and(|levels| levels > FEW_LEVELS) {
+                *code += (rng.random_range(-0.5..0.5) / column.scale) as f32;
+            }
+        }
+    }
+
+    /// What to add to a code's log-density to get that of its row, over the varying columns.
+    ///
+    /// # Errors
+    /// Names a column of a few whole numbers, which has no density.
+    pub fn log_jacobian(&self) -> Result<f64> {
+        for (column, label) in self.varying().zip(self.labels()) {
+            let has_density = column.levels.is_none_or(|levels| levels > FEW_LEVELS);
+            ensure!(
+                has_density,
+                "'{label}' takes only a few whole numbers, so it has no density; train without it, with --columns"
+            );
+        }
+        Ok(-self.varying().map(|column| column.scale.ln()).sum::<f64>())
+    }
+
+    /// Whether `row` has the data's value in each constant column.
+    pub fn keeps_constants(&self, row: &[f64]) -> bool {
+        row.iter()
+            .zip(&self.columns)
+            .all(|(&value, column)| column.scale != 0.0 || value == column.center)
     }
 
     /// The codes of `rows`, row-major.
@@ -146,13 +203,5 @@ impl Statistics {
             }
         }
         all
-    }
-
-    fn decimals(&self, scale: f64) -> i32 {
-        if self.is_whole || scale == 0.0 {
-            0
-        } else {
-            (DIGITS - scale.log10().ceil() as i32).max(0)
-        }
     }
 }

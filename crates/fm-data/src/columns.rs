@@ -13,7 +13,9 @@ pub fn select(
     let names = names.unwrap_or_default();
     let mut picked = Vec::new();
     for item in wanted.iter().map(|item| item.trim()) {
-        let named: Vec<usize> = (0..names.len()).filter(|&index| names[index] == item).collect();
+        let named: Vec<usize> = (0..names.len())
+            .filter(|&index| names[index] == item || names[index].strip_prefix('\'') == Some(item))
+            .collect();
         let (first, last) = item.split_once('-').unwrap_or((item, item));
         match (named.as_slice(), first.parse::<usize>(), last.parse::<usize>()) {
             (&[index], ..) => picked.push(index),

@@ -16,6 +16,7 @@ pub use builtin::Builtin;
 pub use codec::Codec;
 pub use dtype::Dtype;
 pub use error::{Error, Result};
-pub use source::{DecimalMark, ReadOptions, load};
+pub use source::{DecimalMark, ReadOptions, load, load_like};
 pub use table::{MAX_COLUMNS, MAX_VALUES, Schema, Table};
+pub use text::write_cells;
 pub use writer::{Format, write_rows};

@@ -1,6 +1,19 @@
-//! Metrics and plots for judging a generative model. Plots need no system fonts.
+//! Metrics, plots and a report page for judging a generative model.
+//!
+//! Metrics take rows whose columns have comparable scales, and need memory linear in the rows.
+//! Plots need no system fonts.
 
+mod mmd;
+mod modes;
+mod neighbours;
+mod page;
+mod paths;
 pub mod plot;
 mod sliced;
 
-pub use sliced::sliced_wasserstein;
+pub use mmd::Mmd;
+pub use modes::Modes;
+pub use neighbours::{Neighbourhoods, Overlap, nearness};
+pub use page::Page;
+pub use paths::PathShape;
+pub use sliced::{Slices, sliced_wasserstein};

@@ -1,28 +1,62 @@
 use fm_core::{Distribution, Error, Key, Result, Rows, StandardNormal};
-use rayon::prelude::*;
+use fm_kernels::parallel;
 
-const DIRECTIONS: u64 = 128;
+const DIRECTIONS: usize = 64;
 
-/// The root mean square, over 128 fixed random directions, of the 2-Wasserstein distance between
-/// the two sets' projections. The sets may differ in size.
+/// A reference set, projected on 64 fixed directions.
+#[derive(Clone, Debug)]
+pub struct Slices {
+    directions: Vec<Vec<f32>>,
+    projections: Vec<Vec<f32>>,
+}
+
+impl Slices {
+    /// Projects `reference`.
+    pub fn new(reference: &Rows) -> Self {
+        let mut rng = Key::new(0).purpose("slices").rng();
+        let unit = |_| {
+            let direction = StandardNormal(reference.dim()).draw(1, &mut rng);
+            let length = direction.iter().map(|value| value * value).sum::<f32>().sqrt();
+            direction.iter().map(|value| value / length).collect()
+        };
+        let directions: Vec<Vec<f32>> = (0..DIRECTIONS).map(unit).collect();
+        let projections = parallel::map(parallel::threads(), &directions, |direction| {
+            sorted_projection(reference, direction)
+        });
+        Self { directions, projections }
+    }
+
+    /// The sliced Wasserstein distance: the root mean square, over the directions, of the
+    /// 2-Wasserstein distance between the projections. The sets may differ in size.
+    pub fn distance(&self, rows: &Rows) -> Result<f64> {
+        Error::check_shape("a row", &[self.directions[0].len()], &[rows.dim()])?;
+        let squares = parallel::map(
+            parallel::threads(),
+            self.directions.iter().zip(&self.projections),
+            |(direction, reference)| {
+                squared_distance(&sorted_projection(rows, direction), reference)
+            },
+        );
+        Ok((squares.iter().sum::<f64>() / DIRECTIONS as f64).sqrt())
+    }
+}
+
+/// [`Slices::distance`] for one pair of sets.
 pub fn sliced_wasserstein(a: &Rows, b: &Rows) -> Result<f64> {
-    Error::check_shape("a row", &[a.dim()], &[b.dim()])?;
-    let along = |index: u64| {
-        let direction =
-            StandardNormal(a.dim()).draw(1, &mut Key::new(0).purpose("slices").index(index).rng());
-        let length: f32 = direction.iter().map(|value| value * value).sum();
-        squared_distance(&sorted_projection(a, &direction), &sorted_projection(b, &direction))
-            / f64::from(length)
-    };
-    let squares: Vec<f64> = (0..DIRECTIONS).into_par_iter().map(along).collect();
-    Ok((squares.iter().sum::<f64>() / DIRECTIONS as f64).sqrt())
+    Slices::new(b).distance(a)
 }
 
 fn sorted_projection(rows: &Rows, direction: &[f32]) -> Vec<f32> {
-    let project = |row: &[f32]| row.iter().zip(direction).map(|(a, b)| a * b).sum();
-    let mut values: Vec<f32> = rows.values().chunks_exact(rows.dim()).map(project).collect();
-    values.sort_unstable_by(f32::total_cmp);
-    values
+    let project = |row: &[f32]| row.iter().zip(direction).map(|(a, b)| a * b).sum::<f32>();
+    // This map is its own inverse and gives integers in the floats' order, which sort much faster.
+    let flip = |bits: i32| bits ^ ((bits >> 31) & i32::MAX);
+    let mut keys: Vec<i32> = rows
+        .values()
+        .chunks_exact(rows.dim())
+        .map(|row| flip(project(row).to_bits().cast_signed()))
+        .collect();
+    keys.sort_unstable();
+    keys.into_iter().map(|key| f32::from_bits(flip(key).cast_unsigned())).collect()
 }
 
 /// The integral of the squared gap between two quantile functions. Each value of `a` has the mass

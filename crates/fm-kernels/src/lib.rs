@@ -15,10 +15,11 @@ mod cpu;
 mod mlp;
 mod optimizer;
 mod orthogonalize;
+pub mod pairwise;
 mod squared_error;
 
 pub use combine::{Weight, combine};
-pub use cpu::{is_fused, parallel};
+pub use cpu::{host_values, is_fused, parallel};
 pub use mlp::{Dense, Mlp, WAVE_BLOCK, Waves};
 pub use optimizer::{Adam, Average, Moments, Update, apply_update, clip_factor, nesterov};
 pub use orthogonalize::orthogonalize;

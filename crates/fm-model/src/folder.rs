@@ -22,8 +22,9 @@ const LOCK: &str = ".lock";
 pub(crate) const SAMPLES: &str = "preview.csv";
 pub(crate) const PICTURE: &str = "samples.png";
 pub(crate) const LOSSES: &str = "loss.png";
+const REPORT: &str = "report.html";
 /// All that a run writes besides its spec. Any other file in the folder is the user's.
-const PRODUCTS: [&str; 5] = [CHECKPOINT, WEIGHTS, SAMPLES, PICTURE, LOSSES];
+const PRODUCTS: [&str; 6] = [CHECKPOINT, WEIGHTS, SAMPLES, PICTURE, LOSSES, REPORT];
 
 /// What to do about a run that is already in the folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -99,6 +100,11 @@ impl Run {
         &self.spec
     }
 
+    /// Where the run's report belongs.
+    pub fn report_path(&self) -> PathBuf {
+        self.path.join(REPORT)
+    }
+
     /// How far training got, or `None` before its first checkpoint.
     pub fn summary(&self) -> Result<Option<Summary>> {
         self.path.join(WEIGHTS).exists().then(|| Ok(self.weights()?.1)).transpose()
@@ -107,7 +113,7 @@ impl Run {
     /// The generator, on `device`.
     pub fn generator(&self, device: &Device) -> Result<Generator> {
         let (archive, summary) = self.weights()?;
-        let net = archive.load_into(Net::new(&self.spec, device)?)?;
+        let net = Net::load(&self.spec, &archive, device)?;
         Ok(Generator { spec: self.spec.clone(), summary, net, device: device.clone() })
     }
 
@@ -161,7 +167,9 @@ impl Folder {
                     ),
                 ));
             }
-            if run.summary()?.is_some() && !path.join(CHECKPOINT).exists() {
+            if run.summary()?.is_some_and(|summary| summary.steps > 0)
+                && !path.join(CHECKPOINT).exists()
+            {
                 return Err(Error::file(
                     path,
                     format!("the run has weights but no {CHECKPOINT}, so it cannot be resumed"),
@@ -196,7 +204,7 @@ impl Folder {
         let spec = serde_json::to_value(&generator.spec)
             .map_err(|error| Error::file(&self.path, error))?;
         let notes = Notes { spec: seal(&spec), summary: generator.summary.clone() };
-        Ok(Archive::of_module(&generator.net, &notes)?.write(self.file(WEIGHTS))?)
+        Ok(generator.net.archive(&notes)?.write(self.file(WEIGHTS))?)
     }
 }
 

@@ -2,10 +2,8 @@ use std::ops::ControlFlow;
 use std::path::Path;
 
 use burn::tensor::Device;
-use fm_core::tensor::to_vec;
-use fm_core::{Network, Prediction, StandardNormal};
+use fm_core::Network;
 use fm_data::Table;
-use fm_sample::{Grid, Sampler, Solver};
 use fm_train::History;
 use serde::{Deserialize, Serialize};
 
@@ -25,33 +23,6 @@ pub struct Summary {
     pub is_finished: bool,
     /// The losses.
     pub history: History,
-}
-
-/// Choices for one call of sampling. What is left open comes from the recipe.
-#[derive(Clone, Debug, Default)]
-pub struct Sampling {
-    /// The solver.
-    pub solver: Option<Solver>,
-    /// The grid.
-    pub grid: Option<Grid>,
-    /// The most network evaluations per sample.
-    pub nfe: Option<usize>,
-    /// The seed of the source points.
-    pub seed: u64,
-}
-
-impl Sampling {
-    /// The sampler for a generator made by `recipe`.
-    pub fn sampler(&self, recipe: &Recipe) -> Sampler {
-        let nfe = self.nfe.unwrap_or(recipe.nfe);
-        let solver = self.solver.or(recipe.solver).unwrap_or(if nfe < 4 {
-            Solver::Euler
-        } else {
-            Solver::Midpoint
-        });
-        let grid = self.grid.clone().or_else(|| recipe.grid.clone()).unwrap_or(Grid::Uniform);
-        Sampler::new(solver).grid(grid).budget(nfe).predicting(Prediction::Velocity, recipe.path())
-    }
 }
 
 /// A trained flow with the scaling of its data. See the [crate's example](crate).
@@ -94,28 +65,5 @@ impl Generator {
     /// The network, which works on the codes of [`Spec::codec`].
     pub fn network(&self) -> &impl Network {
         &self.net
-    }
-
-    /// `count` samples, in the units, names and type of the data.
-    pub fn sample(&self, count: usize, sampling: &Sampling) -> Result<Table> {
-        let mut values = Vec::new();
-        for chunk in self.codes(count, sampling) {
-            values.extend(self.spec.codec.decode(&chunk?.0));
-        }
-        Ok(Table::new(self.spec.codec.schema().clone(), values)?)
-    }
-
-    /// The codes of `count` samples, a chunk at a time, each with its evaluations per sample.
-    pub(crate) fn codes(
-        &self,
-        count: usize,
-        sampling: &Sampling,
-    ) -> impl Iterator<Item = Result<(Vec<f32>, f64)>> {
-        let (sampler, source) =
-            (sampling.sampler(&self.spec.recipe), StandardNormal(self.spec.codec.dim()));
-        sampler.stream(&self.net, source, count, sampling.seed, &self.device).map(|solution| {
-            let solution = solution?;
-            Ok((to_vec(solution.end)?, solution.nfe))
-        })
     }
 }

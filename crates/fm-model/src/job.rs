@@ -8,9 +8,9 @@ use fm_data::Table;
 use fm_train::{HeldOut, History, Trainer};
 
 use crate::folder::Folder;
-use crate::net::Net;
+use crate::net::{Learned, Net};
 use crate::split::Split;
-use crate::{Existing, Generator, Preview, Result, Run, Spec, Summary};
+use crate::{Existing, Generator, Model, Preview, Result, Run, Spec, Summary};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(3);
 /// Training goes on for at least this many times as long as the last checkpoint took.
@@ -32,7 +32,8 @@ pub struct Progress<'a> {
 pub struct Job {
     spec: Spec,
     split: Split,
-    trainer: Trainer<Net>,
+    /// `None` for the exact model, which has nothing to learn.
+    trainer: Option<Trainer<Learned>>,
     folder: Option<Folder>,
     device: Device,
 }
@@ -41,10 +42,18 @@ impl Job {
     /// Prepares to train what `spec` describes, on the `table` that it was made for.
     pub fn new(spec: Spec, table: &Table, device: &Device) -> Result<Self> {
         let split = Split::new(&spec, table)?;
-        let mut trainer =
-            Trainer::new(Net::new(&spec, device)?, spec.recipe.train_config(), device)?;
+        let mut trainer = None;
+        if spec.recipe.model != Model::Exact {
+            trainer = Some(Trainer::new(
+                Learned::new(&spec, device)?,
+                spec.recipe.train_config(),
+                device,
+            )?);
+        }
         if let Some(rows) = &split.held_out {
-            trainer = trainer.with_held_out(HeldOut::new(Independent::from_noise(rows.clone())));
+            trainer = trainer.map(|trainer| {
+                trainer.with_held_out(HeldOut::new(Independent::from_noise(rows.clone())))
+            });
         }
         Ok(Self { spec, split, trainer, folder: None, device: device.clone() })
     }
@@ -58,14 +67,15 @@ impl Job {
         }
         let folder = Folder::claim(path, &self.spec, existing)?;
         if folder.checkpoint().exists() {
-            self.trainer = self.trainer.resume(folder.checkpoint())?;
+            self.trainer =
+                self.trainer.map(|trainer| trainer.resume(folder.checkpoint())).transpose()?;
         }
         Ok(Self { folder: Some(folder), ..self })
     }
 
     /// The steps taken so far, before a resume too.
     pub fn steps(&self) -> u64 {
-        self.trainer.steps()
+        self.trainer.as_ref().map_or(0, Trainer::steps)
     }
 
     /// Trains until the run ends or `watch`, which is called after every step, breaks it off.
@@ -76,12 +86,12 @@ impl Job {
         let (objective, coupling) =
             (self.spec.recipe.objective(), Independent::from_noise(self.split.train.clone()));
         let mut next_checkpoint = Instant::now() + CHECKPOINT_INTERVAL;
-        while !self.trainer.is_done() {
-            self.trainer.step(&objective, &coupling)?;
+        while let Some(trainer) = self.trainer.as_mut().filter(|trainer| !trainer.is_done()) {
+            trainer.step(&objective, &coupling)?;
             let progress = Progress {
-                steps: self.steps(),
-                share: self.trainer.progress(),
-                history: self.trainer.history(),
+                steps: trainer.steps(),
+                share: trainer.progress(),
+                history: trainer.history(),
             };
             if watch(progress).is_break() {
                 break;
@@ -105,22 +115,26 @@ impl Job {
 
     fn checkpoint(&mut self) -> Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
-        self.trainer.save(folder.checkpoint())?;
+        self.trainer.iter_mut().try_for_each(|trainer| trainer.save(folder.checkpoint()))?;
         folder.write_weights(&self.generator())
     }
 
     fn generator(&self) -> Generator {
-        let summary = Summary {
-            steps: self.steps(),
-            model_step: self.trainer.model_step(),
-            is_finished: self.trainer.is_done(),
-            history: self.trainer.history().clone(),
+        let (net, summary) = match &self.trainer {
+            Some(trainer) => {
+                let summary = Summary {
+                    steps: trainer.steps(),
+                    model_step: trainer.model_step(),
+                    is_finished: trainer.is_done(),
+                    history: trainer.history().clone(),
+                };
+                (Net::Learned(trainer.model()), summary)
+            }
+            None => (
+                Net::exact(&self.spec, self.split.train.clone()),
+                Summary { is_finished: true, ..Summary::default() },
+            ),
         };
-        Generator {
-            spec: self.spec.clone(),
-            summary,
-            net: self.trainer.model(),
-            device: self.device.clone(),
-        }
+        Generator { spec: self.spec.clone(), summary, net, device: self.device.clone() }
     }
 }

@@ -13,25 +13,37 @@
 //! ```
 
 mod backend;
+mod comparison;
 mod error;
+mod evaluation;
 mod folder;
 mod generator;
 mod job;
+mod judge;
 mod net;
 mod output;
 mod preset;
 mod preview;
 mod recipe;
+mod report;
+mod sampling;
+mod score;
 mod spec;
 mod split;
+mod study;
 
 pub use backend::{Backend, Engine, Workload};
+pub use comparison::Comparison;
 pub use error::{Error, Result};
+pub use evaluation::{Evaluation, Figure};
 pub use folder::{Existing, Run};
-pub use generator::{Generator, Sampling, Summary};
+pub use generator::{Generator, Summary};
 pub use job::{Job, Progress};
-pub use output::{Destination, Written};
+pub use output::Destination;
 pub use preset::{Preset, RecipeSource};
 pub use preview::Preview;
-pub use recipe::Recipe;
+pub use recipe::{Model, Recipe};
+pub use sampling::{Sampling, Start, Written};
+pub use score::Scoring;
 pub use spec::{Origin, Spec};
+pub use study::{SolverStudy, TrainingStudy};

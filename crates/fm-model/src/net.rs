@@ -1,25 +1,29 @@
-use burn::module::Module;
+//! The fields that a recipe can ask for.
+
+use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
-use fm_core::{Network, Prediction, Query, Result};
+use fm_core::{ExactField, Mixture, Network, Query, Rows};
 use fm_nn::{FourierMlp, Mlp};
+use fm_train::Archive;
+use serde::Serialize;
 
-use crate::Spec;
+use crate::{Model, Result, Spec};
 
-/// Any network that a recipe can ask for. The variant's name starts the names of its saved weights.
+/// A network with weights to train. The variant's name starts the names of its saved weights.
 #[derive(Module, Debug)]
 #[allow(clippy::large_enum_variant)]
-pub(crate) enum Net {
+pub(crate) enum Learned {
     Plain(Mlp),
     Fourier(FourierMlp),
 }
 
-impl Net {
+impl Learned {
     pub fn new(spec: &Spec, device: &Device) -> Result<Self> {
         let (dim, recipe) = (spec.codec.dim(), &spec.recipe);
         Ok(match recipe.fourier() {
             None => Self::Plain(Mlp::new(dim, &recipe.hidden, recipe.seed, device)?),
             Some(config) => {
-                let task = (recipe.path(), Prediction::Velocity);
+                let task = (recipe.path(), recipe.prediction);
                 Self::Fourier(FourierMlp::new(
                     dim,
                     &recipe.hidden,
@@ -40,12 +44,76 @@ impl Net {
     }
 }
 
-impl Network for Net {
-    fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
-        self.inner().forward(x, query)
+/// The exact model's rows, in the form in which they are saved.
+#[derive(Module, Debug)]
+struct Stored {
+    rows: Param<Tensor<2>>,
+}
+
+#[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant)]
+pub(crate) enum Net {
+    Learned(Learned),
+    Exact(ExactField, Rows),
+}
+
+impl Net {
+    pub fn exact(spec: &Spec, rows: Rows) -> Self {
+        Self::Exact(
+            ExactField::new(Mixture::from(&rows), spec.recipe.path())
+                .predicting(spec.recipe.prediction),
+            rows,
+        )
     }
 
-    fn width(&self) -> usize {
-        self.inner().width()
+    pub fn load(spec: &Spec, archive: &Archive, device: &Device) -> Result<Self> {
+        if spec.recipe.model != Model::Exact {
+            return Ok(Self::Learned(archive.load_into(Learned::new(spec, device)?)?));
+        }
+        let empty = Stored {
+            rows: Param::from_tensor(Tensor::zeros([spec.rows, spec.codec.dim()], &Device::flex())),
+        };
+        Ok(Self::exact(spec, Rows::from_tensor(archive.load_into(empty)?.rows.val())?))
+    }
+
+    pub fn archive(&self, notes: &impl Serialize) -> Result<Archive> {
+        Ok(match self {
+            Self::Learned(network) => Archive::of_module(network, notes)?,
+            Self::Exact(_, rows) => Archive::of_module(
+                &Stored { rows: Param::from_tensor(rows.to_tensor(&Device::flex())) },
+                notes,
+            )?,
+        })
+    }
+
+    fn inner(&self) -> &dyn Network {
+        match self {
+            Self::Learned(network) => network,
+            Self::Exact(field, _) => field,
+        }
     }
 }
+
+macro_rules! delegate_network {
+    ($($type:ty),+) => {$(
+        impl Network for $type {
+            fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
+                self.inner().forward(x, query)
+            }
+
+            fn forward_with_vjps(&self, x: Tensor<2>, query: &Query, vectors: &[Tensor<2>]) -> (Tensor<2>, Vec<Tensor<2>>) {
+                self.inner().forward_with_vjps(x, query, vectors)
+            }
+
+            fn is_singular(&self, t: f64) -> bool {
+                self.inner().is_singular(t)
+            }
+
+            fn width(&self) -> usize {
+                self.inner().width()
+            }
+        }
+    )+};
+}
+
+delegate_network!(Learned, Net);

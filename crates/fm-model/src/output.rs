@@ -9,7 +9,7 @@ use fm_eval::plot::{self, Cloud};
 use fm_train::write_atomically;
 
 use crate::error::At;
-use crate::{Error, Generator, Result, Sampling};
+use crate::{Error, Result};
 
 /// The most values that go into a picture.
 const MAX_PICTURE_VALUES: usize = 20_000_000;
@@ -38,6 +38,11 @@ impl Destination {
             return Err(Error::file(path, "the name must end in .csv, .tsv, .txt, .npy or .png"));
         }
         Ok(Self { path: Some(free_path(path, replace)?), format })
+    }
+
+    /// Writes row-major `values` in one piece.
+    pub fn write_all(&self, schema: &Schema, values: Vec<f64>) -> Result<()> {
+        self.write(schema, values.len() / schema.dim(), [Ok(values)].into_iter())
     }
 
     pub(crate) fn write(
@@ -84,38 +89,4 @@ pub(crate) fn write_file(
 ) -> Result<()> {
     path.parent().map_or(Ok(()), std::fs::create_dir_all).at(path)?;
     write_atomically(path, fill).at(path)
-}
-
-/// What [`Generator::write`] did.
-#[derive(Clone, Copy, Debug, Default)]
-#[non_exhaustive]
-pub struct Written {
-    /// The samples so far.
-    pub samples: usize,
-    /// Their mean number of network evaluations, as measured.
-    pub nfe: f64,
-}
-
-impl Generator {
-    /// Streams `count` samples to `destination` in constant memory. `watch` is called after each
-    /// chunk, and an error from it abandons the file.
-    pub fn write(
-        &self,
-        count: usize,
-        sampling: &Sampling,
-        destination: &Destination,
-        watch: &mut dyn FnMut(Written) -> Result<()>,
-    ) -> Result<Written> {
-        sampling.sampler(&self.spec.recipe).check()?;
-        let (codec, mut written) = (&self.spec.codec, Written::default());
-        let chunks = self.codes(count, sampling).map(|chunk| {
-            let (codes, nfe) = chunk?;
-            let rows = codes.len() / codec.dim();
-            written.samples += rows;
-            written.nfe += (nfe - written.nfe) * (rows as f64 / written.samples as f64);
-            watch(written).map(|()| codec.decode(&codes))
-        });
-        destination.write(codec.schema(), count, chunks)?;
-        Ok(written)
-    }
 }

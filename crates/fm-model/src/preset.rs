@@ -2,14 +2,14 @@
 
 use std::path::{Path, PathBuf};
 
-use fm_core::{NamedSchedule, TimeSampler, named_variants};
+use fm_core::{NamedSchedule, Prediction, TimeSampler, named_variants};
 use fm_data::Table;
 use fm_sample::{Grid, Solver};
-use fm_train::{Decay, Optimizer};
+use fm_train::{Decay, Optimizer, Weighting};
 use serde_json::Value;
 
 use crate::error::At;
-use crate::{Error, Recipe, Result};
+use crate::{Error, Model, Recipe, Result};
 
 /// A named recipe. It depends on the data's rows and columns, and on nothing else about it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -32,10 +32,13 @@ impl Preset {
         let textbook = Recipe {
             scale: false,
             held_out: 0.0,
+            model: Model::Mlp,
             hidden: vec![256; 3],
             waves: 0,
             band: [1.0, 32.0],
             schedule: NamedSchedule::Linear,
+            prediction: Prediction::Velocity,
+            loss_weight: Weighting::Velocity,
             time_sampler: TimeSampler::UNIFORM,
             steps: Some(20_000),
             minutes: None,
@@ -118,10 +121,23 @@ impl RecipeSource {
         }
         // One key at a time, so that an error names its key.
         for (key, value) in &self.changes {
-            recipe = with_field(&recipe, &key.replace('-', "_"), value)
+            recipe = with_field(&recipe, key, value)
                 .map_err(|reason| Error::file(&self.path, format!("{key}: {reason}")))?;
         }
         Ok(recipe)
+    }
+}
+
+impl Recipe {
+    /// This recipe with one `KEY=VALUE` changed. The value is TOML, or text that needs no quotes.
+    pub fn with(&self, change: &str) -> Result<Self> {
+        let invalid = |reason: &dyn std::fmt::Display| {
+            fm_core::Error::Invalid(format!("'{change}': {reason}"))
+        };
+        let (key, value) =
+            change.split_once('=').ok_or_else(|| invalid(&"a change looks like schedule=trig"))?;
+        let value = value.trim().parse().unwrap_or_else(|_| toml::Value::from(value.trim()));
+        Ok(with_field(self, key.trim(), &value).map_err(|reason| invalid(&reason))?)
     }
 }
 
@@ -132,6 +148,7 @@ fn with_field(
 ) -> Result<Recipe, Box<dyn std::error::Error>> {
     let mut fields: serde_json::Map<String, Value> =
         serde_json::from_value(serde_json::to_value(recipe)?)?;
+    let key = &key.replace('-', "_");
     if !fields.contains_key(key) {
         let nearest = fields
             .keys()

@@ -4,8 +4,8 @@ use std::path::PathBuf;
 
 use fm_core::{Distribution, Key, Rows};
 use fm_data::{Format, write_rows};
+use fm_eval::Slices;
 use fm_eval::plot::{self, Cloud, Lines, Series};
-use fm_eval::sliced_wasserstein;
 use fm_train::{BINS, History};
 
 use crate::folder::{Folder, LOSSES, PICTURE, SAMPLES};
@@ -37,20 +37,18 @@ impl Preview {
         split: &Split,
         folder: Option<&Folder>,
     ) -> Result<Self> {
-        let (spec, sampling) = (generator.spec(), Sampling::default());
-        let count = ((WORK / spec.sampling_workload(1, &sampling).total) as usize)
+        let (spec, sampler) =
+            (generator.spec(), Sampling::default().sampler(&generator.spec().recipe)?);
+        let count = generator
+            .affordable_rows(WORK / spec.recipe.nfe as f64)
             .clamp(SAMPLE_RANGE.0, SAMPLE_RANGE.1);
-        let chunks = generator
-            .codes(count, &sampling)
-            .map(|chunk| Ok(chunk?.0))
-            .collect::<Result<Vec<_>>>()?;
-        let samples = Rows::new(chunks.concat(), spec.codec.dim())?;
+        let (samples, _) = generator.codes(&sampler, count, 0)?;
         let real_rows =
             |seed| Rows::new(split.train.draw(count, &mut Key::new(seed).rng()), spec.codec.dim());
         let (real, reference) =
             (real_rows(0)?, split.held_out.clone().map_or_else(|| real_rows(1), Ok)?);
-        let (distance, floor) =
-            (sliced_wasserstein(&samples, &reference)?, sliced_wasserstein(&real, &reference)?);
+        let slices = Slices::new(&reference);
+        let (distance, floor) = (slices.distance(&samples)?, slices.distance(&real)?);
         let mut files = Vec::new();
         if let Some(folder) = folder {
             let (schema, values) = (spec.codec.schema(), spec.codec.decode(samples.values()));
@@ -72,11 +70,9 @@ impl Preview {
                 count,
                 [Ok(values)].into_iter(),
             )?;
-            for (name, bytes) in [
-                (PICTURE, picture),
-                (LOSSES, loss_picture(&generator.summary().history)?),
-                (SAMPLES, text),
-            ] {
+            let losses =
+                loss_picture(&generator.summary().history)?.map(|picture| (LOSSES, picture));
+            for (name, bytes) in [(PICTURE, picture), (SAMPLES, text)].into_iter().chain(losses) {
                 folder.write(name, &bytes)?;
                 files.push(folder.file(name));
             }
@@ -85,15 +81,16 @@ impl Preview {
     }
 }
 
-/// The loss by step, and by time bin at the end.
-pub(crate) fn loss_picture(history: &History) -> std::io::Result<Vec<u8>> {
+/// The loss by step, and by time bin at the end; `None` if nothing was trained.
+pub(crate) fn loss_picture(history: &History) -> std::io::Result<Option<Vec<u8>>> {
+    let Some(recent) = history.recent() else { return Ok(None) };
     let series = |label: &str, points: Vec<_>| {
         (!points.is_empty()).then(|| Series { label: label.into(), points })
     };
     let training = history.intervals.iter().map(|interval| (interval.step as f64, interval.loss()));
     let held_out = history.held_out.iter().map(|&(step, loss)| (step as f64, loss));
     let by_step = [series("training", training.collect()), series("held out", held_out.collect())];
-    let bins = history.recent().into_iter().flat_map(|recent| recent.by_bin()).enumerate();
+    let bins = recent.by_bin().into_iter().enumerate();
     let by_time = series(
         "training",
         bins.filter_map(|(bin, loss)| Some(((bin as f64 + 0.5) / BINS as f64, loss?))).collect(),
@@ -112,4 +109,5 @@ pub(crate) fn loss_picture(history: &History) -> std::io::Result<Vec<u8>> {
             series: by_time.into_iter().collect(),
         },
     ])
+    .map(Some)
 }

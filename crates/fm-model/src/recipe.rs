@@ -1,13 +1,27 @@
-use fm_core::{AffinePath, NamedSchedule, Result, TimeSampler, ensure};
+use fm_core::{
+    AffinePath, NamedSchedule, Prediction, Readout, Result, TimeSampler, ensure, named_variants,
+};
 use fm_nn::FourierConfig;
 use fm_sample::{Grid, Solver};
-use fm_train::{Cfm, Decay, Optimizer, TrainConfig};
+use fm_train::{Cfm, Decay, Optimizer, TrainConfig, Weighting};
 use serde::{Deserialize, Serialize};
 
 const MAX_LAYERS: usize = 64;
 const MAX_PARAMETERS: f64 = 2e8;
 /// The most activations in one training step; they take 8 bytes each.
 const MAX_ACTIVATIONS: f64 = 5e8;
+
+/// The kind of field.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Model {
+    /// A perceptron, with Fourier features unless `waves` is 0.
+    Mlp,
+    /// The data's closed-form marginal field, for study. It trains nothing, keeps every row, and
+    /// gives those rows back.
+    Exact,
+}
+
+named_variants!(Model, "model", { Mlp => "mlp", Exact => "exact" });
 
 /// Every choice that goes into a generator. Start from a [`Preset`](crate::Preset).
 ///
@@ -19,6 +33,8 @@ pub struct Recipe {
     pub scale: bool,
     /// The share of rows that is held out to stop training, up to 10,000 rows; 0 for none.
     pub held_out: f64,
+    /// The kind of field.
+    pub model: Model,
     /// The widths of the hidden layers.
     pub hidden: Vec<usize>,
     /// The number of Fourier frequencies; 0 for the plain MLP.
@@ -27,6 +43,10 @@ pub struct Recipe {
     pub band: [f64; 2],
     /// The path's schedule.
     pub schedule: NamedSchedule,
+    /// What the network outputs.
+    pub prediction: Prediction,
+    /// How its error is weighted over time.
+    pub loss_weight: Weighting,
     /// The distribution of training times.
     pub time_sampler: TimeSampler,
     /// The most steps to train for.
@@ -53,11 +73,11 @@ pub struct Recipe {
     pub clip: f64,
     /// The seed of the weights, the held-out split and the batches.
     pub seed: u64,
-    /// The solver to sample with; by default the best for the budget.
+    /// The solver for `nfe`; by default the best for that budget.
     pub solver: Option<Solver>,
-    /// The grid to sample on; by default the best for the budget.
+    /// The grid for `nfe`.
     pub grid: Option<Grid>,
-    /// The network evaluations per sample.
+    /// The network evaluations per sample, when sampling does not say.
     pub nfe: usize,
 }
 
@@ -113,7 +133,12 @@ impl Recipe {
     }
 
     pub(crate) fn objective(&self) -> Cfm {
-        Cfm::new(self.path(), self.time_sampler)
+        Cfm::new(self.path(), self.time_sampler).predicting(self.prediction, self.loss_weight)
+    }
+
+    /// How the network's output becomes a velocity.
+    pub fn readout(&self) -> Readout {
+        Readout::new(self.prediction, self.path())
     }
 
     pub(crate) fn train_config(&self) -> TrainConfig {

@@ -1,14 +1,17 @@
 use std::path::PathBuf;
 
+use fm_core::ensure;
 use fm_data::{Codec, ReadOptions, Table};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{Recipe, Result, Sampling, Workload};
+use crate::{Model, Recipe, Result, Sampling, Workload};
 
 /// The version of the run folder's layout.
 pub(crate) const FORMAT: u64 = 1;
+
+const MAX_EXACT_VALUES: usize = 2_000_000;
 
 /// Where training data was read from, so that it can be read again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -53,7 +56,12 @@ impl Spec {
         let codec =
             if recipe.scale { Codec::standardizing(table)? } else { Codec::unscaled(table) };
         recipe.check(codec.dim())?;
-        Sampling::default().sampler(&recipe).check()?;
+        Sampling::default().sampler(&recipe)?;
+        let is_too_large = recipe.model == Model::Exact && table.values().len() > MAX_EXACT_VALUES;
+        ensure!(
+            !is_too_large,
+            "the exact model visits every row at every step, so it takes at most {MAX_EXACT_VALUES} values; use fewer rows"
+        );
         Ok(Self {
             fm_format: FORMAT,
             origin,
@@ -64,20 +72,42 @@ impl Spec {
         })
     }
 
-    /// The size of the training job.
-    pub fn training_workload(&self) -> Workload {
-        let per_call =
-            3.0 * self.recipe.batch_size as f64 * self.recipe.parameters(self.codec.dim());
-        Workload {
-            per_call,
-            total: self.recipe.steps.map_or(f64::INFINITY, |steps| per_call * steps as f64),
+    /// The numbers that the model keeps, which is also about its multiply-adds per row.
+    pub fn parameters(&self) -> f64 {
+        match self.recipe.model {
+            Model::Mlp => self.recipe.parameters(self.codec.dim()),
+            Model::Exact => (self.rows * self.codec.dim()) as f64,
         }
     }
 
-    /// The size of drawing `count` samples.
-    pub fn sampling_workload(&self, count: usize, sampling: &Sampling) -> Workload {
-        let per_call = count as f64 * self.recipe.parameters(self.codec.dim());
-        Workload { per_call, total: per_call * sampling.nfe.unwrap_or(self.recipe.nfe) as f64 }
+    /// The size of the training job.
+    pub fn training_workload(&self) -> Workload {
+        self.workload(
+            3 * self.recipe.batch_size,
+            self.recipe.steps.map_or(f64::INFINITY, |steps| steps as f64),
+        )
+    }
+
+    /// The size of passing `rows` rows through the network `calls` times.
+    pub fn workload(&self, rows: usize, calls: f64) -> Workload {
+        // The exact field computes on the host, whatever the device.
+        let per_call =
+            if self.recipe.model == Model::Exact { 0.0 } else { rows as f64 * self.parameters() };
+        Workload { per_call, total: per_call * calls }
+    }
+
+    /// The data that the spec was made for, read again from its origin.
+    pub fn training_data(&self) -> Result<Table> {
+        let origin = self.origin.as_ref().ok_or_else(|| {
+            fm_core::Error::Invalid("the training data was not read from a file".into())
+        })?;
+        let table = origin.load()?;
+        ensure!(
+            fingerprint(&table) == self.fingerprint,
+            "{} has changed since training",
+            origin.source.display()
+        );
+        Ok(table)
     }
 
     /// Why a run of `earlier` cannot go on under this spec, if it cannot.

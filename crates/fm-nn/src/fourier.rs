@@ -64,7 +64,7 @@ impl FourierConfig {
 /// It starts from what is known if the data were standard normal: then `x_t` gives a normal
 /// posterior over the data point. The layers see the posterior means of Fourier features, so fine
 /// waves fade out while the noise is high, and they learn only the difference from that case's
-/// exact prediction.
+/// exact prediction, in units of its error (as in Karras et al., 2022).
 #[derive(Module, Debug)]
 pub struct FourierMlp {
     layers: Vec<Linear>,
@@ -100,32 +100,56 @@ impl FourierMlp {
         [at.alpha / variance, at.sigma * at.sigma / variance]
     }
 
-    /// The factor on `x_t` that is the exact prediction for standard normal data.
-    fn baseline(&self, t: f64) -> f64 {
+    /// For standard normal data: the target's mean as a factor on `x_t`, and its deviation.
+    fn baseline(&self, t: f64) -> [f64; 2] {
         let at = self.path.at(t);
         let variance = at.alpha * at.alpha + at.sigma * at.sigma;
         let [source, data] = self.prediction.weights(at);
-        match self.prediction {
-            // The general formula would multiply infinity by 0 at the data end.
-            Prediction::Score => -1.0 / variance,
-            _ => (source * at.sigma + data * at.alpha) / variance,
-        }
+        [
+            (source * at.sigma + data * at.alpha) / variance,
+            (data * at.sigma - source * at.alpha).abs() / variance.sqrt(),
+        ]
+    }
+
+    fn op(&self, x: &Tensor<2>, Query { time, .. }: &Query) -> fm_kernels::Mlp {
+        let waves = Waves {
+            frequencies: self.frequencies.val(),
+            focus: layers::of_time(time, x, |t| self.posterior(t)),
+        };
+        // The second input stretches the last moments of the path, where the field changes fastest.
+        let context =
+            layers::of_time(time, x, |t| [4.0 * t - 2.0, 0.1 / (0.04 + self.path.at(t).sigma)]);
+        layers::op(&self.layers, context, Some(waves))
+    }
+
+    /// The baseline for `x` plus the layers' `correction`. It is linear, so it serves derivatives too.
+    fn corrected(&self, x: &Tensor<2>, correction: &Tensor<2>, query: &Query) -> Tensor<2> {
+        let [mean, deviation] = query.time.weights(|t| self.baseline(t));
+        combine(&[(mean, x), (deviation, correction)])
     }
 }
 
 impl Network for FourierMlp {
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
-        let time = &query.time;
-        let waves = Waves {
-            frequencies: self.frequencies.val(),
-            focus: layers::of_time(time, &x, |t| self.posterior(t)),
-        };
-        // The second input stretches the last moments of the path, where the field changes fastest.
-        let context =
-            layers::of_time(time, &x, |t| [4.0 * t - 2.0, 0.1 / (0.04 + self.path.at(t).sigma)]);
-        let correction = layers::op(&self.layers, context, Some(waves)).forward(x.clone());
-        let [baseline] = time.weights(|t| [self.baseline(t)]);
-        combine(&[(1.0.into(), &correction), (baseline, &x)])
+        self.corrected(&x, &self.op(&x, query).forward(x.clone()), query)
+    }
+
+    fn forward_with_vjps(
+        &self,
+        x: Tensor<2>,
+        query: &Query,
+        vectors: &[Tensor<2>],
+    ) -> (Tensor<2>, Vec<Tensor<2>>) {
+        let (correction, products) = layers::vjps(&self.op(&x, query), x.clone(), vectors);
+        let products = vectors
+            .iter()
+            .zip(&products)
+            .map(|(vector, product)| self.corrected(vector, product, query));
+        (self.corrected(&x, &correction, query), products.collect())
+    }
+
+    fn is_singular(&self, t: f64) -> bool {
+        self.baseline(t).iter().any(|factor| !factor.is_finite())
     }
 
     fn width(&self) -> usize {

@@ -3,7 +3,7 @@
 use burn::module::Param;
 use burn::nn::Linear;
 use burn::tensor::{Device, Tensor, TensorData};
-use fm_core::{Key, Result, Time, ensure};
+use fm_core::{Key, Result, Time, ensure, vjps_by_autodiff};
 use fm_kernels::{Dense, Waves};
 use rand::RngExt;
 
@@ -56,4 +56,14 @@ pub fn of_time<const N: usize>(
 /// The most inputs or outputs of any layer.
 pub fn width(layers: &[Linear]) -> usize {
     layers.iter().flat_map(|layer| layer.weight.dims()).max().unwrap_or(1)
+}
+
+/// [`fm_core::Network::forward_with_vjps`] for `op`.
+pub fn vjps(
+    op: &fm_kernels::Mlp,
+    x: Tensor<2>,
+    vectors: &[Tensor<2>],
+) -> (Tensor<2>, Vec<Tensor<2>>) {
+    op.forward_with_vjps(&x, vectors)
+        .unwrap_or_else(|| vjps_by_autodiff(x, vectors, &|x| op.forward(x)))
 }

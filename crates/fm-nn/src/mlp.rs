@@ -17,11 +17,24 @@ impl Mlp {
         let key = Key::new(seed).purpose("weights");
         Ok(Self { layers: layers::init(dim + 1, hidden, dim, key, device)? })
     }
+
+    fn op(&self, x: &Tensor<2>, query: &Query) -> fm_kernels::Mlp {
+        layers::op(&self.layers, layers::of_time(&query.time, x, |t| [t]), None)
+    }
 }
 
 impl Network for Mlp {
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
-        layers::op(&self.layers, layers::of_time(&query.time, &x, |t| [t]), None).forward(x)
+        self.op(&x, query).forward(x)
+    }
+
+    fn forward_with_vjps(
+        &self,
+        x: Tensor<2>,
+        query: &Query,
+        vectors: &[Tensor<2>],
+    ) -> (Tensor<2>, Vec<Tensor<2>>) {
+        layers::vjps(&self.op(&x, query), x, vectors)
     }
 
     fn width(&self) -> usize {

@@ -1,35 +1,52 @@
-//! Walks a grid, and watches the state on the way.
+//! Walks from one time to the next with any stepper, and watches the state on the way.
 
 use burn::tensor::Tensor;
 use fm_core::tensor::to_vec;
 
-use crate::runge_kutta::{rule_for, step};
-use crate::{Error, Field, Result, Tableau};
+use crate::{Error, Field, Result};
 
-/// Integrates `field` through `times`. `observe` sees the state at each of them.
+/// What a stepper is given besides the state.
+pub struct Context<'a> {
+    pub field: &'a dyn Field,
+    /// The evaluations per row so far, from the meter.
+    pub nfe: &'a dyn Fn() -> f64,
+}
+
+pub trait Stepper {
+    /// One step from `from` towards `to`: the time that it reached, and the state there.
+    fn step(
+        &mut self,
+        context: &Context<'_>,
+        span: [f64; 2],
+        x: Tensor<2>,
+    ) -> Result<(f64, Tensor<2>)>;
+}
+
+/// Integrates through each of `times`. `observe` sees the state at the start and after every step.
 pub fn integrate(
-    tableau: &'static Tableau,
-    field: &dyn Field,
+    stepper: &mut dyn Stepper,
+    context: &Context<'_>,
     times: &[f64],
     mut x: Tensor<2>,
-    nfe: &dyn Fn() -> f64,
     observe: &mut dyn FnMut(f64, &Tensor<2>),
 ) -> Result<Tensor<2>> {
-    let is_cheap_to_read = fm_kernels::is_fused(&x.device());
-    observe(times[0], &x);
-    for (index, &span) in times.array_windows().enumerate() {
-        x = step(rule_for(tableau, field, span), field, span, &x)?;
-        if is_cheap_to_read || index + 2 == times.len() {
-            check_finite(&x, span[1], nfe())?;
+    let (is_cheap_to_read, mut t) = (fm_kernels::is_fused(&x.device()), times[0]);
+    observe(t, &x);
+    for &stop in times {
+        while t != stop {
+            (t, x) = stepper.step(context, [t, stop], x)?;
+            if is_cheap_to_read || Some(&t) == times.last() {
+                check_finite(&x, t, context)?;
+            }
+            observe(t, &x);
         }
-        observe(span[1], &x);
     }
     Ok(x)
 }
 
-fn check_finite(x: &Tensor<2>, t: f64, nfe: f64) -> Result<()> {
+pub fn check_finite(x: &Tensor<2>, t: f64, context: &Context<'_>) -> Result<()> {
     match to_vec::<f32, 2>(x.clone())?.iter().position(|value| !value.is_finite()) {
-        Some(index) => Err(Error::NonFinite { row: index / x.dims()[1], t, nfe }),
+        Some(index) => Err(Error::NonFinite { row: index / x.dims()[1], t, nfe: (context.nfe)() }),
         None => Ok(()),
     }
 }

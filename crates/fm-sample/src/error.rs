@@ -14,6 +14,16 @@ pub enum Error {
         /// The evaluations allowed.
         budget: usize,
     },
+    /// An adaptive solver used up its budget, or its steps shrank to nothing.
+    #[error(
+        "the tolerance cannot be met: the solver is stuck at t = {t} after {nfe} network evaluations; loosen the tolerance or raise the budget"
+    )]
+    Stuck {
+        /// How far it got.
+        t: f64,
+        /// The evaluations per row until then.
+        nfe: f64,
+    },
     /// The state became a NaN or an infinity.
     #[error(
         "row {row} is not finite at t = {t}, after {nfe} network evaluations; take more steps or check the model"

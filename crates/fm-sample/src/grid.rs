@@ -13,6 +13,11 @@ pub enum Grid {
     Power(f64),
     /// `t = (1 - cos(pi u)) / 2`: steps shrink towards both ends.
     Cosine,
+    /// `t = u / (u + s (1 - u))`: above 1, more steps at high noise (Esser et al., 2024).
+    Shifted(f64),
+    /// Noise levels `sigma / alpha` from 80 down to 0.002, even in their `rho`-th root (Karras et
+    /// al., 2022, who take 7). The times here are the linear path's; a sampler finds its own path's.
+    Edm(f64),
     /// These times, which rise from 0 to 1 and so fix the number of steps.
     Custom(Vec<f64>),
 }
@@ -30,6 +35,12 @@ impl Grid {
                 Self::Uniform => u,
                 Self::Power(power) => 1.0 - (1.0 - u).powf(*power),
                 Self::Cosine => 0.5 - 0.5 * (std::f64::consts::PI * u).cos(),
+                Self::Shifted(shift) => u / (u + shift * (1.0 - u)),
+                Self::Edm(rho) => {
+                    let [high, low] = [80.0f64, 0.002].map(|level| level.powf(rho.recip()));
+                    1.0 / (1.0
+                        + (high + step as f64 / (steps - 1) as f64 * (low - high)).powf(*rho))
+                }
                 Self::Custom(times) => times[step],
             }
         });
@@ -58,6 +69,18 @@ impl Grid {
                     "a power grid needs an exponent from 0.1 to 10, not {power}"
                 );
             }
+            Self::Shifted(shift) => {
+                ensure!(
+                    (0.01..=100.0).contains(shift),
+                    "a shifted grid needs a shift from 0.01 to 100, not {shift}"
+                );
+            }
+            Self::Edm(rho) => {
+                ensure!(
+                    (1.0..=100.0).contains(rho),
+                    "an EDM grid needs a rho from 1 to 100, not {rho}"
+                );
+            }
             Self::Custom(times) => {
                 let has_ends = (times.first(), times.last()) == (Some(&0.0), Some(&1.0));
                 ensure!(
@@ -76,6 +99,8 @@ impl fmt::Display for Grid {
             Self::Uniform => f.write_str("uniform"),
             Self::Power(power) => write!(f, "power:{power}"),
             Self::Cosine => f.write_str("cosine"),
+            Self::Shifted(shift) => write!(f, "shifted:{shift}"),
+            Self::Edm(rho) => write!(f, "edm:{rho}"),
             Self::Custom(times) => write!(
                 f,
                 "custom:{}",
@@ -94,8 +119,18 @@ impl FromStr for Grid {
             ("uniform", []) => Self::Uniform,
             ("power", &[power]) => Self::Power(power),
             ("cosine", []) => Self::Cosine,
+            ("shifted", []) => Self::Shifted(3.0),
+            ("shifted", &[shift]) => Self::Shifted(shift),
+            ("edm", []) => Self::Edm(7.0),
+            ("edm", &[rho]) => Self::Edm(rho),
             ("custom", _) => Self::Custom(numbers),
-            _ => return Err(unknown("grid", text, "uniform, power:P, cosine, custom:0,T,...,1")),
+            _ => {
+                return Err(unknown(
+                    "grid",
+                    text,
+                    "uniform, power:P, cosine, shifted:S, edm:RHO, custom:0,T,...,1",
+                ));
+            }
         };
         grid.check().map(|()| grid)
     }

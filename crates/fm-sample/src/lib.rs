@@ -13,20 +13,27 @@
 //! # Ok::<(), fm_sample::Error>(())
 //! ```
 
+mod adaptive;
+mod best;
 mod driver;
 mod error;
 mod field;
 mod grid;
+mod likelihood;
 mod meter;
+mod multistep;
+mod plan;
 mod runge_kutta;
 mod sampler;
 mod solver;
+mod stochastic;
 mod stream;
 mod tableau;
 
 pub use error::{Error, Result};
 pub use field::Field;
 pub use grid::Grid;
+pub use likelihood::Divergence;
 pub use meter::Meter;
 pub use sampler::{Sampler, Solution};
 pub use solver::Solver;

@@ -1,10 +1,11 @@
 //! The one stepper behind every tableau.
 
 use burn::tensor::Tensor;
-use fm_core::{Result, Weight, combine};
+use fm_core::{Weight, combine};
 
-use crate::Field;
+use crate::driver::{Context, Stepper};
 use crate::tableau::{MIDPOINT, OPEN_EULER, OPEN_MIDPOINT, Tableau};
+use crate::{Field, Result};
 
 /// `x + h * sum(weights[i] * slopes[i])`.
 pub fn advance(x: &Tensor<2>, h: f64, weights: &[f64], slopes: &[Tensor<2>]) -> Tensor<2> {
@@ -16,33 +17,54 @@ pub fn advance(x: &Tensor<2>, h: f64, weights: &[f64], slopes: &[Tensor<2>]) -> 
     if terms.len() == 1 { x.clone() } else { combine(&terms) }
 }
 
-/// `tableau`, or a stand-in that costs no more if it would evaluate `field` at a singular end.
-pub fn rule_for(
-    tableau: &'static Tableau,
-    field: &dyn Field,
-    [from, to]: [f64; 2],
-) -> &'static Tableau {
-    match (field.is_singular(from), field.is_singular(to) && tableau.c.contains(&1.0)) {
-        (false, false) => tableau,
-        _ if tableau.b.len() == 1 => &OPEN_EULER,
-        (true, _) => &OPEN_MIDPOINT,
-        (false, true) => &MIDPOINT,
+impl Tableau {
+    /// This tableau, or a stand-in that costs no more if it would evaluate `field` at a singular end.
+    pub(crate) fn or_stand_in(
+        &'static self,
+        field: &dyn Field,
+        [from, to]: [f64; 2],
+    ) -> &'static Self {
+        match (
+            field.is_singular(from),
+            self.c[..self.stages()].contains(&1.0) && field.is_singular(to),
+        ) {
+            (false, false) => self,
+            _ if self.stages() == 1 => &OPEN_EULER,
+            (true, _) => &OPEN_MIDPOINT,
+            (false, true) => &MIDPOINT,
+        }
+    }
+
+    /// Extends `slopes` to the first `stages` stages of a step.
+    pub(crate) fn fill(
+        &self,
+        slopes: &mut Vec<Tensor<2>>,
+        stages: usize,
+        field: &dyn Field,
+        [from, to]: [f64; 2],
+        x: &Tensor<2>,
+    ) -> Result<()> {
+        for stage in slopes.len()..stages {
+            // `from + (to - from)` can round to just outside the interval.
+            let t = if self.c[stage] == 1.0 { to } else { from + self.c[stage] * (to - from) };
+            slopes.push(field.eval(t, &advance(x, to - from, self.a[stage], slopes))?);
+        }
+        Ok(())
     }
 }
 
-/// The state at `to`.
-pub fn step(
-    tableau: &Tableau,
-    field: &dyn Field,
-    [from, to]: [f64; 2],
-    x: &Tensor<2>,
-) -> Result<Tensor<2>> {
-    let h = to - from;
-    let mut slopes = Vec::with_capacity(tableau.c.len());
-    for (weights, &c) in tableau.a.iter().zip(tableau.c) {
-        // `from + h` can round to just outside the interval.
-        let t = if c == 1.0 { to } else { from + c * h };
-        slopes.push(field.eval(t, &advance(x, h, weights, &slopes))?);
+/// Goes the whole way in one step.
+pub struct Fixed(pub &'static Tableau);
+
+impl Stepper for Fixed {
+    fn step(
+        &mut self,
+        context: &Context<'_>,
+        span: [f64; 2],
+        x: Tensor<2>,
+    ) -> Result<(f64, Tensor<2>)> {
+        let (tableau, mut slopes) = (self.0.or_stand_in(context.field, span), Vec::new());
+        tableau.fill(&mut slopes, tableau.stages(), context.field, span, &x)?;
+        Ok((span[1], advance(&x, span[1] - span[0], tableau.b, &slopes)))
     }
-    Ok(advance(x, h, tableau.b, &slopes))
 }

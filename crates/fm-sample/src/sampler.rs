@@ -1,30 +1,36 @@
 use burn::tensor::Tensor;
 use fm_core::tensor::flatten;
-use fm_core::{AffinePath, Network, Prediction, Query, Time, ensure};
+use fm_core::{Key, Network, Query, Readout, StandardNormal, ensure};
 
+use crate::driver::{self, Context};
 use crate::field::Velocity;
-use crate::runge_kutta::rule_for;
-use crate::{Error, Field, Grid, Meter, Result, Solver, driver};
-
-/// The most steps or evaluations that can be asked for.
-const MAX_EFFORT: usize = 1_000_000;
+use crate::likelihood::WithDensity;
+use crate::{Divergence, Field, Grid, Meter, Result, Solver};
 
 #[derive(Clone, Copy, Debug)]
-enum Effort {
+pub(crate) enum Effort {
     Steps(usize),
     Budget(usize),
 }
 
-/// How to carry source points to data points. See the [crate's example](crate).
+/// How to carry points along a flow. See the [crate's example](crate).
+///
+/// Settings that do not go together are refused when it runs, before the network is called.
 #[derive(Clone, Debug)]
 pub struct Sampler {
-    solver: Solver,
-    grid: Grid,
-    effort: Option<Effort>,
-    span: [f64; 2],
-    path: AffinePath,
-    prediction: Prediction,
-    keeps_trajectory: bool,
+    pub(crate) solver: Solver,
+    pub(crate) grid: Grid,
+    pub(crate) effort: Option<Effort>,
+    pub(crate) tolerance: Option<f64>,
+    pub(crate) span: [f64; 2],
+    pub(crate) outputs: Vec<f64>,
+    pub(crate) readout: Readout,
+    pub(crate) noise: f64,
+    pub(crate) divergence: Option<Divergence>,
+    pub(crate) seed: u64,
+    pub(crate) first_row: usize,
+    singular: Vec<f64>,
+    keeps_every_step: bool,
 }
 
 /// The result of one integration.
@@ -33,23 +39,35 @@ pub struct Sampler {
 pub struct Solution<const D: usize> {
     /// The final state, in the shape of the start.
     pub end: Tensor<D>,
-    /// Network evaluations per row, as measured.
+    /// Network evaluations per row, as measured. Rejected steps count.
     pub nfe: f64,
-    /// The time and state at the start and after each step, if [`Sampler::trajectory`] was set.
+    /// Vector-Jacobian products per row, as measured.
+    pub derivative_passes: f64,
+    /// The times and states that [`Sampler::trajectory`] or [`Sampler::output_at`] asked for.
     pub trajectory: Vec<(f64, Tensor<D>)>,
+    /// With [`Sampler::divergence`], each row's log-density at the end of the span that is not t = 0.
+    pub log_density: Option<Tensor<1>>,
 }
 
 impl Sampler {
-    /// `solver` on a uniform grid, within 32 evaluations of a network that predicts velocities.
+    /// `solver` from t = 0 to t = 1, for a network that predicts velocities. Unless told otherwise,
+    /// an adaptive solver keeps a tolerance of 1e-4, and any other takes uniform steps within 32
+    /// evaluations.
     pub fn new(solver: Solver) -> Self {
         Self {
             solver,
             grid: Grid::Uniform,
             effort: None,
+            tolerance: None,
             span: [0.0, 1.0],
-            path: AffinePath::linear(),
-            prediction: Prediction::Velocity,
-            keeps_trajectory: false,
+            outputs: Vec::new(),
+            readout: Readout::default(),
+            noise: 0.0,
+            divergence: None,
+            seed: 0,
+            first_row: 0,
+            singular: Vec::new(),
+            keeps_every_step: false,
         }
     }
 
@@ -58,9 +76,16 @@ impl Sampler {
         Self { effort: Some(Effort::Steps(steps)), ..self }
     }
 
-    /// Takes as many whole steps as fit in `nfe` network evaluations per row.
+    /// Takes as many whole steps as fit in `nfe` network evaluations per row. With a tolerance, it
+    /// is an error to need more.
     pub fn budget(self, nfe: usize) -> Self {
         Self { effort: Some(Effort::Budget(nfe)), ..self }
+    }
+
+    /// Chooses steps so that each one's error estimate, relative to `1 + |x|`, has at most this root
+    /// mean square over the batch.
+    pub fn tolerance(self, tolerance: f64) -> Self {
+        Self { tolerance: Some(tolerance), ..self }
     }
 
     /// Places the steps on `grid`.
@@ -74,15 +99,48 @@ impl Sampler {
         Self { span: [from, to], ..self }
     }
 
-    /// Says what the network was trained to predict, and on which path. Steps then avoid an end at
-    /// which that prediction gives no finite velocity.
-    pub fn predicting(self, prediction: Prediction, path: AffinePath) -> Self {
-        Self { path, prediction, ..self }
+    /// Says what the network predicts, and on which path. Steps then avoid an end at which that
+    /// gives no finite velocity.
+    pub fn readout(self, readout: Readout) -> Self {
+        Self { readout, ..self }
     }
 
-    /// Keeps the state after every step.
+    /// Never evaluates the network at `t`, an end of the span; for a closure such as `(z - x) / (1 - t)`.
+    pub fn singular_at(mut self, t: f64) -> Self {
+        self.singular.push(t);
+        self
+    }
+
+    /// Samples an SDE with the flow's marginals. Level 0 is the flow, and level 1 the reverse of the
+    /// diffusion that has this path. The model needs an independent standard normal source.
+    pub fn noise(self, level: f64) -> Self {
+        Self { noise: level, ..self }
+    }
+
+    /// Also finds log-densities, for a standard normal source.
+    pub fn divergence(self, divergence: Divergence) -> Self {
+        Self { divergence: Some(divergence), ..self }
+    }
+
+    /// Seeds the SDE's noise and Hutchinson's probes.
+    pub fn seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Numbers the rows from `index`, so that the chunks of a larger set each get their own noise.
+    pub fn first_row(self, index: usize) -> Self {
+        Self { first_row: index, ..self }
+    }
+
+    /// Keeps the state at the start and after every step.
     pub fn trajectory(self) -> Self {
-        Self { keeps_trajectory: true, ..self }
+        Self { keeps_every_step: true, ..self }
+    }
+
+    /// Keeps the state at these times. Steps end on them, so they have the solver's own accuracy,
+    /// and each can cost one more step.
+    pub fn output_at(self, times: &[f64]) -> Self {
+        Self { outputs: times.into(), ..self }
     }
 
     /// The solver and the grid.
@@ -90,14 +148,12 @@ impl Sampler {
         (self.solver, &self.grid)
     }
 
-    /// Refuses what [`Sampler::sample`] would refuse, without a network.
+    /// Refuses the settings that [`Sampler::sample`] would refuse, without a network.
     pub fn check(&self) -> Result<()> {
-        let network = |x: Tensor<2>, _: &Query| x;
-        self.times(&Velocity { network: &network, path: &self.path, prediction: self.prediction })
-            .map(drop)
+        self.plan(&self.velocity(&|x: Tensor<2>, _: &Query| x)).map(drop)
     }
 
-    /// Carries `start`, with the batch first, over the span: by default from t = 0 to t = 1.
+    /// Carries `start`, with the batch first, over the span.
     pub fn sample<const D: usize>(
         &self,
         network: &impl Network,
@@ -105,63 +161,74 @@ impl Sampler {
     ) -> Result<Solution<D>> {
         let dims = start.dims();
         ensure!(!dims.contains(&0), "there is nothing to integrate in a tensor of shape {dims:?}");
-        let meter = Meter::new(network);
-        let field = Velocity { network: &meter, path: &self.path, prediction: self.prediction };
+        let Solution { end, nfe, derivative_passes, trajectory, log_density } =
+            self.solve(network, flatten(start.without_autodiff()))?;
+        let trajectory = trajectory.into_iter().map(|(t, x)| (t, x.reshape(dims))).collect();
+        Ok(Solution { end: end.reshape(dims), nfe, derivative_passes, trajectory, log_density })
+    }
+
+    /// The log-density of each item of `data`, in nats, by integrating back to the source. The
+    /// divergence is exact unless another was set.
+    pub fn log_density<const D: usize>(
+        &self,
+        network: &impl Network,
+        data: Tensor<D>,
+    ) -> Result<Tensor<1>> {
+        let backwards =
+            self.clone().span(1.0, 0.0).divergence(self.divergence.unwrap_or(Divergence::Exact));
+        Ok(backwards.sample(network, data)?.log_density.expect("a divergence was set"))
+    }
+
+    fn velocity<'a>(&'a self, network: &'a dyn Network) -> Velocity<'a> {
+        Velocity { network, readout: &self.readout, singular: &self.singular }
+    }
+
+    fn solve(&self, network: &dyn Network, start: Tensor<2>) -> Result<Solution<2>> {
+        self.check()?;
+        let ([rows, dim], meter) = (start.dims(), Meter::new(network));
+        let (velocity, key) = (self.velocity(&meter), Key::new(self.seed).purpose("probes"));
+        let with_density = self
+            .divergence
+            .map(|kind| WithDensity::new(&velocity, kind, &start, key, self.first_row));
+        let (field, state): (&dyn Field, _) = match &with_density {
+            Some(field) => (
+                field,
+                Tensor::cat(vec![start.clone(), start.clone().narrow(1, 0, 1).zeros_like()], 1),
+            ),
+            None => (&velocity, start.clone()),
+        };
+        let points = |state: &Tensor<2>| {
+            if with_density.is_some() { state.clone().narrow(1, 0, dim) } else { state.clone() }
+        };
         let mut trajectory = Vec::new();
-        let mut observe = |t, x: &Tensor<2>| {
-            if self.keeps_trajectory {
-                trajectory.push((t, x.clone().reshape(dims)));
+        let mut observe = |t, state: &Tensor<2>| {
+            if self.keeps_every_step || self.outputs.contains(&t) {
+                trajectory.push((t, points(state)));
             }
         };
-        let (times, start) = (self.times(&field)?, flatten(start.without_autodiff()));
-        let nfe = || meter.nfe(dims[0]);
-        let end =
-            driver::integrate(self.solver.tableau(), &field, &times, start, &nfe, &mut observe)?;
-        Ok(Solution { end: end.reshape(dims), nfe: nfe(), trajectory })
-    }
-
-    fn times(&self, field: &dyn Field) -> Result<Vec<f64>> {
-        let (tableau, fixed) = (self.solver.tableau(), self.grid.fixed_steps());
-        tableau.check()?;
-        let effort = self.effort.or(fixed.map(Effort::Steps)).unwrap_or(Effort::Budget(32));
-        let (Effort::Steps(amount) | Effort::Budget(amount)) = effort;
-        ensure!(
-            amount <= MAX_EFFORT,
-            "{amount} steps or evaluations are more than the limit of {MAX_EFFORT}"
-        );
-        let Effort::Budget(budget) = effort else {
-            return self.place(amount);
-        };
-        let cost = |times: &[f64]| -> usize {
-            times
-                .array_windows()
-                .map(|&span| field.cost() * rule_for(tableau, field, span).b.len())
-                .sum()
-        };
-        // A stand-in at either end may leave room for one more step.
-        let most = fixed.unwrap_or(budget / (field.cost() * tableau.b.len()) + 2);
-        let mut needed = 0;
-        for steps in (fixed.unwrap_or(1)..=most).rev() {
-            let times = self.place(steps)?;
-            needed = cost(&times);
-            if needed <= budget {
-                return Ok(times);
+        let (mut stepper, times) = self.plan(field)?;
+        let state = driver::integrate(
+            &mut *stepper,
+            &Context { field, nfe: &|| meter.nfe(rows) },
+            &times,
+            state,
+            &mut observe,
+        )?;
+        let end = points(&state);
+        let log_density = with_density.is_some().then(|| {
+            let change = state.narrow(1, dim, 1).reshape([rows]);
+            if self.span[0] == 0.0 {
+                StandardNormal::log_density(start) + change
+            } else {
+                StandardNormal::log_density(end.clone()) - change
             }
-        }
-        Err(Error::Budget { solver: self.solver.to_string(), needed, budget })
-    }
-
-    /// The grid's times over the span, in the order of travel.
-    fn place(&self, steps: usize) -> Result<Vec<f64>> {
-        let [from, to] = self.span;
-        Time::from(self.span.to_vec()).check(2)?;
-        ensure!(from != to, "the interval from {from} to {to} is empty");
-        let (low, high) = (from.min(to), from.max(to));
-        let mut times: Vec<f64> =
-            self.grid.times(steps)?.iter().map(|u| (1.0 - u) * low + u * high).collect();
-        if from > to {
-            times.reverse();
-        }
-        Ok(times)
+        });
+        Ok(Solution {
+            end,
+            nfe: meter.nfe(rows),
+            derivative_passes: meter.derivative_passes(rows),
+            trajectory,
+            log_density,
+        })
     }
 }

@@ -19,31 +19,61 @@ pub enum Solver {
     Rk4,
     /// Kutta's 3/8 rule, which torchdiffeq calls `rk4`.
     Rk4ThreeEighths,
+    /// Adams-Bashforth: second order from the last two slopes, one evaluation a step.
+    Ab2,
+    /// The same, and each new slope also corrects the step before: third order at no more cost.
+    Abm3,
+    /// Bogacki-Shampine: adaptive, third order, three evaluations a step.
+    Bosh3,
+    /// Dormand-Prince: adaptive, fifth order, six evaluations a step.
+    Dopri5,
+    /// Tsitouras: adaptive, fifth order, six evaluations a step.
+    Tsit5,
     /// Any explicit Runge-Kutta method.
     Custom(&'static Tableau),
 }
 
 impl Solver {
     /// The solvers that have a name.
-    pub const ALL: &[Self] =
-        &[Self::Euler, Self::Midpoint, Self::Heun, Self::Rk4, Self::Rk4ThreeEighths];
+    pub const ALL: &[Self] = &[
+        Self::Euler,
+        Self::Midpoint,
+        Self::Heun,
+        Self::Rk4,
+        Self::Rk4ThreeEighths,
+        Self::Ab2,
+        Self::Abm3,
+        Self::Bosh3,
+        Self::Dopri5,
+        Self::Tsit5,
+    ];
 
-    /// The solver's tableau.
-    pub fn tableau(self) -> &'static Tableau {
-        match self {
+    /// The tableau of a Runge-Kutta method; `None` for a multistep one.
+    pub fn tableau(self) -> Option<&'static Tableau> {
+        Some(match self {
             Self::Euler => &tableau::EULER,
             Self::Midpoint => &tableau::MIDPOINT,
             Self::Heun => &tableau::HEUN,
             Self::Rk4 => &tableau::RK4,
             Self::Rk4ThreeEighths => &tableau::RK4_38,
+            Self::Bosh3 => &tableau::BOSH3,
+            Self::Dopri5 => &tableau::DOPRI5,
+            Self::Tsit5 => &tableau::TSIT5,
             Self::Custom(tableau) => tableau,
-        }
+            Self::Ab2 | Self::Abm3 => return None,
+        })
+    }
+
+    /// Whether it can choose its own steps for a tolerance.
+    pub fn is_adaptive(self) -> bool {
+        self.tableau().is_some_and(|tableau| !tableau.error.is_empty())
     }
 }
 
 impl fmt::Display for Solver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(self.tableau().name)
+        let multistep = if *self == Self::Ab2 { "ab2" } else { "abm3" };
+        f.pad(self.tableau().map_or(multistep, |tableau| tableau.name))
     }
 }
 

@@ -41,8 +41,12 @@ impl Sampler {
         seed: u64,
         device: &'a Device,
     ) -> impl Iterator<Item = Result<Solution<2>>> + use<'a, N, S> {
-        let (sampler, key) = (self.clone(), Key::new(seed).purpose("source"));
-        chunks(count, source.dim(), network, device)
-            .map(move |rows| sampler.sample(network, source.sequence(key, rows, device)))
+        let (sampler, key) = (self.clone().seed(seed), Key::new(seed).purpose("source"));
+        chunks(count, source.dim(), network, device).map(move |rows| {
+            sampler
+                .clone()
+                .first_row(rows.start)
+                .sample(network, source.sequence(key, rows, device))
+        })
     }
 }

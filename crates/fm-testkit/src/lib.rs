@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use burn::tensor::{DType, Device, Tensor, TensorData};
 use fm_core::tensor::to_vec;
-use fm_core::{Distribution, Key, NamedSchedule, StandardNormal};
+use fm_core::{Distribution, Key, NamedSchedule, Query, StandardNormal};
 use fm_model::Backend;
 use serde_json::Value;
 
@@ -135,4 +135,12 @@ impl Case {
             .parse()
             .expect("a known schedule")
     }
+}
+
+/// The nonlinear, time-dependent field of the reference files.
+pub fn reference_field(x: Tensor<2>, query: &Query) -> Tensor<2> {
+    let t = query.time.of_row(0);
+    let [a, b] = [0, 1].map(|column| x.clone().narrow(1, column, 1));
+    let first = b.clone().sin() * 2.0 + a.clone() * t + (5.0 * t).cos();
+    Tensor::cat(vec![first, a * -(1.0 + t) - b.clone() * b.square() * 0.3 + (3.0 * t).sin()], 1)
 }

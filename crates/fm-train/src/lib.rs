@@ -35,7 +35,7 @@ mod trainer;
 
 pub use archive::Archive;
 pub use atomic::{PARTIAL_PREFIX, write_atomically};
-pub use cfm::Cfm;
+pub use cfm::{Cfm, Weighting};
 pub use config::{Decay, Optimizer, TrainConfig};
 pub use early_stop::HeldOut;
 pub use error::{Error, Result};

@@ -1,4 +1,6 @@
 //! The mathematics against closed forms and reference values.
 
+mod exact;
 mod path;
+mod prediction;
 mod random;

@@ -85,8 +85,11 @@ impl Layout {
         }
         let is_data = |row: &Row| {
             let cells = || numeric.iter().map(|&column| row.cell(column));
-            let is_remark = row.is_comment() || row.cells[0].starts_with('#') && row.cells.len() != width;
-            !is_remark && (cells().any(is_number) || cells().all(is_gap) && cells().all(|cell| !cell.is_empty()))
+            let is_remark =
+                row.is_comment() || row.cells[0].starts_with('#') && row.cells.len() != width;
+            !is_remark
+                && (cells().any(is_number)
+                    || cells().all(is_gap) && cells().all(|cell| !cell.is_empty()))
         };
         let mut start = rows.iter().position(is_data).unwrap_or(0);
         let used = (0..width)
@@ -99,7 +102,9 @@ impl Layout {
             names = Some(rows[start].cells.clone());
             start += 1;
         }
-        if names.is_none() && header.is_none() && rows[..start].iter().any(|row| !row.cells[0].starts_with('#'))
+        if names.is_none()
+            && header.is_none()
+            && rows[..start].iter().any(|row| !row.cells[0].starts_with('#'))
         {
             let text = rows[start - 1].cells.join(" ");
             return Err(format!("the line '{text}' does not have one name for each of the {used} columns below it; correct it, or pass --no-header to skip it").into());
@@ -161,7 +166,12 @@ fn rows(head: &[u8], delimiter: u8) -> csv::Result<Vec<Row>> {
 
 /// The header among the rows `above` the data. Two that fit are refused if the names matter: the
 /// first may be a title, or the second may hold units.
-fn find_names(above: &[Row], width: usize, numeric: &[usize], matters: bool) -> Result<Option<Vec<String>>, Reason> {
+fn find_names(
+    above: &[Row],
+    width: usize,
+    numeric: &[usize],
+    matters: bool,
+) -> Result<Option<Vec<String>>, Reason> {
     let fitting = |is_marked: bool| {
         let rows = above.iter().filter(move |row| row.cells[0].starts_with('#') == is_marked);
         rows.filter_map(|row| header_names(row, width, numeric))

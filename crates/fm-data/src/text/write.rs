@@ -9,9 +9,7 @@ pub fn write<E: From<io::Error>>(
     chunks: impl Iterator<Item = Result<Vec<f64>, E>>,
 ) -> Result<(), E> {
     if let Some(names) = &schema.names {
-        let mut header = csv::WriterBuilder::new().delimiter(delimiter).from_writer(&mut *out);
-        header.write_record(names.iter().map(|name| as_text(name))).map_err(io::Error::from)?;
-        header.flush()?;
+        write_cells(&mut *out, delimiter, std::slice::from_ref(names))?;
     }
     let mut digits = zmij::Buffer::new();
     let is_single = matches!(schema.dtype, Dtype::F16 | Dtype::F32);
@@ -26,6 +24,13 @@ pub fn write<E: From<io::Error>>(
         }
     }
     Ok(())
+}
+
+/// Writes rows of text. No cell can be run by a spreadsheet as a formula.
+pub fn write_cells(out: impl Write, delimiter: u8, rows: &[Vec<String>]) -> io::Result<()> {
+    let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(out);
+    rows.iter().try_for_each(|row| writer.write_record(row.iter().map(|cell| as_text(cell))))?;
+    writer.flush()
 }
 
 /// A leading apostrophe keeps a spreadsheet from running a cell as a formula.

@@ -2,8 +2,10 @@
 
 mod axis;
 mod canvas;
+mod flow;
 mod lines;
 mod points;
 
+pub use flow::flow;
 pub use lines::{Lines, Series, lines};
-pub use points::{Cloud, points};
+pub use points::{Cloud, marginals, points};

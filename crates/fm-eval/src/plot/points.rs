@@ -50,6 +50,22 @@ pub fn points(names: &[String], clouds: &[Cloud<'_>]) -> io::Result<Vec<u8>> {
     }
 }
 
+/// A histogram of `clouds` for each of the first 24 columns.
+pub fn marginals(names: &[String], clouds: &[Cloud<'_>]) -> io::Result<Vec<u8>> {
+    let shown = names.len().min(24);
+    let across = shown.min(4);
+    render(
+        (shown.div_ceil(across), across),
+        ((1200 / across as u32).min(560), 280),
+        |index, area| {
+            if index >= shown {
+                return Ok(());
+            }
+            histograms(area, &Column::new(names, clouds, index), clouds, index == 0)
+        },
+    )
+}
+
 /// One column of every cloud, on a common axis.
 struct Column {
     axis: Axis,
@@ -103,7 +119,10 @@ fn histograms(area: &Area<'_>, column: &Column, clouds: &[Cloud<'_>], has_legend
     let all: Vec<_> = column.places.iter().map(shares).collect();
     let y = Axis::covering(
         "share of rows",
-        all.iter().flatten().map(|share| 1.15 * share).chain([0.0]),
+        all.iter()
+            .flatten()
+            .map(|share| if has_legend { 1.35 * share } else { *share })
+            .chain([0.0]),
         false,
     );
     let mut chart = chart(area, " ", &column.axis, &y)?;

@@ -27,6 +27,14 @@ pub fn is_fused(device: &Device) -> bool {
     }
 }
 
+/// The values of an `f32` tensor on a fused backend, in row-major order. Burn's own read-back
+/// visits an ndarray tensor element by element.
+pub fn host_values<const D: usize>(
+    tensor: &Tensor<D>,
+) -> Option<impl Deref<Target = [f32]> + use<D>> {
+    Host::of(tensor)
+}
+
 /// A row-major `f32` tensor in host memory. Writing copies it first if it is shared.
 #[derive(Clone, Debug)]
 pub enum Host {

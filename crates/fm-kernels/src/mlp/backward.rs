@@ -3,10 +3,10 @@
 use std::cell::LazyCell;
 
 use super::activation::scale_by;
-use super::forward::{Layer, Plan, Tape, Tile, with_ones};
+use super::forward::{Layer, Plan, TILE_ROWS, Tape, Tile, with_ones};
 use crate::cpu::matmul::{Packed, add_product, product};
 use crate::cpu::matrix::{Matrix, View};
-use crate::cpu::parallel;
+use crate::cpu::{host::Host, parallel};
 
 /// What one thread's rows contribute.
 struct Share {
@@ -24,14 +24,7 @@ impl Plan {
         of_x: bool,
         of_layers: bool,
     ) -> Vec<Vec<f32>> {
-        let pack = || -> Vec<Option<Packed>> {
-            let transposed = |layer: &Layer| Packed::new(&[layer.view().transposed()]);
-            self.layers
-                .iter()
-                .enumerate()
-                .map(|(index, layer)| (index > 0 || of_x).then(|| transposed(layer)))
-                .collect()
-        };
+        let pack = || self.pack_transposed(of_x);
         let shared = (!self.is_small()).then(pack);
         let shares = parallel::map(tape.len(), tape, |tiles| {
             let own = LazyCell::new(pack);
@@ -39,7 +32,7 @@ impl Plan {
             let mut share =
                 Share { x: Vec::new(), layers: self.layers.iter().map(|_| None).collect() };
             for tile in tiles {
-                self.pull_back(tile, gradient, transposed, of_layers, &mut share);
+                self.pull_back(&tile, gradient, transposed, of_layers, &mut share);
             }
             share
         });
@@ -54,9 +47,39 @@ impl Plan {
         gradients
     }
 
+    /// The output, and the gradient of `x` for each of `vectors`. A tile goes forwards and
+    /// backwards while it is in cache, so no tape is kept.
+    pub fn vjps(&self, vectors: &[Host]) -> (Vec<f32>, Vec<Vec<f32>>) {
+        let (weights, transposed) = (self.pack(), self.pack_transposed(true));
+        let tile_rows = TILE_ROWS / 2;
+        let mut output = vec![0.0; self.rows * self.outputs()];
+        let tiles = output.chunks_mut(tile_rows * self.outputs()).enumerate();
+        let by_tile = parallel::map(self.shares(), tiles, |(index, output)| {
+            let tile = self.run_tile(&weights, index * tile_rows, output, true);
+            let gradient = |vector: &Host| {
+                let mut share = Share { x: Vec::new(), layers: Vec::new() };
+                self.pull_back(&tile, vector, &transposed, false, &mut share);
+                share.x
+            };
+            vectors.iter().map(gradient).collect::<Vec<_>>()
+        });
+        let joined = |index: usize| {
+            by_tile.iter().map(|tile| tile[index].as_slice()).collect::<Vec<_>>().concat()
+        };
+        (output, (0..vectors.len()).map(joined).collect())
+    }
+
+    /// Each layer's transposed weights; the first's only if the gradient goes on to `x`.
+    fn pack_transposed(&self, of_x: bool) -> Vec<Option<Packed>> {
+        let pack = |(index, layer): (usize, &Layer)| {
+            (index > 0 || of_x).then(|| Packed::new(&[layer.view().transposed()]))
+        };
+        self.layers.iter().enumerate().map(pack).collect()
+    }
+
     fn pull_back(
         &self,
-        tile: Tile,
+        tile: &Tile,
         gradient: &[f32],
         transposed: &[Option<Packed>],
         of_layers: bool,

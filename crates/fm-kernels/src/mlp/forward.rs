@@ -11,7 +11,7 @@ use crate::cpu::{host::Host, parallel};
 
 /// A multiple of every micro-kernel's height.
 const ROW_BLOCK: usize = 12;
-const TILE_ROWS: usize = 16 * ROW_BLOCK;
+pub const TILE_ROWS: usize = 16 * ROW_BLOCK;
 
 pub struct Layer {
     pub weight: Host,
@@ -104,16 +104,21 @@ impl Plan {
         self.weights() <= 1 << 16
     }
 
-    fn shares(&self) -> usize {
+    pub fn shares(&self) -> usize {
         parallel::shares(self.rows * self.weights()).min(self.rows.div_ceil(2 * ROW_BLOCK))
     }
 
-    /// The output and, if `record`, what the backward pass needs.
-    pub fn forward<'a>(&'a self, record: bool) -> (Vec<f32>, Tape) {
-        let pack = || -> Vec<Packed> {
-            let bias = |layer: &'a Layer| View::dense(&layer.bias, layer.bias.len());
-            self.layers.iter().map(|layer| Packed::new(&[layer.view(), bias(layer)])).collect()
+    /// Each layer's weights, with its bias as one more row.
+    pub fn pack(&self) -> Vec<Packed> {
+        let pack = |layer: &Layer| {
+            Packed::new(&[layer.view(), View::dense(&layer.bias, layer.bias.len())])
         };
+        self.layers.iter().map(pack).collect()
+    }
+
+    /// The output and, if `record`, what the backward pass needs.
+    pub fn forward(&self, record: bool) -> (Vec<f32>, Tape) {
+        let pack = || self.pack();
         let shared = (!record || !self.is_small()).then(pack);
         let (shares, outputs) = (self.shares(), self.outputs());
         let share_rows = self.rows.div_ceil(shares);
@@ -136,7 +141,7 @@ impl Plan {
         (output, tape)
     }
 
-    fn run_tile(
+    pub fn run_tile(
         &self,
         weights: &[Packed],
         first_row: usize,

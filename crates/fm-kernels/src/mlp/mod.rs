@@ -7,7 +7,7 @@ mod waves;
 
 use burn::tensor::{Tensor, activation::silu, module::linear};
 
-use crate::cpu::op::Inputs;
+use crate::cpu::{host::Host, op::Inputs};
 use forward::Plan;
 
 /// The fused kernel takes a number of waves that is a multiple of this.
@@ -56,6 +56,28 @@ impl Mlp {
     /// If the shapes do not fit together.
     pub fn forward(&self, x: Tensor<2>) -> Tensor<2> {
         self.fused(&x).unwrap_or_else(|| self.portable(x))
+    }
+
+    /// The output, and `v' J` for each `v` of `vectors`, where `J` is a row's Jacobian in `x`.
+    /// Nothing is tracked. `None` where there is no fused kernel, and autodiff must serve.
+    pub fn forward_with_vjps(
+        &self,
+        x: &Tensor<2>,
+        vectors: &[Tensor<2>],
+    ) -> Option<(Tensor<2>, Vec<Tensor<2>>)> {
+        let (inputs, plan) = self.plan(x)?;
+        let shape = [plan.rows, plan.outputs()];
+        assert!(
+            vectors.iter().all(|vector| vector.dims() == shape),
+            "a vector has the output's shape"
+        );
+        let (output, products) =
+            plan.vjps(&vectors.iter().map(Host::of).collect::<Option<Vec<_>>>()?);
+        let like = &inputs.values[0];
+        Some((
+            like.sibling(output, shape),
+            products.into_iter().map(|values| like.sibling(values, x.dims())).collect(),
+        ))
     }
 
     /// The same function from stock Burn ops: the specification of [`Mlp::forward`].

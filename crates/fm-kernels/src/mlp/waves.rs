@@ -83,9 +83,10 @@ impl WaveBank {
         let mut by_phase = Matrix::new(input.rows, count);
         let rows = input.padded_rows().zip(gradient.padded_rows()).zip(self.focus(first));
         for (out, ((features, gradient), [gain, _])) in by_phase.padded_rows_mut().zip(rows) {
-            for i in 0..count {
-                out[i] =
-                    gain * (gradient[i] * features[count + i] - gradient[count + i] * features[i]);
+            let sines = features[..count].iter().zip(&gradient[..count]);
+            let cosines = features[count..].iter().zip(&gradient[count..]);
+            for (out, ((sin, of_sin), (cos, of_cos))) in out.iter_mut().zip(sines.zip(cosines)) {
+                *out = gain * (of_sin * cos - of_cos * sin);
             }
         }
         product(by_phase.view(), self.transposed.panels())

@@ -37,3 +37,19 @@ fn a_shared_time_equals_that_time_in_every_row() {
         .map(|query| values(&network.forward(x.clone(), &query)));
     assert_eq!(shared, per_row);
 }
+
+#[test]
+fn fused_jacobian_products_equal_those_of_autodiff() {
+    for device in devices() {
+        let (network, query) = (fourier(0, &device), Query::at(0.8));
+        let (x, vectors) =
+            (normal([203, 3], 0, &device), [1, 2].map(|seed| normal([203, 3], seed, &device)));
+        let results = [
+            network.forward_with_vjps(x.clone(), &query, &vectors),
+            fm_core::vjps_by_autodiff(x, &vectors, &|x| network.forward(x, &query)),
+        ];
+        let [found, expected] = results
+            .map(|(output, products)| [&output, &products[0], &products[1]].map(values).concat());
+        assert_close(&found, &expected, 1e-4);
+    }
+}

@@ -114,3 +114,17 @@ fn held_out_rows_stop_memorising_and_restore_an_earlier_model() {
     };
     assert!(fresh_loss(watched.model()) < 0.8 * fresh_loss(unwatched.model()));
 }
+
+#[test]
+fn loss_weights_follow_the_velocity_and_are_bounded() {
+    use fm_core::Prediction::{Data, Score, Source, Velocity};
+    use fm_train::Weighting;
+    let weights = |prediction, weighting| {
+        [1e-9, 0.5, 1.0 - 1e-9].map(|t| Cfm::default().predicting(prediction, weighting).weight(t))
+    };
+    assert_close(&weights(Velocity, Weighting::Velocity), &[1.0; 3], 1e-6);
+    assert_close(&weights(Data, Weighting::Velocity), &[1.0, 4.0, 400.0], 1e-6);
+    assert_close(&weights(Source, Weighting::Velocity), &[400.0, 4.0, 1.0], 1e-6);
+    assert_close(&weights(Score, Weighting::Velocity), &[400.0, 1.0, 0.0], 1e-6);
+    assert_close(&weights(Score, Weighting::Plain), &[1.0, 0.25, 0.0], 1e-6);
+}

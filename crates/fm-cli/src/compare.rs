@@ -1,0 +1,123 @@
+//! `fm compare`.
+
+use std::path::{Path, PathBuf};
+
+use fm_model::{Comparison, Engine, RecipeSource, Result, Run, SolverStudy, Spec, TrainingStudy};
+use fm_sample::{Grid, Solver};
+use serde_json::{Map, Value, json};
+
+use crate::common::{Common, Report};
+use crate::eval::Subject;
+use crate::progress::Progress;
+use crate::recipe_args::{ReadArgs, RecipeArgs};
+
+#[derive(clap::Subcommand)]
+pub enum Study {
+    /// Solvers and grids on one run, at equal numbers of network evaluations
+    Solvers {
+        #[command(flatten)]
+        shared: Shared,
+        /// The solvers
+        #[arg(
+            long,
+            value_delimiter = ',',
+            default_value = "euler,midpoint,heun,rk4,abm3",
+            value_name = "A,B"
+        )]
+        solvers: Vec<Solver>,
+        /// A grid to run each solver on; repeat it for more
+        #[arg(long = "grid", default_value = "uniform", value_name = "NAME")]
+        grids: Vec<Grid>,
+        #[command(flatten)]
+        subject: Subject,
+    },
+    /// Training choices, changed one at a time over several seeds; the recipe is quick unless named
+    Training {
+        /// A file or a built-in set [default: checkerboard]
+        data: Option<PathBuf>,
+        #[command(flatten)]
+        shared: Shared,
+        /// A recipe key to change, such as schedule=trig; repeat it for more
+        #[arg(long = "try", value_name = "KEY=VALUE", default_values = TUTORIAL_CHANGES)]
+        changes: Vec<String>,
+        /// Runs of each choice
+        #[arg(long, default_value_t = 3, value_name = "N")]
+        seeds: usize,
+        #[command(flatten)]
+        read: ReadArgs,
+        #[command(flatten)]
+        recipe: RecipeArgs,
+    },
+}
+
+const TUTORIAL_CHANGES: [&str; 4] =
+    ["schedule=trig", "time_sampler=uniform", "time_sampler=center", "time_sampler=endpoint"];
+
+#[derive(clap::Args)]
+pub struct Shared {
+    /// The folder for compare.csv and compare.png
+    #[arg(long, value_name = "FOLDER")]
+    out: PathBuf,
+    /// The budgets, in network evaluations
+    #[arg(long, value_delimiter = ',', default_value = "4,8,16,32", value_name = "N,N")]
+    nfe: Vec<usize>,
+}
+
+pub fn run(study: &Study, common: &Common) -> Result<Report> {
+    let (Study::Solvers { shared, .. } | Study::Training { shared, .. }) = study;
+    Comparison::files(&shared.out, common.force)?;
+    let (budgets, mut progress) = (shared.nfe.clone(), Progress::start());
+    let watch = &mut |share| progress.update(share, String::new);
+    let (engine, comparison) = match study {
+        Study::Solvers { solvers, grids, subject, .. } => {
+            let run = Run::open(&subject.run)?;
+            let (training, fresh) = subject.tables(&run)?;
+            let (engine, generator) = common.load(&run, 10_000, run.spec().recipe.nfe)?;
+            let study = SolverStudy {
+                solvers: solvers.clone(),
+                grids: grids.clone(),
+                budgets,
+                seed: common.seed.unwrap_or(0),
+            };
+            (engine, study.run(&generator, training.as_ref(), fresh.as_ref(), watch)?)
+        }
+        Study::Training { data, changes, seeds, read, recipe, .. } => {
+            let source =
+                RecipeSource::open(recipe.recipe.as_deref().unwrap_or(Path::new("quick")))?;
+            let table = read.origin(data.as_deref(), None)?.load()?;
+            let base = recipe.apply(source.recipe(&table)?, common.seed);
+            let engine = common
+                .backend
+                .open_for(Spec::new(&table, None, base.clone())?.training_workload())?;
+            let comparison =
+                TrainingStudy { base, changes: changes.clone(), seeds: *seeds, budgets }.run(
+                    &table,
+                    &engine.device,
+                    watch,
+                )?;
+            (engine, comparison)
+        }
+    };
+    Ok(report(&engine, &comparison, &comparison.write(&shared.out, common.force)?))
+}
+
+fn report(engine: &Engine, comparison: &Comparison, files: &[PathBuf]) -> Report {
+    let records = comparison.records();
+    let value = |cell: &String| {
+        if cell.is_empty() {
+            Value::Null
+        } else {
+            cell.parse().unwrap_or_else(|_| cell.as_str().into())
+        }
+    };
+    let object = |row: &Vec<String>| {
+        records[0].iter().cloned().zip(row.iter().map(value)).collect::<Map<_, _>>()
+    };
+    let mut report = Report::new(
+        engine,
+        json!({ "results": records[1..].iter().map(object).collect::<Vec<_>>(), "notes": comparison.notes }),
+    );
+    report.table(&comparison.table(), &comparison.notes);
+    report.files(files);
+    report
+}

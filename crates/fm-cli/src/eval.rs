@@ -1,0 +1,74 @@
+//! `fm eval`.
+
+use std::path::PathBuf;
+
+use fm_data::Table;
+use fm_model::{Result, Run};
+use serde_json::json;
+
+use crate::common::{Common, Report, note};
+use crate::method_args::{self, MethodArgs};
+use crate::recipe_args::ReadArgs;
+
+/// A run, and the real rows to judge it against.
+#[derive(clap::Args)]
+pub struct Subject {
+    /// A folder made by `fm train`
+    pub run: PathBuf,
+    /// Real rows that the model has not seen [default: those held out in training]
+    data: Option<PathBuf>,
+    #[command(flatten)]
+    read: ReadArgs,
+}
+
+impl Subject {
+    /// The training table, if it can still be read, and the fresh one, if one was named.
+    pub fn tables(&self, run: &Run) -> Result<(Option<Table>, Option<Table>)> {
+        let fresh =
+            self.data.as_ref().map(|path| self.read.load_like(path, run.spec())).transpose()?;
+        match run.spec().training_data() {
+            Err(error) if fresh.is_none() => Err(fm_core::Error::Invalid(format!(
+                "{error}; name real rows after the run to judge it against"
+            ))
+            .into()),
+            training => Ok((training.ok(), fresh)),
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    subject: Subject,
+    #[command(flatten)]
+    method: MethodArgs,
+}
+
+pub fn run(args: &Args, common: &Common) -> Result<Report> {
+    let run = Run::open(&args.subject.run)?;
+    let (training, fresh) = args.subject.tables(&run)?;
+    let (engine, generator) = common.load(&run, 10_000, run.spec().recipe.nfe)?;
+    let evaluation =
+        generator.evaluate(training.as_ref(), fresh.as_ref(), &args.method.sampling(common))?;
+
+    let mut report = Report::new(
+        &engine,
+        json!({ "nfe": method_args::count(evaluation.nfe), "notes": evaluation.notes, "report": null }),
+    );
+    for figure in &evaluation.figures {
+        report.json["metrics"][figure.key] = json!({ "model": figure.model, "real": figure.real });
+    }
+    report.table(&evaluation.table(), &evaluation.notes);
+    let path = run.report_path();
+    if path.exists() && !common.force {
+        note!(
+            "{} is from an earlier evaluation, and was kept; pass --force to replace it",
+            path.display()
+        );
+    } else {
+        evaluation.write_report(&path, common.force)?;
+        report.json["report"] = path.display().to_string().into();
+        report.line("report", path.display());
+    }
+    Ok(report)
+}

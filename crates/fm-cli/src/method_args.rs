@@ -1,0 +1,57 @@
+//! The options that say how to integrate.
+
+use fm_core::NamedSchedule;
+use fm_model::{Sampling, Written};
+use fm_sample::{Grid, Solver};
+use serde_json::{Value, json};
+
+use crate::common::Common;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "The solver")]
+pub struct MethodArgs {
+    /// euler, midpoint, heun, rk4, rk4-38, ab2, abm3, or the adaptive bosh3, dopri5 and tsit5
+    #[arg(long, value_name = "NAME")]
+    solver: Option<Solver>,
+    /// uniform, power:P, cosine, shifted:S, edm:RHO or custom:0,T,...,1
+    #[arg(long, value_name = "NAME")]
+    grid: Option<Grid>,
+    /// The most network evaluations per row
+    #[arg(long, value_name = "N")]
+    nfe: Option<usize>,
+    /// Take adaptive steps with this relative and absolute tolerance
+    #[arg(long, value_name = "X")]
+    tolerance: Option<f64>,
+    /// Follow another schedule than the model was trained on
+    #[arg(long, value_name = "NAME")]
+    schedule: Option<NamedSchedule>,
+}
+
+impl MethodArgs {
+    pub fn sampling(&self, common: &Common) -> Sampling {
+        let Self { solver, nfe, tolerance, schedule, .. } = *self;
+        Sampling {
+            solver,
+            grid: self.grid.clone(),
+            nfe,
+            tolerance,
+            schedule,
+            seed: common.seed.unwrap_or(0),
+            ..Sampling::default()
+        }
+    }
+}
+
+/// A measured mean. A whole one is written as an integer, for readers that expect one.
+pub fn count(mean: f64) -> Value {
+    if mean.fract() == 0.0 { json!(mean as u64) } else { json!(mean) }
+}
+
+/// The measured work per row, in words.
+pub fn work(written: Written) -> String {
+    let [nfe, passes] =
+        [written.nfe, written.derivative_passes].map(|mean| (mean * 10.0).round() / 10.0);
+    let passes =
+        if passes > 0.0 { format!(" and {passes} derivative passes") } else { String::new() };
+    format!("{nfe} evaluations{passes} each")
+}

@@ -1,0 +1,198 @@
+use fm_core::Rows;
+use fm_core::{Distribution, Key, StandardNormal};
+use fm_data::Table;
+use fm_eval::{PathShape, nearness};
+use fm_sample::{Sampler, Solver};
+
+use crate::judge::{Judge, METRICS, figure};
+use crate::{Generator, Result, Sampling, Scoring, spec};
+
+/// The multiply-adds that one network call may take for the costlier figures, and their least rows.
+const NLL_WORK: f64 = 1e8;
+const PATH_WORK: f64 = 6e7;
+const MIN_ROWS: usize = 200;
+/// The pairs of values that nearness may compare.
+const NEARNESS_WORK: usize = 1_000_000_000;
+const PATH_STEPS: usize = 24;
+
+/// One metric of a model, beside what real rows score.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Figure {
+    /// Its name.
+    pub key: &'static str,
+    /// The model's value.
+    pub model: f64,
+    /// The value of real rows, or the bound that `meaning` names.
+    pub real: Option<f64>,
+    /// How to read it.
+    pub meaning: &'static str,
+}
+
+/// A generator, judged against real rows.
+pub struct Evaluation<'a> {
+    /// The figures.
+    pub figures: Vec<Figure>,
+    /// What they were measured on, and which were left out.
+    pub notes: Vec<String>,
+    /// The measured network evaluations per sample.
+    pub nfe: f64,
+    pub(crate) generator: &'a Generator,
+    pub(crate) judge: Judge,
+    pub(crate) samples: Rows,
+    pub(crate) trajectory: Vec<(f64, Rows)>,
+    pub(crate) seed: u64,
+}
+
+impl Generator {
+    /// Judges samples against `fresh` rows, or else against the rows of `training` that were held
+    /// out. At least one is needed, and `training` must be the table that the generator was fitted to.
+    pub fn evaluate(
+        &self,
+        training: Option<&Table>,
+        fresh: Option<&Table>,
+        sampling: &Sampling,
+    ) -> Result<Evaluation<'_>> {
+        let is_training = |table: &&Table| spec::fingerprint(table) == self.spec.fingerprint;
+        let judge = Judge::new(
+            &self.spec,
+            training.or(fresh.filter(is_training)),
+            fresh.filter(|table| !is_training(table)),
+        )?;
+        let sampler = sampling.sampler(&self.spec.recipe)?;
+        let (samples, nfe) = self.codes(&sampler, judge.real.count(), sampling.seed)?;
+        let kind = if judge.is_seen {
+            "rows that the model trained on, since too few were held out"
+        } else {
+            "held-out rows"
+        };
+        let (count, reference) = (samples.count(), judge.reference.count());
+        let notes = vec![format!(
+            "{count} samples at {nfe:.0} evaluations, and as many real rows, each against {reference} {kind}."
+        )];
+        let scores =
+            METRICS.into_iter().zip(judge.scores(&samples)?).zip(judge.scores(&judge.real)?);
+        let figures = scores
+            .map(|(((key, meaning), model), real)| Figure { key, model, real: Some(real), meaning })
+            .collect();
+        let trajectory = self.trajectory(sampling.seed)?;
+        let mut evaluation = Evaluation {
+            figures,
+            notes,
+            nfe,
+            generator: self,
+            judge,
+            samples,
+            trajectory,
+            seed: sampling.seed,
+        };
+        evaluation.add_nearness()?;
+        evaluation.add_likelihood()?;
+        evaluation.add_paths()?;
+        Ok(evaluation)
+    }
+
+    fn trajectory(&self, seed: u64) -> Result<Vec<(f64, Rows)>> {
+        let rows = self.affordable_rows(PATH_WORK).clamp(MIN_ROWS, 2000);
+        let start = StandardNormal(self.spec.codec.dim()).sequence(
+            Key::new(seed).purpose("paths"),
+            0..rows,
+            &self.device,
+        );
+        let sampler = Sampler::new(Solver::Midpoint)
+            .steps(PATH_STEPS)
+            .readout(self.spec.recipe.readout())
+            .trajectory();
+        let states = sampler.sample(&self.net, start)?.trajectory.into_iter();
+        states.map(|(t, state)| Ok((t, Rows::from_tensor(state)?))).collect()
+    }
+}
+
+impl Evaluation<'_> {
+    /// The figures as a table with a header.
+    pub fn table(&self) -> Vec<Vec<String>> {
+        let row = |found: &Figure| {
+            vec![
+                found.key.into(),
+                figure(found.model),
+                found.real.map_or("-".into(), figure),
+                found.meaning.into(),
+            ]
+        };
+        [["metric", "model", "real rows", "meaning"].map(String::from).into()]
+            .into_iter()
+            .chain(self.figures.iter().map(row))
+            .collect()
+    }
+
+    fn add_nearness(&mut self) -> Result<()> {
+        let Some(training) = &self.judge.training else {
+            self.notes.push("No nearness: the training data is not at hand.".into());
+            return Ok(());
+        };
+        let (training, rows) = (
+            self.judge.view(training)?,
+            (NEARNESS_WORK / training.values().len()).clamp(MIN_ROWS, 2000),
+        );
+        let measure = |codes: &Rows| -> Result<f64> {
+            Ok(nearness(&self.judge.view(&codes.head(rows))?, &training)?)
+        };
+        let meaning = "median distance to a training row; far less means copying";
+        self.figures.push(Figure {
+            key: "nearness",
+            model: measure(&self.samples)?,
+            real: Some(measure(&self.judge.reference)?),
+            meaning,
+        });
+        Ok(())
+    }
+
+    fn add_likelihood(&mut self) -> Result<()> {
+        if let Err(reason) = self.generator.log_jacobian() {
+            self.notes.push(format!("No NLL: {reason}."));
+            return Ok(());
+        }
+        let passes = 1 + self.samples.dim().min(64);
+        let rows = self
+            .judge
+            .reference
+            .head(self.generator.affordable_rows(NLL_WORK / passes as f64).max(MIN_ROWS / 4));
+        let densities = self.generator.score_codes(rows, &Scoring::default(), &mut |_| Ok(()))?;
+        let count = densities.len() as f64;
+        let mean = densities.iter().sum::<f64>() / count;
+        let error =
+            densities.iter().map(|density| (density - mean).powi(2)).sum::<f64>().sqrt() / count;
+        self.notes.push(format!(
+            "NLL is the mean over {count} of those rows, with a standard error of {}.",
+            figure(error)
+        ));
+        let entropy = self
+            .judge
+            .neighbourhoods
+            .entropy()
+            .zip(self.judge.log_jacobian().ok())
+            .map(|(entropy, shift)| entropy - shift);
+        let meaning = "nats per real row, beside a rough estimate of the data's entropy";
+        self.figures.push(Figure { key: "nll", model: -mean, real: entropy, meaning });
+        Ok(())
+    }
+
+    fn add_paths(&mut self) -> Result<()> {
+        let PathShape { energy, straightness } = PathShape::of(&self.trajectory)?;
+        self.figures.extend([
+            Figure {
+                key: "straightness",
+                model: straightness,
+                real: Some(0.0),
+                meaning: "how much paths bend, beside straight lines",
+            },
+            Figure {
+                key: "path_energy",
+                model: energy,
+                real: Some(energy - straightness),
+                meaning: "mean squared speed, beside straight lines",
+            },
+        ]);
+        Ok(())
+    }
+}

@@ -1,0 +1,142 @@
+//! The real rows that samples are held against, and the metrics that compare the two.
+
+use fm_core::{Key, Rows, ensure};
+use fm_data::{Codec, Table};
+use fm_eval::{Mmd, Modes, Neighbourhoods, Slices};
+
+use crate::split::Split;
+use crate::{Result, Spec};
+
+/// The most rows on either side of a metric, and the most values.
+const MAX_ROWS: usize = 10_000;
+const MAX_VALUES: usize = 2_000_000;
+const MIN_ROWS: usize = 6;
+
+/// The metrics that need only samples: each one's key, and how to read it.
+pub(crate) const METRICS: [(&str, &str); 5] = [
+    ("sliced_wasserstein", "distance between the two sets; lower is better"),
+    ("mmd2", "squared kernel distance; 0 up to noise is best"),
+    ("precision", "share of samples among real rows"),
+    ("coverage", "share of real rows with a sample nearby"),
+    ("mode_coverage", "share of clusters that get half their due"),
+];
+
+pub(crate) struct Judge {
+    codec: Codec,
+    /// Standardises the codes of a recipe that does not, so that metrics mean the same for all.
+    rescaling: Option<Codec>,
+    /// Real rows to compare with, as codes.
+    pub reference: Rows,
+    /// Other real rows, which stand for a perfect model.
+    pub real: Rows,
+    /// The training rows that are not in the reference, if they are at hand.
+    pub training: Option<Rows>,
+    /// Whether the model has trained on the reference.
+    pub is_seen: bool,
+    slices: Slices,
+    mmd: Mmd,
+    modes: Modes,
+    pub neighbourhoods: Neighbourhoods,
+}
+
+impl Judge {
+    /// The reference is `fresh` data if there is any, else the held-out part of `training`, else a
+    /// part of what was trained on.
+    pub fn new(spec: &Spec, training: Option<&Table>, fresh: Option<&Table>) -> Result<Self> {
+        let (codec, mut rng) = (&spec.codec, Key::new(0).purpose("judge").rng());
+        let most = (MAX_VALUES / codec.dim()).clamp(MIN_ROWS, MAX_ROWS);
+        let split = training.map(|table| Split::new(spec, table)).transpose()?;
+        let (training_rows, held_out) =
+            split.map_or((None, None), |split| (Some(split.train), split.held_out));
+        let unseen = match fresh {
+            Some(table) => Some(Rows::new(codec.encode(table.rows())?, codec.dim())?),
+            None => held_out.filter(|rows| rows.count() >= MIN_ROWS),
+        };
+        let (is_seen, has_training) = (unseen.is_none(), training_rows.is_some());
+        let (reference, others) = match (unseen, training_rows) {
+            (Some(unseen), Some(training)) => (unseen.shuffled(most, &mut rng), training),
+            (Some(all), None) | (None, Some(all)) => {
+                let (all, count) =
+                    (all.shuffled(usize::MAX, &mut rng), (all.count() / 2).min(most));
+                (
+                    all.head(count),
+                    Rows::new(all.values()[count * codec.dim()..].into(), codec.dim())?,
+                )
+            }
+            (None, None) => {
+                return Err(fm_core::Error::Invalid(
+                    "there is no data to judge the model against".into(),
+                )
+                .into());
+            }
+        };
+        ensure!(
+            reference.count() >= MIN_ROWS && others.count() >= MIN_ROWS,
+            "judging a model needs at least {} real rows",
+            2 * MIN_ROWS
+        );
+        let rescaling = training
+            .or(fresh)
+            .filter(|_| !spec.recipe.scale)
+            .map(Codec::standardizing)
+            .transpose()?;
+        let seen = view(codec, rescaling.as_ref(), &reference)?;
+        Ok(Self {
+            codec: codec.clone(),
+            rescaling,
+            real: others.shuffled(most, &mut rng),
+            training: has_training.then_some(others),
+            is_seen,
+            slices: Slices::new(&seen),
+            mmd: Mmd::new(&seen)?,
+            modes: Modes::find(&seen)?,
+            neighbourhoods: Neighbourhoods::new(&seen)?,
+            reference,
+        })
+    }
+
+    /// `codes` as the metrics see them.
+    pub fn view(&self, codes: &Rows) -> Result<Rows> {
+        view(&self.codec, self.rescaling.as_ref(), codes)
+    }
+
+    /// What to add to a log-density of the metrics' view to get that of the data.
+    pub fn log_jacobian(&self) -> Result<f64> {
+        Ok(self.rescaling.as_ref().unwrap_or(&self.codec).log_jacobian()?)
+    }
+
+    pub fn sliced_wasserstein(&self, codes: &Rows) -> Result<f64> {
+        Ok(self.slices.distance(&self.view(codes)?)?)
+    }
+
+    /// The [`METRICS`] of `codes`.
+    pub fn scores(&self, codes: &Rows) -> Result<[f64; METRICS.len()]> {
+        let rows = self.view(codes)?;
+        let overlap = self.neighbourhoods.overlap(&rows)?;
+        Ok([
+            self.slices.distance(&rows)?,
+            self.mmd.squared(&rows)?,
+            overlap.precision,
+            overlap.coverage,
+            self.modes.coverage(&rows)?,
+        ])
+    }
+}
+
+/// Rounded as the user gets them, and standardised.
+fn view(codec: &Codec, rescaling: Option<&Codec>, codes: &Rows) -> Result<Rows> {
+    let (values, standard) = (codec.decode(codes.values()), rescaling.unwrap_or(codec));
+    Ok(Rows::new(standard.encode(values.chunks_exact(codec.schema().dim()))?, standard.dim())?)
+}
+
+/// `value` to at least three significant digits.
+pub(crate) fn figure(value: f64) -> String {
+    match value.abs() {
+        0.0 => "0".into(),
+        size if (1e-3..1e6).contains(&size) => format!(
+            "{value:.*}",
+            (2.0 - size.log10().floor()).max(if size < 1e3 { 3.0 } else { 0.0 }) as usize
+        ),
+        _ => format!("{value:.2e}"),
+    }
+}

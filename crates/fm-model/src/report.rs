@@ -1,0 +1,104 @@
+//! An evaluation as one HTML page.
+
+use std::io::Write;
+use std::path::Path;
+
+use fm_eval::Page;
+use fm_eval::plot::{self, Cloud, Lines, Series};
+use fm_sample::Solver;
+
+use crate::output::{free_path, write_file};
+use crate::preview::loss_picture;
+use crate::{Evaluation, Result, Sampling};
+
+const BUDGETS: [usize; 6] = [1, 2, 4, 8, 16, 32];
+/// The multiply-adds that one network call may take for the curves of quality against NFE.
+const CURVE_WORK: f64 = 6e7;
+
+impl Evaluation<'_> {
+    /// Writes [`Evaluation::report`] to `path`, which must be new unless `replace` is set.
+    pub fn write_report(&self, path: &Path, replace: bool) -> Result<()> {
+        let (path, report) = (free_path(path, replace)?, self.report()?);
+        write_file(&path, |file| Ok(file.write_all(report.as_bytes())?))
+    }
+
+    /// The figures and pictures as HTML that needs no other file.
+    pub fn report(&self) -> Result<String> {
+        let (spec, codec) = (self.generator.spec(), &self.generator.spec().codec);
+        let name = spec
+            .origin
+            .as_ref()
+            .and_then(|origin| origin.source.file_name())
+            .map_or("a table".into(), |name| name.to_string_lossy());
+        let (labels, recipe) = (codec.schema().labels(), &spec.recipe);
+        let mut page = Page::new(&format!("fm: a model of {name}"));
+        page.text(&format!(
+            "{} rows of: {}.",
+            spec.rows,
+            labels[..labels.len().min(50)].join(", ")
+        ));
+        let steps = self.generator.summary().model_step;
+        page.text(&format!(
+            "Model: {}, predicting the {} on the {} path, after {steps} steps.",
+            recipe.model, recipe.prediction, recipe.schedule
+        ));
+        page.heading("Figures").text(&self.notes.join(" ")).table(&self.table());
+
+        let (real, samples) =
+            (codec.decode(self.judge.real.values()), codec.decode(self.samples.values()));
+        let clouds =
+            [Cloud { label: "data", values: &real }, Cloud { label: "samples", values: &samples }];
+        if labels.len() > 1 {
+            page.heading("Data against samples")
+                .picture("Scatter plots of data and samples", &plot::points(&labels, &clouds)?);
+        }
+        page.heading("Marginals")
+            .picture("A histogram per column", &plot::marginals(&labels, &clouds)?);
+        page.heading("The flow").text("From noise at t = 0 to data at t = 1, in the network's units. Arrows show the mean velocity of the points around them.");
+        page.picture(
+            "Points, field and trajectories over time",
+            &plot::flow(&codec.labels(), &self.trajectory)?,
+        );
+        if let Some(picture) = loss_picture(&self.generator.summary().history)? {
+            page.heading("Loss").text("Its floor is the variance of the target, not 0, so it cannot rank different schedules or time samplers.");
+            page.picture("Loss by step and by time", &picture);
+        }
+        page.heading("Quality against NFE")
+            .picture("Distance from the data by budget", &self.quality_curves()?);
+        Ok(page.finish())
+    }
+
+    fn quality_curves(&self) -> Result<Vec<u8>> {
+        let count = self
+            .generator
+            .affordable_rows(CURVE_WORK)
+            .clamp(200, 2000)
+            .min(self.judge.real.count());
+        let curve = |label: &str, solver| -> Result<Series> {
+            let point = |nfe| {
+                let sampler = Sampling { solver, nfe: Some(nfe), ..Sampling::default() }
+                    .sampler(&self.generator.spec().recipe)?;
+                let (samples, nfe) = self.generator.codes(&sampler, count, self.seed)?;
+                Ok((nfe, self.judge.sliced_wasserstein(&samples)?))
+            };
+            Ok(Series {
+                label: label.into(),
+                points: BUDGETS.into_iter().map(point).collect::<Result<_>>()?,
+            })
+        };
+        let floor = self.judge.sliced_wasserstein(&self.judge.real.head(count))?;
+        let real = Series {
+            label: "real rows".into(),
+            points: [1.0, 32.0].map(|nfe| (nfe, floor)).into(),
+        };
+        let series =
+            vec![curve("default solver", None)?, curve("euler", Some(Solver::Euler))?, real];
+        let axes = ["network evaluations", "sliced Wasserstein"];
+        Ok(plot::lines(&[Lines {
+            title: &format!("{count} samples"),
+            axes,
+            log: [true; 2],
+            series,
+        }])?)
+    }
+}

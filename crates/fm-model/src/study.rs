@@ -1,0 +1,172 @@
+//! Experiments that change one thing at a time, judged by samples at equal NFE.
+
+use burn::tensor::Device;
+use fm_core::{Rows, ensure};
+use fm_data::Table;
+use fm_sample::{Grid, Solver};
+
+use crate::comparison::Entry;
+use crate::judge::{Judge, METRICS};
+use crate::{Comparison, Error, Generator, Recipe, Result, Sampling, Spec};
+
+const REAL: &str = "real rows";
+
+/// Is told the share of a study that is done; an error ends the study.
+type Watch<'a> = &'a mut dyn FnMut(f64) -> Result<()>;
+
+/// Solvers and grids on one generator, all from the same noise.
+#[derive(Clone, Debug)]
+pub struct SolverStudy {
+    /// The solvers.
+    pub solvers: Vec<Solver>,
+    /// Each solver runs on each of these.
+    pub grids: Vec<Grid>,
+    /// The budgets, in network evaluations.
+    pub budgets: Vec<usize>,
+    /// The seed of the noise.
+    pub seed: u64,
+}
+
+impl SolverStudy {
+    /// Besides the usual metrics, `solver_error` is the root mean square distance per coordinate from
+    /// the converged solution. The tables are those of [`Generator::evaluate`].
+    pub fn run(
+        &self,
+        generator: &Generator,
+        training: Option<&Table>,
+        fresh: Option<&Table>,
+        watch: Watch<'_>,
+    ) -> Result<Comparison> {
+        let (recipe, judge) =
+            (&generator.spec().recipe, Judge::new(generator.spec(), training, fresh)?);
+        let draw = |sampling: Sampling| {
+            generator.codes(&sampling.sampler(recipe)?, judge.real.count(), self.seed)
+        };
+        let (converged, _) = draw(Sampling { tolerance: Some(1e-5), ..Sampling::default() })?;
+        let (mut entries, mut notes) = (
+            Vec::new(),
+            vec![format!(
+                "{} samples against {} real rows.",
+                judge.real.count(),
+                judge.reference.count()
+            )],
+        );
+        let methods: Vec<_> = self
+            .solvers
+            .iter()
+            .flat_map(|&solver| self.grids.iter().map(move |grid| (solver, grid)))
+            .collect();
+        for (index, &(solver, grid)) in methods.iter().enumerate() {
+            let choice =
+                if self.grids.len() > 1 { format!("{solver} {grid}") } else { solver.to_string() };
+            for &budget in &self.budgets {
+                match draw(Sampling {
+                    solver: Some(solver),
+                    grid: Some(grid.clone()),
+                    nfe: Some(budget),
+                    ..Sampling::default()
+                }) {
+                    Ok((samples, nfe)) => {
+                        let scores = [
+                            judge.scores(&samples)?.as_slice(),
+                            &[root_mean_square(&samples, &converged)],
+                        ]
+                        .concat();
+                        entries.push(Entry::new(&choice, Some(budget), &[(nfe, scores)]));
+                    }
+                    Err(Error::Sample(fm_sample::Error::Budget { needed, .. })) => {
+                        notes.push(format!("Left out {choice} at {budget}: it needs {needed}."))
+                    }
+                    Err(error) => return Err(error),
+                }
+                watch(index as f64 / methods.len() as f64)?;
+            }
+        }
+        ensure!(!entries.is_empty(), "no solver fits any of the budgets");
+        entries.push(Entry::new(
+            REAL,
+            None,
+            &[(0.0, [judge.scores(&judge.real)?.as_slice(), &[f64::NAN]].concat())],
+        ));
+        Ok(Comparison {
+            metrics: METRICS.iter().map(|metric| metric.0).chain(["solver_error"]).collect(),
+            entries,
+            notes,
+        })
+    }
+}
+
+fn root_mean_square(a: &Rows, b: &Rows) -> f64 {
+    (a.values().iter().zip(b.values()).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>()
+        / a.values().len() as f64)
+        .sqrt()
+}
+
+/// Changes to a recipe, one at a time and over several seeds. Training losses are not compared:
+/// each choice defines its own.
+#[derive(Clone, Debug)]
+pub struct TrainingStudy {
+    /// The recipe to change. Its seed is the first.
+    pub base: Recipe,
+    /// Each is a `KEY=VALUE` for [`Recipe::with`].
+    pub changes: Vec<String>,
+    /// The number of seeds.
+    pub seeds: usize,
+    /// The budgets to sample with.
+    pub budgets: Vec<usize>,
+}
+
+impl TrainingStudy {
+    /// Trains every variant on `table`. All are checked before the first is trained.
+    pub fn run(&self, table: &Table, device: &Device, watch: Watch<'_>) -> Result<Comparison> {
+        ensure!(self.seeds > 0 && !self.budgets.is_empty(), "a study needs a seed and a budget");
+        let mut variants = vec![("base", self.base.clone())];
+        for change in &self.changes {
+            variants.push((change, self.base.with(change)?));
+        }
+        let samplings: Vec<Sampling> = self
+            .budgets
+            .iter()
+            .map(|&nfe| Sampling { nfe: Some(nfe), ..Sampling::default() })
+            .collect();
+        for (_, recipe) in &variants {
+            Spec::new(table, None, recipe.clone())?;
+            samplings.iter().try_for_each(|sampling| sampling.sampler(recipe).map(drop))?;
+        }
+        let (mut entries, mut real) = (Vec::new(), Vec::new());
+        for (index, (choice, recipe)) in variants.iter().enumerate() {
+            let mut by_budget = vec![Vec::new(); samplings.len()];
+            for run in 0..self.seeds {
+                watch((index * self.seeds + run) as f64 / (variants.len() * self.seeds) as f64)?;
+                let seed = recipe.seed.wrapping_add(run as u64);
+                let generator = Generator::fit(table, Recipe { seed, ..recipe.clone() }, device)?;
+                let judge = Judge::new(generator.spec(), Some(table), None)?;
+                for (results, sampling) in by_budget.iter_mut().zip(&samplings) {
+                    let (samples, nfe) =
+                        generator.codes(&sampling.sampler(recipe)?, judge.real.count(), seed)?;
+                    results.push((nfe, judge.scores(&samples)?.to_vec()));
+                }
+                if index == 0 {
+                    real.push((0.0, judge.scores(&judge.real)?.to_vec()));
+                }
+            }
+            entries.extend(
+                by_budget
+                    .iter()
+                    .zip(&self.budgets)
+                    .map(|(seeds, &budget)| Entry::new(choice, Some(budget), seeds)),
+            );
+        }
+        entries.push(Entry::new(REAL, None, &real));
+        let Recipe { schedule, time_sampler, prediction, .. } = &self.base;
+        let note = format!(
+            "Mean and standard deviation over {} seeds. The base has schedule={schedule}, time_sampler={time_sampler} and prediction={prediction}.",
+            self.seeds
+        );
+        Ok(Comparison {
+            metrics: METRICS.map(|metric| metric.0).into(),
+            entries,
+            notes: vec![note],
+        })
+    }
+}
