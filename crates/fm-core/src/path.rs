@@ -132,13 +132,23 @@ impl AffinePath {
         let dims = tensors[0].dims();
         Error::check_shape("the second tensor", &dims, &tensors[1].dims())?;
         time.check(dims[0])?;
-        let [first, second] = time.weights(|t| weights(self.at(t)).unwrap_or([f64::NAN; 2]));
-        let infinite =
-            |weight: &Weight| weight.values().iter().position(|value| !value.is_finite());
-        if let Some(row) = infinite(&first).or(infinite(&second)) {
-            return Err(Error::Singular { what: what.to_string(), t: time.of_row(row) });
-        }
+        let [first, second] = self
+            .finite_weights(&time, &weights)
+            .map_err(|t| Error::Singular { what: what.to_string(), t })?;
         let [a, b] = tensors.map(|tensor| flatten(tensor.clone()));
         Ok(reshape(combine(&[(first, &a), (second, &b)]), dims))
+    }
+
+    /// The weights at each time, or the first time at which they are not finite.
+    fn finite_weights(
+        &self,
+        time: &Time,
+        weights: &dyn Fn(Coefficients) -> Option<[f64; 2]>,
+    ) -> Result<[Weight; 2], f64> {
+        let weights = time.weights(|t| weights(self.at(t)).unwrap_or([f64::NAN; 2]));
+        let infinite = weights
+            .iter()
+            .find_map(|weight| weight.values().iter().position(|value| !value.is_finite()));
+        infinite.map_or(Ok(weights), |row| Err(time.of_row(row)))
     }
 }

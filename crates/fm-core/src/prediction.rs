@@ -31,6 +31,7 @@ pub struct Conversion {
 impl Prediction {
     /// The weights on source and data, and their common divisor. Keeping the divisor apart lets a
     /// score be converted at `sigma = 0`.
+    #[inline]
     pub fn fraction(self, at: Coefficients) -> ([f64; 2], f64) {
         match self {
             Self::Velocity => ([at.d_sigma, at.d_alpha], 1.0),
@@ -41,9 +42,10 @@ impl Prediction {
     }
 
     /// The weights on source and data that make this prediction's target.
+    #[inline]
     pub fn weights(self, at: Coefficients) -> [f64; 2] {
         let (weights, divisor) = self.fraction(at);
-        weights.map(|weight| weight / divisor)
+        if self == Self::Score { weights.map(|weight| weight / divisor) } else { weights }
     }
 
     /// How to get `wanted` from this prediction and `x_t`, or `None` where they do not determine it.

@@ -2,21 +2,14 @@
 
 use burn::tensor::{Device, Element, Tensor, TensorData};
 
+pub use fm_kernels::reshape;
+
 use crate::{Error, Result};
 
 /// One row per item: `[rows, ...]` to `[rows, n]`.
 pub fn flatten<const D: usize>(items: Tensor<D>) -> Tensor<2> {
     let dims = items.dims();
     reshape(items, [dims[0], dims[1..].iter().product()])
-}
-
-/// `tensor` in the shape `dims`. Unlike Burn's own, this costs nothing if it has that shape already.
-pub fn reshape<const D: usize, const E: usize>(tensor: Tensor<D>, dims: [usize; E]) -> Tensor<E> {
-    if D == E && tensor.dims()[..] == dims[..] {
-        Tensor::from_dispatch(tensor.into_dispatch())
-    } else {
-        tensor.reshape(dims)
-    }
 }
 
 /// Row-major `values` as a `[rows, cols]` tensor.

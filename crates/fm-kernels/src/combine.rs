@@ -46,6 +46,14 @@ impl Weight {
         };
         match self {
             Self::Scalar(weight) => add(*weight, values, out),
+            // Setting up a vector loop would cost more than these rows do.
+            Self::PerRow(weights) if cols == 2 => {
+                for ((weight, row), out) in
+                    weights.iter().zip(values.as_chunks::<2>().0).zip(out.as_chunks_mut::<2>().0)
+                {
+                    add(*weight, row, out);
+                }
+            }
             Self::PerRow(weights) => {
                 let rows = values.chunks_exact(cols).zip(out.chunks_exact_mut(cols));
                 weights.iter().zip(rows).for_each(|(&weight, (row, out))| add(weight, row, out));

@@ -19,7 +19,7 @@ pub mod pairwise;
 mod squared_error;
 
 pub use combine::{Weight, combine};
-pub use cpu::{host_values, is_fused, parallel};
+pub use cpu::{host_values, is_fused, parallel, reshape};
 pub use mlp::{Dense, Mlp, WAVE_BLOCK, Waves};
 pub use optimizer::{Adam, Average, Moments, Update, apply_update, clip_factor, nesterov};
 pub use orthogonalize::orthogonalize;

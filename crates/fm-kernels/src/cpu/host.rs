@@ -35,6 +35,24 @@ pub fn host_values<const D: usize>(
     Host::of(tensor)
 }
 
+/// `tensor` in the shape `dims`. This skips the checks and layers of Burn's own where it can, which
+/// add up in a step of a small model.
+pub fn reshape<const D: usize, const E: usize>(tensor: Tensor<D>, dims: [usize; E]) -> Tensor<E> {
+    let old = tensor.dims();
+    if old[..] == dims[..] {
+        return Tensor::from_dispatch(tensor.into_dispatch());
+    }
+    let fits = old.iter().product::<usize>() == dims.iter().product::<usize>();
+    let DispatchTensor { kind, autodiff } = tensor.into_dispatch();
+    match kind {
+        #[cfg(feature = "flex")]
+        DispatchTensorKind::Flex(BackendTensor::Float(plain)) if fits => {
+            untracked(Flex::wrap(BackendTensor::Float(plain.reshape(dims.into()))))
+        }
+        kind => Tensor::<D>::from_dispatch(DispatchTensor { kind, autodiff }).reshape(dims),
+    }
+}
+
 /// A row-major `f32` tensor in host memory. Writing copies it first if it is shared.
 #[derive(Clone, Debug)]
 pub enum Host {
@@ -130,12 +148,23 @@ pub(crate) use with_backend;
 impl Host {
     /// The values of `tensor`, if it is `f32` on a CPU backend.
     pub fn of<const D: usize>(tensor: &Tensor<D>) -> Option<Self> {
-        Self::of_dispatch(&tensor.clone().into_dispatch())
+        Self::take(tensor.clone())
     }
 
     /// Like [`Host::of`], but gives up the handle, so that writing need not copy.
     pub fn take<const D: usize>(tensor: Tensor<D>) -> Option<Self> {
-        Self::of_dispatch(&tensor.into_dispatch())
+        let tensor = tensor.into_dispatch();
+        match (tensor.dtype(), tensor.kind) {
+            #[cfg(feature = "flex")]
+            (DType::F32, DispatchTensorKind::Flex(BackendTensor::Float(plain))) => {
+                Some(Flex::host(plain))
+            }
+            #[cfg(feature = "ndarray")]
+            (DType::F32, DispatchTensorKind::NdArray(BackendTensor::Float(plain))) => {
+                Some(NdArray::host(plain))
+            }
+            (_, kind) => Self::of_dispatch(&DispatchTensor { kind, autodiff: tensor.autodiff }),
+        }
     }
 
     pub fn of_dispatch(tensor: &DispatchTensor) -> Option<Self> {

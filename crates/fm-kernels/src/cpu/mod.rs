@@ -7,4 +7,4 @@ pub mod matrix;
 pub mod op;
 pub mod parallel;
 
-pub use host::{host_values, is_fused};
+pub use host::{host_values, is_fused, reshape};

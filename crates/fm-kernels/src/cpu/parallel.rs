@@ -36,9 +36,12 @@ pub fn map<T: Send, R: Send>(
     items: impl IntoIterator<Item = T>,
     work: impl Fn(T) -> R + Sync,
 ) -> Vec<R> {
+    if shares <= 1 {
+        return items.into_iter().map(work).collect();
+    }
     let items: Vec<T> = items.into_iter().collect();
     let helpers = shares.min(items.len()).saturating_sub(1);
-    let Some(pool) = (helpers > 0).then(|| HELPERS.as_ref()).flatten() else {
+    let Some(pool) = HELPERS.as_ref().filter(|_| helpers > 0) else {
         return items.into_iter().map(work).collect();
     };
     let results = Mutex::new(items.iter().map(|_| None).collect::<Vec<Option<R>>>());

@@ -70,7 +70,7 @@ fn going_back_and_forth_is_a_round_trip() {
 fn noise_keeps_the_marginals_and_forgets_the_start() {
     let component = |weight, mean| Component { weight, mean: vec![mean], deviation: vec![0.3] };
     let data = Mixture::new(&[component(0.25, -1.0), component(0.75, 1.0)]).unwrap();
-    let start = normal([20_000, 1], 0, &Device::flex());
+    let start = normal([60_000, 1], 0, &Device::flex());
     for (path, level) in
         [(&paths()[0], 0.5), (&paths()[0], 2.0), (&paths()[1], 1.0), (&paths()[3], 1.0)]
     {
