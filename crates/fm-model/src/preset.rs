@@ -74,7 +74,7 @@ impl Preset {
             lr: 0.012 / (dim as f64 / 16.0).max(1.0).sqrt(),
             warmup: 50,
             decay: Decay::Linear,
-            ema: 0.99,
+            ema: 0.998,
             clip: 10.0,
             solver: None,
             grid: None,

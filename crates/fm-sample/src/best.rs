@@ -5,8 +5,10 @@ impl Sampler {
     /// `docs/performance.md` has the measurement.
     pub fn best_for(nfe: usize) -> Self {
         let (solver, grid) = match nfe {
-            ..4 => (Solver::Euler, Grid::Uniform),
-            _ => (Solver::Midpoint, Grid::Uniform),
+            ..2 => (Solver::Euler, Grid::Uniform),
+            2..4 => (Solver::Ab2, Grid::Uniform),
+            4..6 => (Solver::Abm3, Grid::Uniform),
+            _ => (Solver::Abm3, Grid::Power(1.5)),
         };
         Self::new(solver).grid(grid).budget(nfe)
     }

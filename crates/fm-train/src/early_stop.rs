@@ -7,13 +7,16 @@ use serde::{Deserialize, Serialize};
 
 use crate::Objective;
 
+/// A check within this share of the lowest loss is as good, and its model has trained for longer.
+const TIE: f64 = 5e-4;
+
 /// The pairs in one batch of a check.
 const CHECK_BATCH: usize = 2048;
 
 /// Rows that the model never trains on, and when to stop because of them.
 ///
 /// Every check uses the same pairs and times, so its result moves only with the model. The trained
-/// model is the last one whose held-out loss was within `tolerance` of the lowest.
+/// model is the last one whose held-out loss was within 0.05% of the lowest.
 pub struct HeldOut {
     /// Draws the held-out pairs.
     pub coupling: Box<dyn Coupling + Send>,
@@ -26,9 +29,9 @@ pub struct HeldOut {
 }
 
 impl HeldOut {
-    /// Checks on 8,192 pairs, and stops after 8 checks that are worse by 0.5%.
+    /// Checks on 8,192 pairs, and stops after 6 checks that are worse by 0.3%.
     pub fn new(coupling: impl Coupling + Send + 'static) -> Self {
-        Self { coupling: Box::new(coupling), pairs: 4 * CHECK_BATCH, tolerance: 0.005, patience: 8 }
+        Self { coupling: Box::new(coupling), pairs: 4 * CHECK_BATCH, tolerance: 0.003, patience: 6 }
     }
 
     pub(crate) fn loss<M>(
@@ -53,7 +56,7 @@ impl HeldOut {
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Watch {
     lowest: Option<f64>,
-    /// The step of the last check that was not worse.
+    /// The step of the last check that tied with the lowest loss.
     pub kept_step: u64,
     pub worse_checks: usize,
     last_step: u64,
@@ -68,10 +71,17 @@ impl Watch {
     /// Takes a check's result, and says whether to keep the model that was checked.
     pub fn accepts(&mut self, step: u64, loss: f64, tolerance: f64) -> bool {
         let lowest = self.lowest.map_or(loss, |lowest| lowest.min(loss));
-        let is_kept = loss <= lowest + tolerance * lowest.abs();
+        let is_within = |share: f64| loss <= lowest + share * lowest.abs();
         (self.lowest, self.last_step) = (Some(lowest), step);
-        (self.kept_step, self.worse_checks) =
-            if is_kept { (step, 0) } else { (self.kept_step, self.worse_checks + 1) };
-        is_kept
+        self.worse_checks = if is_within(tolerance) { 0 } else { self.worse_checks + 1 };
+        if is_within(TIE) {
+            self.kept_step = step;
+        }
+        self.kept_step == step
+    }
+
+    /// Whether the latest check lost to the model that was kept.
+    pub fn prefers_kept(&self) -> bool {
+        self.kept_step < self.last_step
     }
 }

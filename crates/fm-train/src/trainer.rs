@@ -27,7 +27,7 @@ pub struct Trainer<M> {
     /// `None` only while an update is under way.
     pub(crate) live: Option<M>,
     pub(crate) slots: Vec<Slot>,
-    /// The weights of the last held-out check that was not worse.
+    /// The weights of the last held-out check that tied with the lowest loss.
     pub(crate) kept: Option<Vec<Tensor<2>>>,
     pub(crate) progress: Progress,
     pub(crate) config: TrainConfig,
@@ -146,7 +146,7 @@ impl<M: Module> Trainer<M> {
     /// model if the held-out loss has risen since.
     pub fn model(&self) -> M {
         match &self.kept {
-            Some(kept) if self.progress.watch.worse_checks > 0 => {
+            Some(kept) if self.progress.watch.prefers_kept() => {
                 parameters::assign(self.live().valid(), kept)
             }
             _ => self.latest(),
@@ -156,7 +156,7 @@ impl<M: Module> Trainer<M> {
     /// The step that [`Trainer::model`] comes from.
     pub fn model_step(&self) -> u64 {
         let watch = &self.progress.watch;
-        if watch.worse_checks > 0 { watch.kept_step } else { self.steps() }
+        if watch.prefers_kept() { watch.kept_step } else { self.steps() }
     }
 
     pub(crate) fn live(&self) -> &M {

@@ -27,7 +27,10 @@ const COLORS: [RGBColor; 7] = [
 ];
 
 pub fn color(index: usize) -> RGBColor {
-    COLORS[index % COLORS.len()]
+    COLORS.get(index).copied().unwrap_or_else(|| {
+        let (red, green, blue) = Palette99::pick(index).rgb();
+        RGBColor(red, green, blue)
+    })
 }
 
 /// A PNG file of `rows` by `columns` panels, which `draw` fills in reading order.

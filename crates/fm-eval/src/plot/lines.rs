@@ -27,7 +27,7 @@ pub struct Lines<'a> {
     pub series: Vec<Series>,
 }
 
-/// Draws one or more `charts` side by side.
+/// Draws one or more `charts` side by side. The first has the legend.
 pub fn lines(charts: &[Lines<'_>]) -> io::Result<Vec<u8>> {
     render((1, charts.len()), (560, 400), |index, area| {
         let Lines { title, axes, log, series } = &charts[index];
@@ -45,6 +45,6 @@ pub fn lines(charts: &[Lines<'_>]) -> io::Result<Vec<u8>> {
             }
             line(&mut chart, label, index, places)?;
         }
-        if series.len() > 1 { legend(&mut chart) } else { Ok(()) }
+        if index == 0 && series.len() > 1 { legend(&mut chart) } else { Ok(()) }
     })
 }
