@@ -9,7 +9,8 @@ use serde_json::{Map, Value, json};
 use crate::common::{Common, Report};
 use crate::eval::Subject;
 use crate::progress::Progress;
-use crate::recipe_args::{ReadArgs, RecipeArgs};
+use crate::read_args::ReadArgs;
+use crate::recipe_args::RecipeArgs;
 
 #[derive(clap::Subcommand)]
 pub enum Study {
@@ -35,6 +36,9 @@ pub enum Study {
     Training {
         /// A file or a built-in set [default: checkerboard]
         data: Option<PathBuf>,
+        /// Start the flows at this data set, and not at noise
+        #[arg(long, value_name = "DATA")]
+        source: Option<PathBuf>,
         #[command(flatten)]
         shared: Shared,
         /// A recipe key to change, such as schedule=trig; repeat it for more
@@ -50,8 +54,13 @@ pub enum Study {
     },
 }
 
-const TUTORIAL_CHANGES: [&str; 4] =
-    ["schedule=trig", "time_sampler=uniform", "time_sampler=center", "time_sampler=endpoint"];
+const TUTORIAL_CHANGES: [&str; 5] = [
+    "schedule=trig",
+    "time_sampler=uniform",
+    "time_sampler=center",
+    "time_sampler=endpoint",
+    "coupling=ot",
+];
 
 #[derive(clap::Args)]
 pub struct Shared {
@@ -81,20 +90,19 @@ pub fn run(study: &Study, common: &Common) -> Result<Report> {
             };
             (engine, study.run(&generator, training.as_ref(), fresh.as_ref(), watch)?)
         }
-        Study::Training { data, changes, seeds, read, recipe, .. } => {
-            let source =
-                RecipeSource::open(recipe.recipe.as_deref().unwrap_or(Path::new("quick")))?;
-            let table = read.origin(data.as_deref(), None)?.load()?;
-            let base = recipe.apply(source.recipe(&table)?, common.seed);
-            let engine = common
-                .backend
-                .open_for(Spec::new(&table, None, base.clone())?.training_workload())?;
-            let comparison =
-                TrainingStudy { base, changes: changes.clone(), seeds: *seeds, budgets }.run(
-                    &table,
-                    &engine.device,
-                    watch,
-                )?;
+        Study::Training { data, source, changes, seeds, read, recipe, .. } => {
+            let named = RecipeSource::open(recipe.recipe.as_deref().unwrap_or(Path::new("quick")))?;
+            let origin = read.origin(data.as_deref(), source.as_deref(), None)?;
+            let table = origin.load()?;
+            let (source, base) = (
+                origin.load_source(&table)?,
+                named.recipe(&table, &|base| recipe.apply(base, common.seed))?,
+            );
+            let engine = common.backend.open_for(
+                Spec::new(&table, source.as_ref(), None, base.clone())?.training_workload(),
+            )?;
+            let study = TrainingStudy { base, changes: changes.clone(), seeds: *seeds, budgets };
+            let comparison = study.run(&table, source.as_ref(), &engine.device, watch)?;
             (engine, comparison)
         }
     };

@@ -8,7 +8,7 @@ use serde_json::json;
 
 use crate::common::{Common, Report, note};
 use crate::method_args::{self, MethodArgs};
-use crate::recipe_args::ReadArgs;
+use crate::read_args::ReadArgs;
 
 /// A run, and the real rows to judge it against.
 #[derive(clap::Args)]

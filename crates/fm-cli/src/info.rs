@@ -19,17 +19,36 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let parameters = spec.parameters() as u64;
     let json = json!({
         "format": spec.fm_format, "origin": spec.origin, "rows": spec.rows, "schema": schema,
-        "parameters": parameters, "recipe": spec.recipe, "steps": 0,
+        "parameters": parameters, "recipe": spec.recipe, "reflows": spec.reflows, "steps": 0,
     });
     let mut report = Report::new(&common.backend.open()?, json);
     let source = spec
         .origin
         .as_ref()
-        .map_or("a table in memory".into(), |origin| origin.source.display().to_string());
+        .map_or("a table in memory".into(), |origin| origin.data.display().to_string());
     report.line("data", format!("{source}: {}", size(spec)));
     match &schema.names {
         Some(names) => report.line("columns", names.join(", ").escape_debug()),
         None => report.line("items", format!("{} of shape {:?}", schema.dtype, schema.item_shape)),
+    }
+    if !schema.conditions.is_empty() {
+        let labels = schema.labels();
+        report.line(
+            "conditions",
+            schema
+                .conditions
+                .iter()
+                .map(|&position| labels[position].as_str())
+                .collect::<Vec<_>>()
+                .join(", ")
+                .escape_debug(),
+        );
+    }
+    if let Some(source) = spec.origin.as_ref().and_then(|origin| origin.source.as_ref()) {
+        report.line("source", source.display());
+    }
+    if spec.reflows > 0 {
+        report.line("reflows", spec.reflows);
     }
     report.line("parameters", parameters);
     match run.summary()? {

@@ -6,7 +6,9 @@ mod eval;
 mod info;
 mod method_args;
 mod progress;
+mod read_args;
 mod recipe_args;
+mod reflow;
 mod sample;
 mod score;
 mod train;
@@ -47,6 +49,8 @@ enum Command {
     /// Compare solvers, or training choices, at equal numbers of network evaluations
     #[command(subcommand)]
     Compare(Box<compare::Study>),
+    /// Straighten a trained flow, so that it needs one step or a few
+    Reflow(Box<reflow::Args>),
     /// Show what a run holds and how it was made
     Info(info::Args),
 }
@@ -77,6 +81,7 @@ fn run(command: Command, common: &Common) -> Result<Report> {
         Command::Score(args) => score::run(&args, common),
         Command::Eval(args) => eval::run(&args, common),
         Command::Compare(study) => compare::run(&study, common),
+        Command::Reflow(args) => reflow::run(&args, common),
         Command::Info(args) => info::run(&args, common),
     }
 }

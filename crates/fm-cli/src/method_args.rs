@@ -2,7 +2,7 @@
 
 use fm_core::NamedSchedule;
 use fm_model::{Sampling, Written};
-use fm_sample::{Grid, Solver};
+use fm_sample::{Grid, Guidance, Solver};
 use serde_json::{Value, json};
 
 use crate::common::Common;
@@ -10,7 +10,7 @@ use crate::common::Common;
 #[derive(clap::Args)]
 #[command(next_help_heading = "The solver")]
 pub struct MethodArgs {
-    /// euler, midpoint, heun, rk4, rk4-38, ab2, abm3, or the adaptive bosh3, dopri5 and tsit5
+    /// euler, midpoint, heun, rk4, rk4-38, ab2, abm3, meanflow, or the adaptive bosh3, dopri5 and tsit5
     #[arg(long, value_name = "NAME")]
     solver: Option<Solver>,
     /// uniform, power:P, cosine, shifted:S, edm:RHO or custom:0,T,...,1
@@ -25,6 +25,12 @@ pub struct MethodArgs {
     /// Follow another schedule than the model was trained on
     #[arg(long, value_name = "NAME")]
     schedule: Option<NamedSchedule>,
+    /// Strengthen the conditions by this factor; 1 is off, and any other doubles the evaluations
+    #[arg(long, value_name = "X", allow_negative_numbers = true)]
+    guidance: Option<f64>,
+    /// Guide only between these two times
+    #[arg(long, value_name = "FROM,TO", requires = "guidance", value_parser = interval)]
+    guidance_interval: Option<[f64; 2]>,
 }
 
 impl MethodArgs {
@@ -36,10 +42,21 @@ impl MethodArgs {
             nfe,
             tolerance,
             schedule,
+            guidance: self.guidance.map(|scale| Guidance {
+                scale,
+                interval: self.guidance_interval.unwrap_or([0.0, 1.0]),
+            }),
             seed: common.seed.unwrap_or(0),
             ..Sampling::default()
         }
     }
+}
+
+fn interval(text: &str) -> Result<[f64; 2], &'static str> {
+    let ends = text
+        .split_once(',')
+        .and_then(|(from, to)| Some([from.trim().parse().ok()?, to.trim().parse().ok()?]));
+    ends.ok_or("it takes two times, such as 0.2,0.8")
 }
 
 /// A measured mean. A whole one is written as an integer, for readers that expect one.

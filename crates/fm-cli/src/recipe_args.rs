@@ -1,60 +1,10 @@
-//! The options that say what to train on, and how.
+//! The options that say how to train.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use fm_core::{NamedSchedule, Prediction, TimeSampler};
-use fm_data::{Builtin, DecimalMark, ReadOptions, Table};
-use fm_model::{Model, Origin, Recipe, Result, Spec};
+use fm_model::{Model, Objective, Pairing, Recipe};
 use fm_train::{Optimizer, Weighting};
-
-#[derive(clap::Args)]
-#[command(next_help_heading = "Reading the data")]
-pub struct ReadArgs {
-    /// Use only these columns: names, numbers from 1, or ranges such as 2-5
-    #[arg(long, value_delimiter = ',', value_name = "A,B")]
-    columns: Vec<String>,
-    /// The first row holds names, even if they are numbers
-    #[arg(long, conflicts_with = "no_header")]
-    header: bool,
-    /// No row holds names
-    #[arg(long)]
-    no_header: bool,
-    /// point or comma, if the file leaves it open
-    #[arg(long, value_name = "MARK")]
-    decimal: Option<DecimalMark>,
-}
-
-impl ReadArgs {
-    /// Where and how to read. What the options leave open is as in `earlier`.
-    pub fn origin(&self, data: Option<&Path>, earlier: Option<&Origin>) -> Result<Origin> {
-        let source = match (data, earlier) {
-            // So that a resume from another folder finds the file.
-            (Some(path), _) if path.extension().is_some() => std::path::absolute(path)?,
-            (Some(name), _) => name.into(),
-            (None, Some(earlier)) => earlier.source.clone(),
-            (None, None) => Builtin::Checkerboard.to_string().into(),
-        };
-        let earlier = earlier.map(|origin| origin.options.clone()).unwrap_or_default();
-        let options = ReadOptions {
-            columns: if self.columns.is_empty() { earlier.columns } else { self.columns.clone() },
-            header: (self.header || self.no_header).then_some(self.header).or(earlier.header),
-            decimal: self.decimal.or(earlier.decimal),
-            builtin_rows: earlier.builtin_rows,
-        };
-        Ok(Origin { source, options })
-    }
-
-    /// Reads rows with the columns of `spec`'s data.
-    pub fn load_like(&self, path: &Path, spec: &Spec) -> Result<Table> {
-        let mut origin = self.origin(Some(path), None)?;
-        if !self.columns.is_empty() {
-            return origin.load();
-        }
-        origin.options.columns =
-            spec.origin.iter().flat_map(|trained| trained.options.columns.clone()).collect();
-        Ok(fm_data::load_like(path, spec.codec.schema(), &origin.options)?)
-    }
-}
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "The recipe, and changes to it")]
@@ -86,6 +36,18 @@ pub struct RecipeArgs {
     /// linear, trig, vp, linear-vp or polynomial:N
     #[arg(long, value_name = "NAME")]
     schedule: Option<NamedSchedule>,
+    /// independent, ot, sinkhorn or semidiscrete
+    #[arg(long, value_name = "NAME")]
+    coupling: Option<Pairing>,
+    /// The rows that ot or sinkhorn matches at once
+    #[arg(long, value_name = "N")]
+    pool: Option<usize>,
+    /// The noise of a Brownian bridge on the path; sinkhorn has 0.3
+    #[arg(long, value_name = "X")]
+    bridge: Option<f64>,
+    /// cfm, or meanflow for sampling in very few steps
+    #[arg(long, value_name = "NAME")]
+    objective: Option<Objective>,
     /// velocity, data, source or score
     #[arg(long, value_name = "NAME")]
     prediction: Option<Prediction>,
@@ -113,6 +75,10 @@ impl RecipeArgs {
             model: self.model.unwrap_or(recipe.model),
             prediction: self.prediction.unwrap_or(recipe.prediction),
             loss_weight: self.loss_weight.unwrap_or(recipe.loss_weight),
+            coupling: self.coupling.unwrap_or(recipe.coupling),
+            pool: self.pool.unwrap_or(recipe.pool),
+            bridge: self.bridge.unwrap_or(recipe.bridge),
+            objective: self.objective.unwrap_or(recipe.objective),
             seed: seed.unwrap_or(recipe.seed),
             ..recipe
         }

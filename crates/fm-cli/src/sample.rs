@@ -3,8 +3,8 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use fm_data::ReadOptions;
-use fm_model::{Result, Run, Sampling, Start};
+use fm_data::{ReadOptions, Table};
+use fm_model::{Given, Result, Run, Sampling, Spec, Start};
 use serde_json::json;
 
 use crate::common::{Common, Report, describe, note};
@@ -21,9 +21,15 @@ pub struct Args {
     /// A .csv, .tsv, .txt, .npy or .png file [default: CSV on standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
-    /// Start from these standard normal points, one sample each
+    /// Start from these points, one sample each: in the units of --source, else standard normal
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
+    /// Fix a condition; repeat it, or separate several with commas
+    #[arg(long, value_name = "A=VALUE", value_parser = assignments)]
+    given: Vec<Assignments>,
+    /// A table with one row of conditions per sample, in order
+    #[arg(long, value_name = "FILE", conflicts_with = "given")]
+    given_file: Option<PathBuf>,
     /// Sample an SDE with this much noise; 1 is the reverse diffusion
     #[arg(long, default_value_t = 0.0, value_name = "X")]
     noise: f64,
@@ -34,23 +40,67 @@ pub struct Args {
     method: MethodArgs,
 }
 
+type Assignments = Vec<(String, String)>;
+
+/// Reads `a=1,b=x`. A part without `=` continues the value before it, which may hold commas.
+fn assignments(text: &str) -> Result<Assignments, &'static str> {
+    let mut all = Assignments::new();
+    for part in text.split(',') {
+        match (part.split_once('='), all.last_mut()) {
+            (Some((name, value)), _) => all.push((name.into(), value.into())),
+            (None, Some((_, value))) => *value = format!("{value},{part}"),
+            (None, None) => return Err("it takes a column and its value, such as label=7"),
+        }
+    }
+    Ok(all)
+}
+
+impl Args {
+    fn points(&self, spec: &Spec) -> Result<Option<Table>> {
+        let load = |path| match &spec.source {
+            Some(codec) => fm_data::load_like(path, codec.schema(), &ReadOptions::default()),
+            None => fm_data::load(path, &ReadOptions::default()),
+        };
+        Ok(self.from.as_ref().map(load).transpose()?)
+    }
+
+    fn given(&self, spec: &Spec) -> Result<Given> {
+        let (schema, is_asked) = (
+            spec.codec.schema().of_conditions(),
+            self.given_file.is_some() || !self.given.is_empty(),
+        );
+        fm_core::ensure!(
+            schema.dim() > 0 || !is_asked,
+            "the model has no conditions; train it with --condition or --labels"
+        );
+        Ok(match &self.given_file {
+            Some(path) => Given::Rows(fm_data::load_like(path, &schema, &ReadOptions::default())?),
+            None if is_asked => Given::Values(self.given.concat()),
+            None => Given::Training,
+        })
+    }
+}
+
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let (destination, run) = (common.destination(args.out.as_deref())?, Run::open(&args.run)?);
+    let (points, given) = (args.points(run.spec())?, args.given(run.spec())?);
+    let listed = points
+        .as_ref()
+        .or(if let Given::Rows(table) = &given { Some(table) } else { None })
+        .map(Table::count);
+    let count = listed.unwrap_or(args.count.unwrap_or(1000) as usize);
+    fm_core::ensure!(
+        args.count.is_none_or(|asked| asked == count as u64),
+        "the file has {count} rows and gives one sample for each; leave out -n"
+    );
+    let start = points.as_ref().map_or(Start::Random(count), Start::Points);
     let sampling = Sampling {
         noise: args.noise,
         log_density: args.log_density,
+        given,
         ..args.method.sampling(common)
     };
-    let sampler = sampling.sampler(&run.spec().recipe)?;
-    let points =
-        args.from.as_ref().map(|path| fm_data::load(path, &ReadOptions::default())).transpose()?;
-    let start =
-        points.as_ref().map_or(Start::Noise(args.count.unwrap_or(1000) as usize), Start::Points);
-    let count = start.count();
-    fm_core::ensure!(
-        args.count.is_none_or(|asked| asked == count as u64),
-        "--from has {count} rows and gives one sample for each; leave out -n"
-    );
+    let sampler = sampling.sampler(run.spec())?;
     let (engine, generator) =
         common.load(&run, count, sampling.nfe.unwrap_or(run.spec().recipe.nfe))?;
 

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::common::{Common, Report, describe, note};
 use crate::method_args::{self, MethodArgs};
 use crate::progress::Progress;
-use crate::recipe_args::ReadArgs;
+use crate::read_args::ReadArgs;
 
 /// About what an adaptive solver takes, for choosing the backend.
 const USUAL_NFE: usize = 100;

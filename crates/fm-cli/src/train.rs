@@ -5,52 +5,84 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use fm_data::{Builtin, Table};
-use fm_model::{Error, Existing, Job, Model, RecipeSource, Result, Run, Spec};
+use fm_data::Table;
+use fm_model::{Engine, Error, Existing, Job, Model, Pairing, RecipeSource, Result, Run, Spec};
 use serde_json::json;
 
 use crate::common::{Common, Report, describe, note};
 use crate::info;
 use crate::progress::Progress;
-use crate::recipe_args::{ReadArgs, RecipeArgs};
-
-/// The exact model visits every row at every step, so a built-in set gives it few.
-const EXACT_BUILTIN_ROWS: Option<NonZeroUsize> = NonZeroUsize::new(2000);
+use crate::read_args::{ReadArgs, is_builtin};
+use crate::recipe_args::RecipeArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// A .csv, .tsv or .npy file, or checkerboard (the default), gaussians8, moons, spirals or scurve
     data: Option<PathBuf>,
-    /// The run folder to make
-    #[arg(long, value_name = "RUN")]
-    out: PathBuf,
-    /// Go on with the run in --out
-    #[arg(long, conflicts_with = "force")]
-    resume: bool,
+    /// Start the flow at this data set, and not at noise
+    #[arg(long, value_name = "DATA")]
+    source: Option<PathBuf>,
+    #[command(flatten)]
+    target: Target,
     #[command(flatten)]
     read: ReadArgs,
     #[command(flatten)]
     recipe: RecipeArgs,
 }
 
+/// The run folder to train in.
+#[derive(clap::Args)]
+pub struct Target {
+    /// The run folder to make
+    #[arg(long, value_name = "RUN")]
+    pub out: PathBuf,
+    /// Go on with the run in --out
+    #[arg(long, conflicts_with = "force")]
+    resume: bool,
+}
+
+impl Target {
+    fn existing(&self, common: &Common) -> Existing {
+        match (self.resume, common.force) {
+            (true, _) => Existing::Resume,
+            (false, true) => Existing::Replace,
+            (false, false) => Existing::Refuse,
+        }
+    }
+
+    /// Checks that the folder may be written, and gives the spec of the run to resume in it.
+    pub fn earlier(&self, common: &Common) -> Result<Option<Spec>> {
+        self.existing(common).check(&self.out)?;
+        (self.resume && Run::exists(&self.out))
+            .then(|| Ok(Run::open(&self.out)?.spec().clone()))
+            .transpose()
+    }
+}
+
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
-    let existing = match (args.resume, common.force) {
-        (true, _) => Existing::Resume,
-        (false, true) => Existing::Replace,
-        (false, false) => Existing::Refuse,
-    };
-    existing.check(&args.out)?;
-    let (spec, table) = plan(args, common)?;
+    let (spec, table, source) = plan(args, common)?;
     let engine = common.backend.open_for(spec.training_workload())?;
-    let mut job = Job::new(spec.clone(), &table, &engine.device)?.in_folder(&args.out, existing)?;
-    drop(table);
+    let job = Job::new(spec.clone(), &table, source.as_ref(), &engine.device)?;
+    drop((table, source));
+    finish(job, &spec, &engine, &args.target, common)
+}
+
+/// Runs `job` in its folder, with progress and the closing figures.
+pub fn finish(
+    job: Job,
+    spec: &Spec,
+    engine: &Engine,
+    args: &Target,
+    common: &Common,
+) -> Result<Report> {
+    let mut job = job.in_folder(&args.out, args.existing(common))?;
     let resumed_from = job.steps();
     let verb = if resumed_from > 0 {
         format!("resuming after step {resumed_from}")
     } else {
         "training".into()
     };
-    note!("{verb} on {}, with {}", info::size(&spec), describe(&engine));
+    note!("{verb} on {}, with {}", info::size(spec), describe(engine));
 
     let (started, mut progress) = (Instant::now(), Progress::start());
     let generator = job.run(&mut |now| {
@@ -63,16 +95,16 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     drop(progress);
     if !summary.is_finished {
         let reason = format!(
-            "interrupted at step {}; the model so far is saved, and `fm train --resume --out {}` goes on",
-            summary.steps,
-            args.out.display()
+            "interrupted at step {}; the model so far is saved, and the same command with --resume goes on",
+            summary.steps
         );
         return Err(Error::File { path: args.out.clone(), reason });
     }
 
+    let rows = if spec.reflows > 0 { "the first model's samples" } else { "real rows" };
     let preview = job.preview()?;
     let mut report = Report::new(
-        &engine,
+        engine,
         json!({
             "resumed_from": resumed_from,
             "train_seconds": train_seconds,
@@ -85,7 +117,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     report.line(
         "distance",
         format!(
-            "{:.4} from real rows, which themselves score {:.4} (sliced Wasserstein)",
+            "{:.4} from {rows}, which themselves score {:.4} (sliced Wasserstein)",
             preview.distance, preview.floor
         ),
     );
@@ -95,22 +127,34 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
 }
 
 /// Reads the data and settles the recipe. A resumed run supplies what the options leave open.
-fn plan(args: &Args, common: &Common) -> Result<(Spec, Table)> {
-    let earlier =
-        (args.resume && Run::exists(&args.out)).then(|| Run::open(&args.out)).transpose()?;
-    let earlier = earlier.as_ref().map(Run::spec);
-    let source = args.recipe.recipe.as_ref().map(RecipeSource::open).transpose()?;
-    let mut origin =
-        args.read.origin(args.data.as_deref(), earlier.and_then(|spec| spec.origin.as_ref()))?;
+fn plan(args: &Args, common: &Common) -> Result<(Spec, Table, Option<Table>)> {
+    let earlier = args.target.earlier(common)?;
+    let named = args.recipe.recipe.as_ref().map(RecipeSource::open).transpose()?;
+    let mut origin = args.read.origin(
+        args.data.as_deref(),
+        args.source.as_deref(),
+        earlier.as_ref().and_then(|spec| spec.origin.as_ref()),
+    )?;
     let mut table = origin.load()?;
-    let recipe = match (source, earlier) {
-        (None, Some(earlier)) => earlier.recipe.clone(),
-        (source, _) => source.unwrap_or_default().recipe(&table)?,
+    let adjust = |recipe| {
+        args.recipe.apply(recipe, common.seed.or(earlier.as_ref().map(|spec| spec.recipe.seed)))
     };
-    let recipe = args.recipe.apply(recipe, common.seed.or(earlier.map(|spec| spec.recipe.seed)));
-    if recipe.model == Model::Exact && origin.source.to_string_lossy().parse::<Builtin>().is_ok() {
-        origin.options.builtin_rows = EXACT_BUILTIN_ROWS;
+    let recipe = match (named, &earlier) {
+        (None, Some(earlier)) => adjust(earlier.recipe.clone()),
+        (named, _) => named.unwrap_or_default().recipe(&table, &adjust)?,
+    };
+    // These two visit every row again and again, so a built-in set gives them fewer.
+    let fewer = if recipe.model == Model::Exact {
+        2000
+    } else if recipe.coupling == Pairing::Semidiscrete {
+        16_384
+    } else {
+        0
+    };
+    if fewer > 0 && is_builtin(&origin.data) {
+        origin.options.builtin_rows = NonZeroUsize::new(fewer);
         table = origin.load()?;
     }
-    Ok((Spec::new(&table, Some(origin), recipe)?, table))
+    let source = origin.load_source(&table)?;
+    Ok((Spec::new(&table, source.as_ref(), Some(origin), recipe)?, table, source))
 }

@@ -26,12 +26,27 @@ pub trait Distribution: Send + Sync {
     /// The rows number `indices` of the endless sequence that `key` defines. A row does not depend
     /// on which others are asked for with it.
     fn sequence(&self, key: Key, indices: Range<usize>, device: &Device) -> Tensor<2> {
+        from_rows(self.sequence_values(key, indices), self.dim(), device)
+    }
+
+    /// The same rows on the host, row-major.
+    fn sequence_values(&self, key: Key, indices: Range<usize>) -> Vec<f32> {
         let mut rows = vec![0.0; indices.len() * self.dim()];
         // A draw costs about as much as 64 multiply-adds.
         parallel::for_rows(&mut rows, self.dim(), 64 * self.dim(), |index, row| {
             self.fill(row, &mut key.index((indices.start + index) as u64).rng());
         });
-        from_rows(rows, self.dim(), device)
+        rows
+    }
+}
+
+impl<D: Distribution + ?Sized> Distribution for Arc<D> {
+    fn dim(&self) -> usize {
+        (**self).dim()
+    }
+
+    fn fill(&self, rows: &mut [f32], rng: &mut Rng) {
+        (**self).fill(rows, rng);
     }
 }
 

@@ -16,6 +16,7 @@
 //! # Ok::<(), fm_core::Error>(())
 //! ```
 
+mod bridge;
 mod coupling;
 mod distribution;
 mod error;
@@ -31,8 +32,12 @@ pub mod tensor;
 pub mod text;
 mod time;
 mod time_sampler;
+pub mod transport;
 
-pub use coupling::{Batch, Coupling, Independent, Pairs};
+pub use bridge::BridgePath;
+pub use coupling::{
+    Batch, Conditioning, Coupling, FixedPairs, Independent, Matched, Matching, Pairs, Semidiscrete,
+};
 pub use distribution::{Distribution, Rows, StandardNormal};
 pub use error::{Error, Result};
 pub use exact::ExactField;

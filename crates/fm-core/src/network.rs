@@ -1,6 +1,6 @@
 use burn::tensor::Tensor;
 
-use crate::Time;
+use crate::{Time, Weight, combine};
 
 /// What a network is asked besides the state.
 #[derive(Clone, Debug)]
@@ -8,12 +8,28 @@ use crate::Time;
 pub struct Query {
     /// The time of each row.
     pub time: Time,
+    /// For a network of mean velocities, the end of each row's interval; by default its start.
+    pub end: Option<Time>,
+    /// `[rows, k + 1]`: each row's condition followed by 1, or all 0 for a row without one.
+    pub condition: Option<Tensor<2>>,
 }
 
 impl Query {
     /// A query at `time`.
     pub fn at(time: impl Into<Time>) -> Self {
-        Self { time: time.into() }
+        Self { time: time.into(), end: None, condition: None }
+    }
+
+    /// Asks for the mean velocity up to `end`.
+    pub fn until(self, end: impl Into<Time>) -> Self {
+        Self { end: Some(end.into()), ..self }
+    }
+
+    /// Adds `conditions`, `[rows, k]`, for the rows in which `kept` is 1 and not 0.
+    pub fn given(self, conditions: &Tensor<2>, kept: &Weight) -> Self {
+        let flagged =
+            Tensor::cat(vec![conditions.clone(), Weight::Scalar(1.0).column(conditions)], 1);
+        Self { condition: Some(combine(&[(kept.clone(), &flagged)])), ..self }
     }
 
     /// The times as a `[rows, 1]` tensor that can be joined to `x`.

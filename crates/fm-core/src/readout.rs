@@ -45,6 +45,11 @@ impl Readout {
         self.followed.as_ref().unwrap_or(&self.trained_on)
     }
 
+    /// Whether the network's output is the velocity as it is.
+    pub fn is_direct(&self) -> bool {
+        self.prediction == Prediction::Velocity && self.followed.is_none()
+    }
+
     /// The reading at `t`, or `None` where the output gives no finite velocity.
     pub fn at(&self, t: f64) -> Option<Reading> {
         let Some(followed) = &self.followed else {

@@ -35,3 +35,8 @@ pub fn from_rows_like(values: Vec<f64>, cols: usize, like: &Tensor<2>) -> Tensor
         (&like.device().without_autodiff(), like.dtype()),
     )
 }
+
+/// Some `columns` of row-major `values` whose rows have `width` of them.
+pub fn columns_of(values: &[f32], width: usize, columns: std::ops::Range<usize>) -> Vec<f32> {
+    values.chunks_exact(width).flat_map(|row| &row[columns.clone()]).copied().collect()
+}

@@ -14,6 +14,7 @@ pub struct TimeSampler(Law);
 enum Law {
     #[default]
     Uniform,
+    Start,
     Beta(f64, f64),
     LogitNormal(f64, f64),
 }
@@ -25,6 +26,9 @@ impl TimeSampler {
     pub const CENTER: Self = Self(Law::Beta(2.0, 2.0));
     /// Beta(0.5, 0.5), which favours both ends.
     pub const ENDPOINT: Self = Self(Law::Beta(0.5, 0.5));
+
+    /// Only the start of the path, which distils a flow into one Euler step.
+    pub const START: Self = Self(Law::Start);
 
     /// Drawn times keep this far from both ends, where a target can be infinite. It is the spacing
     /// of `f32` below 1, so a network could not tell a closer time from the end anyway.
@@ -58,6 +62,7 @@ impl TimeSampler {
         };
         match self.0 {
             Law::Uniform => times(&|rng| rng.sample(Open01)),
+            Law::Start => times(&|_| 0.0),
             // This family has a closed-form inverse, which is several times faster.
             Law::Beta(1.0, b) => times(&|rng| 1.0 - rng.sample::<f64, _>(Open01).powf(b.recip())),
             Law::Beta(a, b) => {
@@ -75,6 +80,7 @@ impl fmt::Display for TimeSampler {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.0 {
             Law::Uniform => f.write_str("uniform"),
+            Law::Start => f.write_str("start"),
             _ if *self == Self::CENTER => f.write_str("center"),
             _ if *self == Self::ENDPOINT => f.write_str("endpoint"),
             Law::Beta(a, b) => write!(f, "beta:{a},{b}"),
@@ -90,6 +96,7 @@ impl FromStr for TimeSampler {
         let (name, numbers) = name_and_numbers(text)?;
         match (name, numbers.as_slice()) {
             ("uniform", []) => Ok(Self::UNIFORM),
+            ("start", []) => Ok(Self::START),
             ("center", []) => Ok(Self::CENTER),
             ("endpoint", []) => Ok(Self::ENDPOINT),
             ("beta", &[a, b]) => Self::beta(a, b),

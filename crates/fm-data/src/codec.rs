@@ -1,7 +1,11 @@
-use fm_core::{Error, Result, Rng, ensure};
+use std::ops::Range;
+
+use fm_core::{Conditioning, Error, Result, Rng, ensure};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
+use crate::condition::{Condition, Kind, conditioning};
+use crate::statistics::Statistics;
 use crate::{Schema, Table};
 
 /// A network's `f32` output resolves about this many decimals of a standard deviation.
@@ -16,7 +20,7 @@ const EXACT_POWERS_OF_TEN: [f64; 23] = [
     1e17, 1e18, 1e19, 1e20, 1e21, 1e22,
 ];
 
-/// `value = center + scale * code`. A scale of 0 marks a constant, which has no code.
+/// `value = center + scale * code`. A scale of 0 marks a constant or a condition.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Column {
     center: f64,
@@ -43,17 +47,23 @@ impl Column {
     }
 
     fn decode(&self, code: f32) -> f64 {
-        let value = self.center + self.scale * f64::from(code);
+        self.round(self.center + self.scale * f64::from(code))
+    }
+
+    fn round(&self, value: f64) -> f64 {
         let unit = EXACT_POWERS_OF_TEN.get(self.decimals as usize);
         unit.map_or(value, |unit| (value * unit).round() / unit + 0.0)
     }
 }
 
 /// Maps rows between their own units, in `f64`, and the `f32` codes that a network sees.
+///
+/// A code holds the modelled columns, and then the conditions.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Codec {
     schema: Schema,
     columns: Vec<Column>,
+    conditions: Vec<Condition>,
 }
 
 impl Codec {
@@ -62,26 +72,50 @@ impl Codec {
     /// # Errors
     /// If every column is constant, or one spans more than `f64` can.
     pub fn standardizing(table: &Table) -> Result<Self> {
-        let mut columns = Vec::new();
-        for (stats, label) in Statistics::of(table).into_iter().zip(table.schema().labels()) {
-            let span = stats.high - stats.low;
-            ensure!(span.is_finite(), "the values of {label} span more than the largest number");
-            let mean = stats.sum / table.count() as f64;
-            let scale = span * (stats.squares / table.count() as f64 - mean * mean).max(0.0).sqrt();
-            columns.push(Column::new(stats, stats.first + span * mean, scale));
-        }
-        let codec = Self { schema: table.schema().clone(), columns };
-        ensure!(codec.dim() > 0, "every row of the data is the same, so there is nothing to learn");
-        Ok(codec)
+        Self::new(table, true)
     }
 
-    /// Leaves values as they are, apart from rounding decoded whole-number columns.
-    pub fn unscaled(table: &Table) -> Self {
-        let column = |stats| Column::new(stats, 0.0, 1.0);
-        Self {
-            schema: table.schema().clone(),
-            columns: Statistics::of(table).into_iter().map(column).collect(),
+    /// Leaves the modelled values as they are, apart from rounding decoded whole-number columns.
+    pub fn unscaled(table: &Table) -> Result<Self> {
+        Self::new(table, false)
+    }
+
+    fn new(table: &Table, scales: bool) -> Result<Self> {
+        let (schema, mut columns, mut conditions) = (table.schema(), Vec::new(), Vec::new());
+        for (position, (stats, name)) in
+            Statistics::of(table).into_iter().zip(schema.labels()).enumerate()
+        {
+            ensure!(
+                (stats.high - stats.low).is_finite(),
+                "the values of {name} span more than the largest number"
+            );
+            let [center, scale] = stats.moments(table.count());
+            let column = Column::new(stats, center, scale);
+            if !schema.conditions.contains(&position) {
+                columns.push(if scales { column } else { Column::new(stats, 0.0, 1.0) });
+                continue;
+            }
+            let is_named = schema.categories.contains_key(&position)
+                || schema.has_label && position + 1 == schema.dim();
+            conditions.push(
+                if is_named
+                    || scale == 0.0
+                    || column.levels.is_some_and(|levels| levels <= FEW_LEVELS)
+                {
+                    Condition::class(position, name, table.rows().map(|row| row[position]))?
+                } else {
+                    Condition { position, name, kind: Kind::Value { center, scale } }
+                },
+            );
+            columns.push(Column { scale: 0.0, ..column });
         }
+        conditions.sort_by_key(|condition| matches!(condition.kind, Kind::Value { .. }));
+        let codec = Self { schema: schema.clone(), columns, conditions };
+        ensure!(
+            codec.dim() > 0,
+            "every column is constant or a condition, so there is nothing to learn"
+        );
+        Ok(codec)
     }
 
     /// The names, shape and type of decoded rows.
@@ -89,12 +123,22 @@ impl Codec {
         &self.schema
     }
 
+    /// The layout of a code's conditions.
+    pub fn conditioning(&self) -> Conditioning {
+        conditioning(&self.conditions)
+    }
+
     /// The values in one code.
+    pub fn width(&self) -> usize {
+        self.dim() + self.conditioning().width()
+    }
+
+    /// The modelled values in one code.
     pub fn dim(&self) -> usize {
         self.varying().count()
     }
 
-    /// The name of each value of a code.
+    /// The name of each modelled value.
     pub fn labels(&self) -> Vec<String> {
         let named = self.schema.labels().into_iter().zip(&self.columns);
         named.filter(|(_, column)| column.scale != 0.0).map(|(label, _)| label).collect()
@@ -107,7 +151,9 @@ impl Codec {
     /// Spreads each whole number in `codes` evenly over the unit that rounds to it, so that the
     /// column has a density. Columns of few levels stay sharp, or samples would confuse them.
     pub fn dequantize(&self, codes: &mut [f32], rng: &mut Rng) {
-        for (code, column) in codes.iter_mut().zip(self.varying().cycle()) {
+        for (code, column) in
+            codes.chunks_exact_mut(self.width()).flat_map(|row| row.iter_mut().zip(self.varying()))
+        {
             if column.levels.is_some_and(|levels| levels > FEW_LEVELS) {
                 *code += (rng.random_range(-0.5..0.5) / column.scale) as f32;
             }
@@ -131,30 +177,51 @@ impl Codec {
 
     /// Whether `row` has the data's value in each constant column.
     pub fn keeps_constants(&self, row: &[f64]) -> bool {
+        let is_free = |index: usize| {
+            self.columns[index].scale != 0.0 || self.schema.conditions.contains(&index)
+        };
         row.iter()
-            .zip(&self.columns)
-            .all(|(&value, column)| column.scale != 0.0 || value == column.center)
+            .enumerate()
+            .all(|(index, &value)| is_free(index) || value == self.columns[index].center)
+    }
+
+    /// The code of `value` in the condition column at `position`, and its place among the conditions' codes.
+    pub fn encode_condition(
+        &self,
+        position: usize,
+        value: f64,
+    ) -> Result<(Range<usize>, Vec<f32>)> {
+        let index = self.conditions.iter().position(|condition| condition.position == position);
+        let index = index
+            .ok_or_else(|| Error::Invalid(format!("column {} is not a condition", position + 1)))?;
+        let (start, mut codes) =
+            (self.conditions[..index].iter().map(Condition::width).sum(), Vec::new());
+        self.conditions[index].encode(value, &mut codes)?;
+        Ok((start..start + codes.len(), codes))
     }
 
     /// The codes of `rows`, row-major.
     pub fn encode<'a>(&self, rows: impl IntoIterator<Item = &'a [f64]>) -> Result<Vec<f32>> {
         let rows = rows.into_iter();
-        let mut codes = Vec::with_capacity(rows.size_hint().0 * self.dim());
+        let mut codes = Vec::with_capacity(rows.size_hint().0 * self.width());
         for row in rows {
             Error::check_shape("a row", &[self.columns.len()], &[row.len()])?;
             let varying = row.iter().zip(&self.columns).filter(|(_, column)| column.scale != 0.0);
             codes.extend(
                 varying.map(|(value, column)| ((value - column.center) / column.scale) as f32),
             );
+            self.conditions
+                .iter()
+                .try_for_each(|condition| condition.encode(row[condition.position], &mut codes))?;
         }
         Ok(codes)
     }
 
     /// The rows that `codes` stand for, in the data's units and type.
     pub fn decode(&self, codes: &[f32]) -> Vec<f64> {
-        let dim = self.dim();
-        let mut values = Vec::with_capacity(codes.len() / dim * self.columns.len());
-        for row in codes.chunks_exact(dim) {
+        let (mut start, width) = (self.dim(), self.width());
+        let mut values = Vec::with_capacity(codes.len() / width * self.columns.len());
+        for row in codes.chunks_exact(width) {
             let mut codes = row.iter();
             values.extend(self.columns.iter().map(|column| {
                 let code = (column.scale != 0.0).then(|| codes.next()).flatten();
@@ -162,46 +229,17 @@ impl Codec {
             }));
         }
         self.schema.dtype.quantize(&mut values);
-        values
-    }
-}
-
-/// The sums are of `(value - first) / span`, so no offset or magnitude costs precision.
-#[derive(Clone, Copy)]
-struct Statistics {
-    first: f64,
-    low: f64,
-    high: f64,
-    is_whole: bool,
-    sum: f64,
-    squares: f64,
-}
-
-impl Statistics {
-    fn of(table: &Table) -> Vec<Self> {
-        let start = |&first: &f64| Self {
-            first,
-            low: first,
-            high: first,
-            is_whole: true,
-            sum: 0.0,
-            squares: 0.0,
-        };
-        let mut all: Vec<Self> = table.values()[..table.schema().dim()].iter().map(start).collect();
-        for row in table.rows() {
-            for (stats, &value) in all.iter_mut().zip(row) {
-                (stats.low, stats.high) = (stats.low.min(value), stats.high.max(value));
-                stats.is_whole = stats.is_whole && value.fract() == 0.0;
-            }
-        }
-        for row in table.rows() {
-            for (stats, &value) in
-                all.iter_mut().zip(row).filter(|(stats, _)| stats.high > stats.low)
+        for condition in &self.conditions {
+            for (row, code) in
+                values.chunks_exact_mut(self.columns.len()).zip(codes.chunks_exact(width))
             {
-                let share = (value - stats.first) / (stats.high - stats.low);
-                (stats.sum, stats.squares) = (stats.sum + share, stats.squares + share * share);
+                let value = condition.decode(&code[start..start + condition.width()]);
+                let is_class = matches!(condition.kind, Kind::Class(_));
+                row[condition.position] =
+                    if is_class { value } else { self.columns[condition.position].round(value) };
             }
+            start += condition.width();
         }
-        all
+        values
     }
 }

@@ -1,15 +1,11 @@
 //! Choosing columns by name or number.
 
 use crate::error::Reason;
-use crate::{Schema, Table};
+use crate::{ReadOptions, Schema, Table};
 
 /// The positions, from 0, that `wanted` picks from `count` columns: names, numbers from 1, or
 /// ranges of numbers such as `2-5`. A name wins over a number.
-pub fn select(
-    wanted: &[String],
-    names: Option<&[String]>,
-    count: usize,
-) -> Result<Vec<usize>, Reason> {
+fn select(wanted: &[String], names: Option<&[String]>, count: usize) -> Result<Vec<usize>, Reason> {
     let names = names.unwrap_or_default();
     let mut picked = Vec::new();
     for item in wanted.iter().map(|item| item.trim()) {
@@ -55,29 +51,44 @@ pub fn abridged(names: &[String]) -> String {
     names[..names.len().min(SHOWN)].join(",") + rest
 }
 
-/// The `wanted` columns of `table`, or all of it if none are named.
-pub fn keep(table: Table, wanted: &[String]) -> Result<Table, Reason> {
-    if wanted.is_empty() {
-        return Ok(table);
-    }
-    let (schema, values) = pick(table.schema(), table.values(), wanted)?;
-    Ok(Table::new(schema, values)?)
+/// The columns to read, and the places among them of the conditions.
+pub fn choose(
+    options: &ReadOptions,
+    names: Option<&[String]>,
+    count: usize,
+) -> Result<[Vec<usize>; 2], Reason> {
+    let mut picked = if options.columns.is_empty() {
+        (0..count).collect()
+    } else {
+        select(&options.columns, names, count)?
+    };
+    let conditions = select(&options.conditions, names, count)?;
+    picked.extend(conditions.iter().filter(|column| !picked.contains(column)).collect::<Vec<_>>());
+    let places = (0..picked.len()).filter(|&place| conditions.contains(&picked[place])).collect();
+    Ok([picked, places])
 }
 
-/// The `wanted` columns of row-major `values`.
-pub fn pick(
-    schema: &Schema,
-    values: &[f64],
-    wanted: &[String],
-) -> Result<(Schema, Vec<f64>), Reason> {
-    let picked = select(wanted, schema.names.as_deref(), schema.dim())?;
-    let names = schema
-        .names
-        .as_ref()
-        .map(|names| picked.iter().map(|&index| names[index].clone()).collect());
-    let values = values
-        .chunks_exact(schema.dim())
-        .flat_map(|row| picked.iter().map(|&index| row[index]))
-        .collect();
-    Ok((Schema { names, item_shape: vec![picked.len()], dtype: schema.dtype }, values))
+/// The table of the chosen columns of row-major `values`.
+pub fn keep(
+    mut schema: Schema,
+    mut values: Vec<f64>,
+    options: &ReadOptions,
+) -> Result<Table, Reason> {
+    let [picked, conditions] = choose(options, schema.names.as_deref(), schema.dim())?;
+    if !options.columns.is_empty() {
+        values = values
+            .chunks_exact(schema.dim())
+            .flat_map(|row| picked.iter().map(|&index| row[index]))
+            .collect();
+        schema = schema.of_columns(&picked);
+    }
+    if let Some(index) = values.iter().position(|value| !value.is_finite()) {
+        let (row, column) = (index / picked.len() + 1, picked[index % picked.len()] + 1);
+        return Err(format!(
+            "row {row}, column {column} (counting from 1) is {}; remove that row or fill it in",
+            values[index]
+        )
+        .into());
+    }
+    Ok(Table::new(schema, values)?.conditioned_on(&conditions)?)
 }

@@ -9,9 +9,9 @@ use npyz::{AutoSerialize, DType, NpyFile, Order, WriterBuilder};
 use crate::dtype::{Element, with_element};
 use crate::error::Reason;
 use crate::table::check_size;
-use crate::{Dtype, Schema, Table, columns};
+use crate::{Dtype, ReadOptions, Schema, Table, columns};
 
-pub fn read(path: &Path, wanted: &[String]) -> Result<Table, Reason> {
+pub fn read(path: &Path, options: &ReadOptions) -> Result<Table, Reason> {
     let file = File::open(path)?;
     let file_bytes = file.metadata()?.len();
     let array = NpyFile::new(BufReader::new(file))
@@ -33,21 +33,11 @@ pub fn read(path: &Path, wanted: &[String]) -> Result<Table, Reason> {
     if order == Order::Fortran {
         values = to_row_major(&values, &shape);
     }
-    let mut schema = Schema { names: None, item_shape: item_shape.to_vec(), dtype };
-    let mut positions: Vec<usize> = (0..schema.dim()).collect();
-    if !wanted.is_empty() {
-        positions = columns::select(wanted, None, schema.dim())?;
-        (schema, values) = columns::pick(&schema, &values, wanted)?;
-    }
-    if let Some(index) = values.iter().position(|value| !value.is_finite()) {
-        let (row, column) = (index / positions.len() + 1, positions[index % positions.len()] + 1);
-        return Err(format!(
-            "row {row}, column {column} (counting from 1) is {}; remove that row or fill it in",
-            values[index]
-        )
-        .into());
-    }
-    Ok(Table::new(schema, values)?)
+    columns::keep(
+        Schema { item_shape: item_shape.to_vec(), dtype, ..Schema::unnamed(0) },
+        values,
+        options,
+    )
 }
 
 fn dtype_of(found: &DType) -> Result<Dtype, Reason> {
@@ -93,7 +83,9 @@ pub fn write<E: From<io::Error>>(
     with_element!(schema.dtype, T => {
         let mut writer = npyz::WriteOptions::<T>::new().default_dtype().shape(&shape).writer(out).begin_nd()?;
         for chunk in chunks {
-            writer.extend(chunk?.into_iter().map(<T as Element>::from_f64))?;
+            let chunk = chunk?;
+            let items = chunk.chunks_exact(schema.dim()).flat_map(|row| &row[..row.len() - usize::from(schema.has_label)]);
+            writer.extend(items.copied().map(<T as Element>::from_f64))?;
         }
         Ok(writer.finish()?)
     })

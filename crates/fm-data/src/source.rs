@@ -1,11 +1,12 @@
 use std::collections::BTreeSet;
 use std::num::NonZeroUsize;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use fm_core::named_variants;
 use serde::{Deserialize, Serialize};
 
-use crate::{Builtin, Error, Result, Schema, Table, npy, text};
+use crate::error::Reason;
+use crate::{Builtin, Error, Result, Schema, Table, columns, npy, text};
 
 /// What stands between a number's whole part and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -23,6 +24,10 @@ named_variants!(DecimalMark, "decimal mark", { Point => "point", Comma => "comma
 pub struct ReadOptions {
     /// Names, numbers from 1, or ranges such as `2-5`. Empty means all.
     pub columns: Vec<String>,
+    /// The columns that are conditions, named likewise. They are always read, and may hold text.
+    pub conditions: Vec<String>,
+    /// A file with one class per row, which becomes the condition `label`.
+    pub labels: Option<PathBuf>,
     /// Whether the first row holds names.
     pub header: Option<bool>,
     /// The decimal mark.
@@ -34,54 +39,73 @@ pub struct ReadOptions {
 /// Loads a built-in set by its name, an `.npy` array, or a delimited text file.
 pub fn load(source: impl AsRef<Path>, options: &ReadOptions) -> Result<Table> {
     let path = source.as_ref();
-    let builtin = path.to_str().and_then(|name| name.parse::<Builtin>().ok());
-    let table = if let Some(builtin) = builtin {
-        crate::columns::keep(
-            builtin.table(options.builtin_rows.map_or(Builtin::ROWS, usize::from), 0),
-            &options.columns,
-        )
+    let table = read(path, options).map_err(|reason| refusal(path, reason))?;
+    let Some(path) = &options.labels else { return Ok(table) };
+    let read_labels = |header| {
+        load(path, &ReadOptions { conditions: vec!["1".into()], header, ..ReadOptions::default() })
+    };
+    // Only the count tells a header from a first label in words.
+    let labels = read_labels(Some(false))
+        .ok()
+        .filter(|labels| labels.count() == table.count())
+        .map_or_else(|| read_labels(None), Ok)?;
+    table.with_labels(&labels).map_err(|error| refusal(path, error))
+}
+
+fn read(path: &Path, options: &ReadOptions) -> Result<Table, Reason> {
+    if let Some(builtin) = path.to_str().and_then(|name| name.parse::<Builtin>().ok()) {
+        let (schema, values) =
+            builtin.table(options.builtin_rows.map_or(Builtin::ROWS, usize::from), 0).into_parts();
+        columns::keep(schema, values, options)
     } else if path.extension().is_none() && !path.exists() {
         let names: Vec<String> = Builtin::ALL.iter().map(Builtin::to_string).collect();
         Err(format!("this is neither a file nor a built-in set ({})", names.join(", ")).into())
     } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
-        npy::read(path, &options.columns)
+        npy::read(path, options)
     } else {
         text::read(path, options)
-    };
-    table.map_err(|reason| Error::File { path: path.into(), reason: reason.to_string() })
+    }
 }
 
-/// Loads rows that must have the columns of `schema`. If both have names, they are matched by name
-/// and any other columns are ignored. Otherwise `options` picks them, unless the file has just those.
+fn refusal(path: &Path, reason: impl ToString) -> Error {
+    Error::File { path: path.into(), reason: reason.to_string() }
+}
+
+/// Loads rows that must have the columns of `schema`, with its conditions and categories.
+///
+/// If both have names, columns are matched by name and any others are ignored. Otherwise the file
+/// has just those columns, or `options` picks them.
 pub fn load_like(
     source: impl AsRef<Path>,
     schema: &Schema,
     options: &ReadOptions,
 ) -> Result<Table> {
     let path = source.as_ref();
-    let with = |columns: &[String]| {
-        load(path, &ReadOptions { columns: columns.into(), ..options.clone() })
+    let own = 0..schema.dim() - usize::from(schema.has_label);
+    let conditions = || schema.conditions.iter().filter(|position| own.contains(position));
+    let with = |columns: Vec<String>, conditions: Vec<String>| {
+        load(path, &ReadOptions { columns, conditions, ..options.clone() })
     };
+    let in_order =
+        || with(Vec::new(), conditions().map(|position| (position + 1).to_string()).collect());
     let is_distinct =
         |names: &&Vec<String>| names.iter().collect::<BTreeSet<_>>().len() == names.len();
-    let names = schema.names.as_ref().filter(is_distinct);
-    let table = match (names.map(|names| with(names)), options.columns.as_slice()) {
-        (Some(Ok(table)), _) if table.schema().names.is_some() => table,
-        (Some(Err(error)), _) => {
-            with(&[]).ok().filter(|table| table.schema().names.is_none()).ok_or(error)?
+    let by_name = |names: &Vec<String>| {
+        with(
+            names[own.clone()].into(),
+            conditions().map(|&position| names[position].clone()).collect(),
+        )
+    };
+    let table = match schema.names.as_ref().filter(is_distinct).map(by_name) {
+        Some(Ok(table)) if table.schema().names.is_some() => table,
+        Some(Err(error)) => {
+            in_order().ok().filter(|table| table.schema().names.is_none()).ok_or(error)?
         }
-        (_, []) => with(&[])?,
-        (_, picked) => with(&[])
+        _ if options.columns.is_empty() => in_order()?,
+        _ => in_order()
             .ok()
             .filter(|table| table.schema().dim() == schema.dim())
-            .map_or_else(|| with(picked), Ok)?,
+            .map_or_else(|| load(path, options), Ok)?,
     };
-    let (found, needed) = (table.schema().dim(), schema.dim());
-    if found != needed {
-        return Err(Error::File {
-            path: path.into(),
-            reason: format!("a row has {found} values, but the model's have {needed}"),
-        });
-    }
-    Ok(table)
+    table.conform_to(schema).map_err(|error| refusal(path, error))
 }

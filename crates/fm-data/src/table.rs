@@ -1,48 +1,11 @@
 use fm_core::{Error, Result, ensure};
-use serde::{Deserialize, Serialize};
 
-use crate::Dtype;
+use crate::Schema;
 
 /// The most values in one row.
 pub const MAX_COLUMNS: usize = 65_536;
 /// The most values in a table; they take 12 bytes each while a model trains.
 pub const MAX_VALUES: usize = 500_000_000;
-
-/// What rows look like in a file.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Schema {
-    /// The header, if there was one.
-    pub names: Option<Vec<String>>,
-    /// The shape of one item: empty for a vector of scalars, `[n]` for a table.
-    pub item_shape: Vec<usize>,
-    /// The element type of an NPY file of these rows.
-    pub dtype: Dtype,
-}
-
-impl Schema {
-    /// `dim` columns of `f64` with no header.
-    pub fn unnamed(dim: usize) -> Self {
-        Self { names: None, item_shape: vec![dim], dtype: Dtype::F64 }
-    }
-
-    /// Columns of `f64` with these names.
-    pub fn named(names: impl IntoIterator<Item = impl Into<String>>) -> Self {
-        let names: Vec<String> = names.into_iter().map(Into::into).collect();
-        Self { item_shape: vec![names.len()], names: Some(names), dtype: Dtype::F64 }
-    }
-
-    /// The values in one row.
-    pub fn dim(&self) -> usize {
-        self.item_shape.iter().product()
-    }
-
-    /// The name of each column, for plots and messages.
-    pub fn labels(&self) -> Vec<String> {
-        self.names
-            .clone()
-            .unwrap_or_else(|| (1..=self.dim()).map(|number| format!("column {number}")).collect())
-    }
-}
 
 /// One or more rows of finite numbers, in their own units.
 #[derive(Clone, Debug, PartialEq)]
@@ -82,6 +45,62 @@ impl Table {
     /// Each row.
     pub fn rows(&self) -> std::slice::ChunksExact<'_, f64> {
         self.values.chunks_exact(self.schema.dim())
+    }
+
+    /// Makes the columns at these positions, from 0, conditions.
+    pub fn conditioned_on(mut self, positions: &[usize]) -> Result<Self> {
+        ensure!(
+            positions.iter().all(|&position| position < self.schema.dim()),
+            "a condition must be one of the {} columns",
+            self.schema.dim()
+        );
+        self.schema.conditions.extend(positions);
+        self.schema.conditions.sort_unstable();
+        self.schema.conditions.dedup();
+        Ok(self)
+    }
+
+    /// Adds the single column of `labels` as the condition `label`, which is always a class.
+    pub fn with_labels(self, labels: &Self) -> Result<Self> {
+        let (found, needed) = (labels.values.len(), self.count());
+        ensure!(
+            found == needed && labels.schema.dim() == 1,
+            "there are {found} labels for {needed} rows; each row needs one"
+        );
+        ensure!(!self.schema.has_label, "the rows have labels already");
+        let (mut schema, position) =
+            (Schema { has_label: true, ..self.schema.clone() }, self.schema.dim());
+        schema.names.iter_mut().for_each(|names| names.push("label".into()));
+        schema
+            .categories
+            .extend(labels.schema.categories.get(&0).map(|words| (position, words.clone())));
+        let values =
+            self.rows().zip(&labels.values).flat_map(|(row, label)| row.iter().chain([label]));
+        Self::new(schema, values.copied().collect())?.conditioned_on(&[position])
+    }
+
+    /// The same rows under `schema`, with its numbers for the words of each category.
+    pub(crate) fn conform_to(mut self, schema: &Schema) -> Result<Self> {
+        let (found, needed) = (self.schema.dim(), schema.dim());
+        let hint = if schema.has_label && !self.schema.has_label {
+            ", with their label; pass --labels"
+        } else {
+            ""
+        };
+        ensure!(found == needed, "a row has {found} values, but the model's have {needed}{hint}");
+        let worded = |position: &&usize| {
+            [&self.schema, schema].iter().any(|schema| schema.categories.contains_key(position))
+        };
+        for &position in schema.conditions.iter().filter(worded) {
+            for value in self.values[position..].iter_mut().step_by(needed) {
+                *value = schema.parse_cell(position, &self.schema.cell(position, *value))?;
+            }
+        }
+        Self::new(schema.clone(), self.values)
+    }
+
+    pub(crate) fn into_parts(self) -> (Schema, Vec<f64>) {
+        (self.schema, self.values)
     }
 
     /// The number of rows.

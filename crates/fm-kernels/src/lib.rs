@@ -17,6 +17,7 @@ mod optimizer;
 mod orthogonalize;
 pub mod pairwise;
 mod squared_error;
+pub mod transport;
 
 pub use combine::{Weight, combine};
 pub use cpu::{host_values, is_fused, parallel, reshape};

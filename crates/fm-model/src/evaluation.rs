@@ -1,11 +1,12 @@
+use fm_core::Distribution;
 use fm_core::Rows;
-use fm_core::{Distribution, Key, StandardNormal};
+use fm_core::transport::wasserstein_squared;
 use fm_data::Table;
 use fm_eval::{PathShape, nearness};
-use fm_sample::{Sampler, Solver};
+use fm_sample::Solver;
 
 use crate::judge::{Judge, METRICS, figure};
-use crate::{Generator, Result, Sampling, Scoring, spec};
+use crate::{Generator, Given, Result, Sampling, Scoring, Start, spec};
 
 /// The multiply-adds that one network call may take for the costlier figures, and their least rows.
 const NLL_WORK: f64 = 1e8;
@@ -13,7 +14,9 @@ const PATH_WORK: f64 = 6e7;
 const MIN_ROWS: usize = 200;
 /// The pairs of values that nearness may compare.
 const NEARNESS_WORK: usize = 1_000_000_000;
-const PATH_STEPS: usize = 24;
+const PATH_NFE: usize = 48;
+/// Exact transport takes time and memory quadratic in the rows.
+const W2_ROWS: usize = 1000;
 
 /// One metric of a model, beside what real rows score.
 #[derive(Clone, Debug, PartialEq)]
@@ -59,7 +62,7 @@ impl Generator {
             training.or(fresh.filter(is_training)),
             fresh.filter(|table| !is_training(table)),
         )?;
-        let sampler = sampling.sampler(&self.spec.recipe)?;
+        let sampler = sampling.sampler(&self.spec)?;
         let (samples, nfe) = self.codes(&sampler, judge.real.count(), sampling.seed)?;
         let kind = if judge.is_seen {
             "rows that the model trained on, since too few were held out"
@@ -86,6 +89,7 @@ impl Generator {
             trajectory,
             seed: sampling.seed,
         };
+        evaluation.add_w2()?;
         evaluation.add_nearness()?;
         evaluation.add_likelihood()?;
         evaluation.add_paths()?;
@@ -94,16 +98,16 @@ impl Generator {
 
     fn trajectory(&self, seed: u64) -> Result<Vec<(f64, Rows)>> {
         let rows = self.affordable_rows(PATH_WORK).clamp(MIN_ROWS, 2000);
-        let start = StandardNormal(self.spec.codec.dim()).sequence(
-            Key::new(seed).purpose("paths"),
-            0..rows,
-            &self.device,
-        );
-        let sampler = Sampler::new(Solver::Midpoint)
-            .steps(PATH_STEPS)
-            .readout(self.spec.recipe.readout())
+        let solver = (!self.spec.is_distilled()).then_some(Solver::Midpoint);
+        let sampler = Sampling { solver, nfe: Some(PATH_NFE), ..Sampling::default() }
+            .sampler(&self.spec)?
             .trajectory();
-        let states = sampler.sample(&self.net, start)?.trajectory.into_iter();
+        // The first chunk is enough.
+        let carried = self
+            .carry(sampler, self.order(Start::Random(rows), &Given::Training, seed)?)
+            .next()
+            .transpose()?;
+        let states = carried.into_iter().flat_map(|carried| carried.solution.trajectory);
         states.map(|(t, state)| Ok((t, Rows::from_tensor(state)?))).collect()
     }
 }
@@ -123,6 +127,31 @@ impl Evaluation<'_> {
             .into_iter()
             .chain(self.figures.iter().map(row))
             .collect()
+    }
+
+    fn add_w2(&mut self) -> Result<()> {
+        let rows = W2_ROWS.min(self.judge.reference.count()).min(self.samples.count());
+        let points = |codes: &Rows| self.judge.view(&codes.head(rows));
+        let wide = |rows: Rows| rows.values().iter().copied().map(f64::from).collect::<Vec<_>>();
+        let reference = points(&self.judge.reference)?;
+        let measure = |codes| -> Result<f64> {
+            Ok(wasserstein_squared(
+                &wide(points(codes)?),
+                &wide(reference.clone()),
+                reference.dim(),
+            )?)
+        };
+        let meaning = "exact transport cost, on at most 1,000 rows";
+        self.figures.insert(
+            0,
+            Figure {
+                key: "w2_squared",
+                model: measure(&self.samples)?,
+                real: Some(measure(&self.judge.real)?),
+                meaning,
+            },
+        );
+        Ok(())
     }
 
     fn add_nearness(&mut self) -> Result<()> {
@@ -152,7 +181,7 @@ impl Evaluation<'_> {
             self.notes.push(format!("No NLL: {reason}."));
             return Ok(());
         }
-        let passes = 1 + self.samples.dim().min(64);
+        let passes = 1 + self.generator.spec.codec.dim().min(64);
         let rows = self
             .judge
             .reference
@@ -172,6 +201,8 @@ impl Evaluation<'_> {
             .entropy()
             .zip(self.judge.log_jacobian().ok())
             .map(|(entropy, shift)| entropy - shift);
+        // With conditions, the estimate would be of the joint entropy.
+        let entropy = entropy.filter(|_| self.generator.memory.conditions.is_none());
         let meaning = "nats per real row, beside a rough estimate of the data's entropy";
         self.figures.push(Figure { key: "nll", model: -mean, real: entropy, meaning });
         Ok(())

@@ -13,6 +13,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::error::At;
 use crate::net::Net;
 use crate::spec::FORMAT;
+use crate::supply::Memory;
 use crate::{Error, Generator, Result, Spec, Summary};
 
 const SPEC: &str = "spec.json";
@@ -114,7 +115,9 @@ impl Run {
     pub fn generator(&self, device: &Device) -> Result<Generator> {
         let (archive, summary) = self.weights()?;
         let net = Net::load(&self.spec, &archive, device)?;
-        Ok(Generator { spec: self.spec.clone(), summary, net, device: device.clone() })
+        let memory =
+            Memory { conditions: archive.rows("conditions"), source: archive.rows("source") };
+        Ok(Generator { spec: self.spec.clone(), summary, net, memory, device: device.clone() })
     }
 
     fn weights(&self) -> Result<(Archive, Summary)> {
@@ -204,7 +207,12 @@ impl Folder {
         let spec = serde_json::to_value(&generator.spec)
             .map_err(|error| Error::file(&self.path, error))?;
         let notes = Notes { spec: seal(&spec), summary: generator.summary.clone() };
-        Ok(generator.net.archive(&notes)?.write(self.file(WEIGHTS))?)
+        let (mut archive, Memory { conditions, source }) =
+            (generator.net.archive(&notes)?, &generator.memory);
+        for (name, rows) in [("conditions", conditions), ("source", source)] {
+            rows.iter().for_each(|rows| archive.insert_rows(name, rows));
+        }
+        Ok(archive.write(self.file(WEIGHTS))?)
     }
 }
 

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::folder::Folder;
 use crate::net::Net;
+use crate::supply::Memory;
 use crate::{Existing, Job, Recipe, Result, Run, Spec};
 
 /// How training went.
@@ -31,13 +32,24 @@ pub struct Generator {
     pub(crate) spec: Spec,
     pub(crate) summary: Summary,
     pub(crate) net: Net,
+    pub(crate) memory: Memory,
     pub(crate) device: Device,
 }
 
 impl Generator {
     /// Trains on `table` in memory. A [`Job`] adds progress, checkpoints and resuming.
     pub fn fit(table: &Table, recipe: Recipe, device: &Device) -> Result<Self> {
-        Job::new(Spec::new(table, None, recipe)?, table, device)?
+        Self::fit_between(None, table, recipe, device)
+    }
+
+    /// Trains a flow that starts at the rows of `source`, if there is one, and not at noise.
+    pub fn fit_between(
+        source: Option<&Table>,
+        table: &Table,
+        recipe: Recipe,
+        device: &Device,
+    ) -> Result<Self> {
+        Job::new(Spec::new(table, source, None, recipe)?, table, source, device)?
             .run(&mut |_| ControlFlow::Continue(()))
     }
 

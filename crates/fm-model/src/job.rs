@@ -1,16 +1,21 @@
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use burn::tensor::Device;
-use fm_core::Independent;
+use fm_core::{
+    Coupling, Distribution, Independent, Matched, Matching, Rows, Semidiscrete, StandardNormal,
+    ensure,
+};
 use fm_data::Table;
 use fm_train::{HeldOut, History, Trainer};
 
 use crate::folder::Folder;
 use crate::net::{Learned, Net};
 use crate::split::Split;
-use crate::{Existing, Generator, Model, Preview, Result, Run, Spec, Summary};
+use crate::supply::Memory;
+use crate::{Existing, Generator, Model, Pairing, Preview, Result, Run, Spec, Summary};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(3);
 /// Training goes on for at least this many times as long as the last checkpoint took.
@@ -32,6 +37,8 @@ pub struct Progress<'a> {
 pub struct Job {
     spec: Spec,
     split: Split,
+    memory: Memory,
+    coupling: Box<dyn Coupling>,
     /// `None` for the exact model, which has nothing to learn.
     trainer: Option<Trainer<Learned>>,
     folder: Option<Folder>,
@@ -39,23 +46,48 @@ pub struct Job {
 }
 
 impl Job {
-    /// Prepares to train what `spec` describes, on the `table` that it was made for.
-    pub fn new(spec: Spec, table: &Table, device: &Device) -> Result<Self> {
-        let split = Split::new(&spec, table)?;
+    /// Prepares to train what `spec` describes, on the `table` and `source` that it was made for.
+    pub fn new(spec: Spec, table: &Table, source: Option<&Table>, device: &Device) -> Result<Self> {
+        ensure!(
+            source.is_some() == spec.source.is_some(),
+            "this is not the source that the spec was made for"
+        );
+        let (split, dim) = (Split::new(&spec, table)?, spec.codec.dim());
+        let source = spec
+            .source
+            .as_ref()
+            .zip(source)
+            .map(|(codec, table)| Rows::new(codec.encode(table.rows())?, dim))
+            .transpose()?;
+        let memory = Memory::new(&spec, &split.train, source.as_ref())?;
+        let start: Arc<dyn Distribution> =
+            source.map_or_else(|| Arc::new(StandardNormal(dim)) as _, |rows| Arc::new(rows) as _);
+        let training = coupling(&spec, spec.recipe.coupling, &start, &split.train)?;
+        // Potentials for a few held-out rows would pair them quite unlike the training rows.
+        let kind = if spec.recipe.coupling == Pairing::Semidiscrete {
+            Pairing::Ot
+        } else {
+            spec.recipe.coupling
+        };
+        let held_out =
+            split.held_out.as_ref().map(|rows| coupling(&spec, kind, &start, rows)).transpose()?;
+        Self::assemble(spec, split, memory, (training, held_out.map(HeldOut::new)), device)
+    }
+
+    pub(crate) fn assemble(
+        spec: Spec,
+        split: Split,
+        memory: Memory,
+        (coupling, held_out): (Box<dyn Coupling>, Option<HeldOut>),
+        device: &Device,
+    ) -> Result<Self> {
         let mut trainer = None;
         if spec.recipe.model != Model::Exact {
-            trainer = Some(Trainer::new(
-                Learned::new(&spec, device)?,
-                spec.recipe.train_config(),
-                device,
-            )?);
+            let new =
+                Trainer::new(Learned::new(&spec, device)?, spec.recipe.train_config(), device)?;
+            trainer = Some(held_out.into_iter().fold(new, Trainer::with_held_out));
         }
-        if let Some(rows) = &split.held_out {
-            trainer = trainer.map(|trainer| {
-                trainer.with_held_out(HeldOut::new(Independent::from_noise(rows.clone())))
-            });
-        }
-        Ok(Self { spec, split, trainer, folder: None, device: device.clone() })
+        Ok(Self { spec, split, memory, coupling, trainer, folder: None, device: device.clone() })
     }
 
     /// Keeps the job's checkpoints and results in the run folder at `path`.
@@ -83,11 +115,10 @@ impl Job {
         &mut self,
         watch: &mut dyn FnMut(Progress<'_>) -> ControlFlow<()>,
     ) -> Result<Generator> {
-        let (objective, coupling) =
-            (self.spec.recipe.objective(), Independent::from_noise(self.split.train.clone()));
+        let objective = self.spec.recipe.loss();
         let mut next_checkpoint = Instant::now() + CHECKPOINT_INTERVAL;
         while let Some(trainer) = self.trainer.as_mut().filter(|trainer| !trainer.is_done()) {
-            trainer.step(&objective, &coupling)?;
+            trainer.step(&*objective, &self.coupling)?;
             let progress = Progress {
                 steps: trainer.steps(),
                 share: trainer.progress(),
@@ -135,6 +166,34 @@ impl Job {
                 Summary { is_finished: true, ..Summary::default() },
             ),
         };
-        Generator { spec: self.spec.clone(), summary, net, device: self.device.clone() }
+        Generator {
+            spec: self.spec.clone(),
+            summary,
+            net,
+            memory: self.memory.clone(),
+            device: self.device.clone(),
+        }
     }
+}
+
+fn coupling(
+    spec: &Spec,
+    kind: Pairing,
+    source: &Arc<dyn Distribution>,
+    rows: &Rows,
+) -> Result<Box<dyn Coupling + Send>> {
+    let (recipe, pairs) = (
+        &spec.recipe,
+        Independent::conditional(Arc::clone(source), rows.clone(), spec.codec.conditioning())?,
+    );
+    let matched =
+        if recipe.respect_conditions { Matched::new } else { Matched::ignoring_conditions };
+    Ok(match kind {
+        Pairing::Independent => Box::new(pairs),
+        Pairing::Ot => Box::new(matched(pairs, Matching::Optimal, recipe.pool)?),
+        Pairing::Sinkhorn => {
+            Box::new(matched(pairs, Matching::Sinkhorn(2.0 * recipe.bridge.powi(2)), recipe.pool)?)
+        }
+        Pairing::Semidiscrete => Box::new(Semidiscrete::fit(pairs, recipe.seed)?),
+    })
 }

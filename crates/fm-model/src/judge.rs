@@ -44,12 +44,12 @@ impl Judge {
     /// part of what was trained on.
     pub fn new(spec: &Spec, training: Option<&Table>, fresh: Option<&Table>) -> Result<Self> {
         let (codec, mut rng) = (&spec.codec, Key::new(0).purpose("judge").rng());
-        let most = (MAX_VALUES / codec.dim()).clamp(MIN_ROWS, MAX_ROWS);
+        let most = (MAX_VALUES / codec.width()).clamp(MIN_ROWS, MAX_ROWS);
         let split = training.map(|table| Split::new(spec, table)).transpose()?;
         let (training_rows, held_out) =
             split.map_or((None, None), |split| (Some(split.train), split.held_out));
         let unseen = match fresh {
-            Some(table) => Some(Rows::new(codec.encode(table.rows())?, codec.dim())?),
+            Some(table) => Some(Rows::new(codec.encode(table.rows())?, codec.width())?),
             None => held_out.filter(|rows| rows.count() >= MIN_ROWS),
         };
         let (is_seen, has_training) = (unseen.is_none(), training_rows.is_some());
@@ -60,7 +60,7 @@ impl Judge {
                     (all.shuffled(usize::MAX, &mut rng), (all.count() / 2).min(most));
                 (
                     all.head(count),
-                    Rows::new(all.values()[count * codec.dim()..].into(), codec.dim())?,
+                    Rows::new(all.values()[count * codec.width()..].into(), codec.width())?,
                 )
             }
             (None, None) => {
@@ -126,7 +126,7 @@ impl Judge {
 /// Rounded as the user gets them, and standardised.
 fn view(codec: &Codec, rescaling: Option<&Codec>, codes: &Rows) -> Result<Rows> {
     let (values, standard) = (codec.decode(codes.values()), rescaling.unwrap_or(codec));
-    Ok(Rows::new(standard.encode(values.chunks_exact(codec.schema().dim()))?, standard.dim())?)
+    Ok(Rows::new(standard.encode(values.chunks_exact(codec.schema().dim()))?, standard.width())?)
 }
 
 /// `value` to at least three significant digits.

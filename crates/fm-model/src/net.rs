@@ -1,13 +1,13 @@
 //! The fields that a recipe can ask for.
 
-use burn::module::{Module, Param};
+use burn::module::Module;
 use burn::tensor::{Device, Tensor};
 use fm_core::{ExactField, Mixture, Network, Query, Rows};
 use fm_nn::{FourierMlp, Mlp};
 use fm_train::Archive;
 use serde::Serialize;
 
-use crate::{Model, Result, Spec};
+use crate::{Model, Pairing, Result, Spec};
 
 /// A network with weights to train. The variant's name starts the names of its saved weights.
 #[derive(Module, Debug)]
@@ -19,13 +19,19 @@ pub(crate) enum Learned {
 
 impl Learned {
     pub fn new(spec: &Spec, device: &Device) -> Result<Self> {
-        let (dim, recipe) = (spec.codec.dim(), &spec.recipe);
+        let (shape, recipe) = (spec.shape(), &spec.recipe);
         Ok(match recipe.fourier() {
-            None => Self::Plain(Mlp::new(dim, &recipe.hidden, recipe.seed, device)?),
-            Some(config) => {
+            None => Self::Plain(Mlp::new(shape, &recipe.hidden, recipe.seed, device)?),
+            Some(mut config) => {
+                let usual = match recipe.coupling {
+                    _ if spec.reflows > 0 => 0.0,
+                    Pairing::Independent => 0.5,
+                    _ => 0.2,
+                };
+                config.blur = config.blur.or(spec.why_not_gaussian().map(|_| usual));
                 let task = (recipe.path(), recipe.prediction);
                 Self::Fourier(FourierMlp::new(
-                    dim,
+                    shape,
                     &recipe.hidden,
                     &config,
                     task,
@@ -42,12 +48,6 @@ impl Learned {
             Self::Fourier(network) => network,
         }
     }
-}
-
-/// The exact model's rows, in the form in which they are saved.
-#[derive(Module, Debug)]
-struct Stored {
-    rows: Param<Tensor<2>>,
 }
 
 #[derive(Clone, Debug)]
@@ -70,20 +70,21 @@ impl Net {
         if spec.recipe.model != Model::Exact {
             return Ok(Self::Learned(archive.load_into(Learned::new(spec, device)?)?));
         }
-        let empty = Stored {
-            rows: Param::from_tensor(Tensor::zeros([spec.rows, spec.codec.dim()], &Device::flex())),
-        };
-        Ok(Self::exact(spec, Rows::from_tensor(archive.load_into(empty)?.rows.val())?))
+        let rows = archive
+            .rows("rows")
+            .ok_or_else(|| fm_core::Error::Invalid("the exact model's rows are missing".into()))?;
+        Ok(Self::exact(spec, rows))
     }
 
     pub fn archive(&self, notes: &impl Serialize) -> Result<Archive> {
-        Ok(match self {
-            Self::Learned(network) => Archive::of_module(network, notes)?,
-            Self::Exact(_, rows) => Archive::of_module(
-                &Stored { rows: Param::from_tensor(rows.to_tensor(&Device::flex())) },
-                notes,
-            )?,
-        })
+        match self {
+            Self::Learned(network) => Ok(Archive::of_module(network, notes)?),
+            Self::Exact(_, rows) => {
+                let mut archive = Archive::new(notes)?;
+                archive.insert_rows("rows", rows);
+                Ok(archive)
+            }
+        }
     }
 
     fn inner(&self) -> &dyn Network {

@@ -1,15 +1,14 @@
-//! The named recipes, and TOML files that change one.
-
-use std::path::{Path, PathBuf};
+//! The named recipes.
 
 use fm_core::{NamedSchedule, Prediction, TimeSampler, named_variants};
 use fm_data::Table;
 use fm_sample::{Grid, Solver};
 use fm_train::{Decay, Optimizer, Weighting};
-use serde_json::Value;
 
-use crate::error::At;
-use crate::{Error, Model, Recipe, Result};
+use crate::{Model, Objective, Pairing, Recipe};
+
+/// Sinkhorn takes its regularisation from the bridge, so it needs one.
+pub(crate) const SINKHORN_BRIDGE: f64 = 0.3;
 
 /// A named recipe. It depends on the data's rows and columns, and on nothing else about it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -25,10 +24,50 @@ pub enum Preset {
 
 named_variants!(Preset, "recipe", { Default => "default", Quick => "quick", Plain => "plain" });
 
+/// The choices that the rest of a preset is fitted to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Task {
+    /// How source and data rows are paired.
+    pub coupling: Pairing,
+    /// What the network learns.
+    pub objective: Objective,
+}
+
 impl Preset {
     /// The recipe for `table`.
     pub fn recipe(self, table: &Table) -> Recipe {
-        let (rows, dim) = (table.count(), table.schema().dim());
+        self.recipe_for(table, Task::default())
+    }
+
+    /// The recipe for `table` with another coupling or objective.
+    pub fn recipe_for(self, table: &Table, task: Task) -> Recipe {
+        self.sized(table.count(), table.schema().dim(), task)
+    }
+
+    pub(crate) fn sized(
+        self,
+        rows: usize,
+        dim: usize,
+        Task { coupling, objective }: Task,
+    ) -> Recipe {
+        let mut recipe = Recipe { coupling, objective, ..self.for_independent_pairs(rows, dim) };
+        if coupling == Pairing::Sinkhorn {
+            recipe.bridge = SINKHORN_BRIDGE;
+        }
+        if coupling != Pairing::Independent && self != Self::Plain {
+            // Straight paths are decided at their start, and matching costs more than the network.
+            (recipe.time_sampler, recipe.batch_size) = (TimeSampler::ENDPOINT, 256);
+            recipe.pool = if self == Self::Default && coupling == Pairing::Ot { 1024 } else { 256 };
+        }
+        if objective == Objective::MeanFlow {
+            recipe.steps =
+                recipe.steps.map(|steps| if self == Self::Plain { steps } else { 3 * steps });
+            (recipe.solver, recipe.grid, recipe.nfe) = (None, None, 2);
+        }
+        recipe
+    }
+
+    fn for_independent_pairs(self, rows: usize, dim: usize) -> Recipe {
         let textbook = Recipe {
             scale: false,
             held_out: 0.0,
@@ -36,6 +75,13 @@ impl Preset {
             hidden: vec![256; 3],
             waves: 0,
             band: [1.0, 32.0],
+            blur: None,
+            objective: Objective::Cfm,
+            coupling: Pairing::Independent,
+            pool: 0,
+            respect_conditions: true,
+            bridge: 0.0,
+            condition_dropout: 0.1,
             schedule: NamedSchedule::Linear,
             prediction: Prediction::Velocity,
             loss_weight: Weighting::Velocity,
@@ -82,87 +128,4 @@ impl Preset {
             ..textbook
         }
     }
-}
-
-/// A preset, and the changes that a TOML file makes to it.
-#[derive(Clone, Debug, Default)]
-pub struct RecipeSource {
-    base: Preset,
-    changes: toml::Table,
-    path: PathBuf,
-}
-
-impl RecipeSource {
-    /// The preset of that name, or else the TOML file at that path. The file's key `base` names the
-    /// preset that it changes.
-    pub fn open(name_or_path: impl AsRef<Path>) -> Result<Self> {
-        let path = name_or_path.as_ref();
-        match path.to_string_lossy().parse() {
-            Ok(base) => return Ok(Self { base, ..Self::default() }),
-            Err(error) if path.extension().is_none() && !path.exists() => {
-                return Err(
-                    fm_core::Error::Invalid(format!("{error}, or give a .toml file")).into()
-                );
-            }
-            Err(_) => {}
-        }
-        let text = std::fs::read_to_string(path).at(path)?;
-        let mut changes: toml::Table = text.parse().map_err(|error| Error::file(path, error))?;
-        let base = changes.remove("base").map(toml::Value::try_into).transpose();
-        let base = base.map_err(|error| Error::file(path, format!("base: {}", error.message())))?;
-        Ok(Self { base: base.unwrap_or_default(), changes, path: path.into() })
-    }
-
-    /// The recipe for `table`.
-    pub fn recipe(&self, table: &Table) -> Result<Recipe> {
-        let mut recipe = self.base.recipe(table);
-        if self.changes.contains_key("minutes") {
-            recipe.steps = None;
-        }
-        // One key at a time, so that an error names its key.
-        for (key, value) in &self.changes {
-            recipe = with_field(&recipe, key, value)
-                .map_err(|reason| Error::file(&self.path, format!("{key}: {reason}")))?;
-        }
-        Ok(recipe)
-    }
-}
-
-impl Recipe {
-    /// This recipe with one `KEY=VALUE` changed. The value is TOML, or text that needs no quotes.
-    pub fn with(&self, change: &str) -> Result<Self> {
-        let invalid = |reason: &dyn std::fmt::Display| {
-            fm_core::Error::Invalid(format!("'{change}': {reason}"))
-        };
-        let (key, value) =
-            change.split_once('=').ok_or_else(|| invalid(&"a change looks like schedule=trig"))?;
-        let value = value.trim().parse().unwrap_or_else(|_| toml::Value::from(value.trim()));
-        Ok(with_field(self, key.trim(), &value).map_err(|reason| invalid(&reason))?)
-    }
-}
-
-fn with_field(
-    recipe: &Recipe,
-    key: &str,
-    value: &toml::Value,
-) -> Result<Recipe, Box<dyn std::error::Error>> {
-    let mut fields: serde_json::Map<String, Value> =
-        serde_json::from_value(serde_json::to_value(recipe)?)?;
-    let key = &key.replace('-', "_");
-    if !fields.contains_key(key) {
-        let nearest = fields
-            .keys()
-            .max_by(|a, b| strsim::jaro_winkler(a, key).total_cmp(&strsim::jaro_winkler(b, key)));
-        return Err(format!(
-            "a recipe has no such key; did you mean '{}'?",
-            nearest.map_or("", String::as_str)
-        )
-        .into());
-    }
-    let value = serde_json::to_value(value)?;
-    if value.is_null() {
-        return Err("the number is not finite".into());
-    }
-    fields.insert(key.to_owned(), value);
-    Ok(serde_json::from_value(fields.into())?)
 }

@@ -37,14 +37,14 @@ impl Preview {
         split: &Split,
         folder: Option<&Folder>,
     ) -> Result<Self> {
-        let (spec, sampler) =
-            (generator.spec(), Sampling::default().sampler(&generator.spec().recipe)?);
+        let (spec, sampler) = (generator.spec(), Sampling::default().sampler(generator.spec())?);
         let count = generator
             .affordable_rows(WORK / spec.recipe.nfe as f64)
             .clamp(SAMPLE_RANGE.0, SAMPLE_RANGE.1);
         let (samples, _) = generator.codes(&sampler, count, 0)?;
-        let real_rows =
-            |seed| Rows::new(split.train.draw(count, &mut Key::new(seed).rng()), spec.codec.dim());
+        let real_rows = |seed| {
+            Rows::new(split.train.draw(count, &mut Key::new(seed).rng()), spec.codec.width())
+        };
         let (real, reference) =
             (real_rows(0)?, split.held_out.clone().map_or_else(|| real_rows(1), Ok)?);
         let slices = Slices::new(&reference);

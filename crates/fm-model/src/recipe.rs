@@ -1,10 +1,12 @@
 use fm_core::{
     AffinePath, NamedSchedule, Prediction, Readout, Result, TimeSampler, ensure, named_variants,
 };
-use fm_nn::FourierConfig;
+use fm_nn::{FourierConfig, Shape};
 use fm_sample::{Grid, Solver};
-use fm_train::{Cfm, Decay, Optimizer, TrainConfig, Weighting};
+use fm_train::{Cfm, Decay, MeanFlow, Optimizer, TrainConfig, Weighting};
 use serde::{Deserialize, Serialize};
+
+use crate::net::Learned;
 
 const MAX_LAYERS: usize = 64;
 const MAX_PARAMETERS: f64 = 2e8;
@@ -22,6 +24,34 @@ pub enum Model {
 }
 
 named_variants!(Model, "model", { Mlp => "mlp", Exact => "exact" });
+
+/// How source and data rows are paired.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Pairing {
+    /// At random.
+    #[default]
+    Independent,
+    /// By optimal transport within a pool.
+    Ot,
+    /// By entropic transport within a pool, to go with a bridge.
+    Sinkhorn,
+    /// By optimal transport to the whole data set.
+    Semidiscrete,
+}
+
+named_variants!(Pairing, "coupling", { Independent => "independent", Ot => "ot", Sinkhorn => "sinkhorn", Semidiscrete => "semidiscrete" });
+
+/// What the network learns.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Objective {
+    /// The field at each instant.
+    #[default]
+    Cfm,
+    /// Its mean over any interval, for sampling in few steps.
+    MeanFlow,
+}
+
+named_variants!(Objective, "objective", { Cfm => "cfm", MeanFlow => "meanflow" });
 
 /// Every choice that goes into a generator. Start from a [`Preset`](crate::Preset).
 ///
@@ -41,6 +71,20 @@ pub struct Recipe {
     pub waves: usize,
     /// Their range; see [`FourierConfig`].
     pub band: [f64; 2],
+    /// See [`FourierConfig::blur`]; by default it follows from the coupling.
+    pub blur: Option<f64>,
+    /// What the network learns.
+    pub objective: Objective,
+    /// How source and data rows are paired.
+    pub coupling: Pairing,
+    /// The rows that OT or Sinkhorn matches at once, rounded to whole batches.
+    pub pool: usize,
+    /// Whether OT keeps the source whole for every condition. Switch it off only to study the harm.
+    pub respect_conditions: bool,
+    /// The noise of a Brownian bridge on the path, in deviations of the data; 0 for none.
+    pub bridge: f64,
+    /// The chance that a row trains without its condition, which guidance needs.
+    pub condition_dropout: f64,
     /// The path's schedule.
     pub schedule: NamedSchedule,
     /// What the network outputs.
@@ -82,8 +126,8 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// Refuses settings that are out of range, or too large for rows of `dim` values.
-    pub fn check(&self, dim: usize) -> Result<()> {
+    /// Refuses settings that are out of range, or too large for a network of `shape`.
+    pub fn check(&self, shape: Shape) -> Result<()> {
         ensure!(self.steps.is_some() || self.minutes.is_some(), "a recipe needs steps or minutes");
         self.train_config().check()?;
         self.fourier().map_or(Ok(()), |fourier| fourier.check())?;
@@ -96,13 +140,23 @@ impl Recipe {
             self.hidden.len() <= MAX_LAYERS && !self.hidden.contains(&0),
             "hidden must be at most {MAX_LAYERS} widths of 1 or more"
         );
-        let parameters = self.parameters(dim);
+        ensure!(
+            (0.0..=10.0).contains(&self.bridge),
+            "bridge must be from 0 to 10, not {}",
+            self.bridge
+        );
+        ensure!(
+            (0.0..1.0).contains(&self.condition_dropout),
+            "condition_dropout must be at least 0 and below 1, not {}",
+            self.condition_dropout
+        );
+        let parameters = self.parameters(shape);
         ensure!(
             parameters <= MAX_PARAMETERS,
             "the network would have {parameters:.1e} weights, and the limit is {MAX_PARAMETERS:e}; lower --hidden"
         );
-        let activations =
-            self.batch_size as f64 * self.widths(dim).iter().map(|width| width + 16.0).sum::<f64>();
+        let activations = self.batch_size as f64
+            * self.widths(shape).iter().map(|width| width + 16.0).sum::<f64>();
         ensure!(
             activations <= MAX_ACTIVATIONS,
             "one step would hold {activations:.1e} activations, and the limit is {MAX_ACTIVATIONS:e}; lower --batch-size or --hidden"
@@ -110,14 +164,14 @@ impl Recipe {
         Ok(())
     }
 
-    /// The weights of the network for rows of `dim` values, which is also its multiply-adds per row.
-    pub fn parameters(&self, dim: usize) -> f64 {
-        self.widths(dim).array_windows().map(|[inputs, outputs]| (inputs + 1.0) * outputs).sum()
+    /// The weights of the network of `shape`, which is also its multiply-adds per row.
+    pub fn parameters(&self, shape: Shape) -> f64 {
+        self.widths(shape).array_windows().map(|[inputs, outputs]| (inputs + 1.0) * outputs).sum()
     }
 
-    fn widths(&self, dim: usize) -> Vec<f64> {
-        let inputs = dim + self.fourier().map_or(1, |fourier| 2 * fourier.waves + 2);
-        [&[inputs], self.hidden.as_slice(), &[dim]]
+    fn widths(&self, shape: Shape) -> Vec<f64> {
+        let inputs = 2 * self.waves + shape.inputs(if self.waves > 0 { 2 } else { 1 });
+        [&[inputs], self.hidden.as_slice(), &[shape.dim]]
             .concat()
             .into_iter()
             .map(|width| width as f64)
@@ -125,15 +179,28 @@ impl Recipe {
     }
 
     pub(crate) fn fourier(&self) -> Option<FourierConfig> {
-        (self.waves > 0).then_some(FourierConfig { waves: self.waves, band: self.band })
+        (self.waves > 0).then_some(FourierConfig {
+            waves: self.waves,
+            band: self.band,
+            blur: self.blur,
+        })
     }
 
     pub(crate) fn path(&self) -> AffinePath {
         AffinePath::new(self.schedule)
     }
 
-    pub(crate) fn objective(&self) -> Cfm {
-        Cfm::new(self.path(), self.time_sampler).predicting(self.prediction, self.loss_weight)
+    pub(crate) fn loss(&self) -> Box<dyn fm_train::Objective<Learned>> {
+        let (path, times, dropout) = (self.path(), self.time_sampler, self.condition_dropout);
+        match self.objective {
+            Objective::Cfm => Box::new(
+                Cfm::new(path, times)
+                    .predicting(self.prediction, self.loss_weight)
+                    .bridge(self.bridge)
+                    .condition_dropout(dropout),
+            ),
+            Objective::MeanFlow => Box::new(MeanFlow::new(path, times).condition_dropout(dropout)),
+        }
     }
 
     /// How the network's output becomes a velocity.

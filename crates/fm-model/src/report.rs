@@ -28,7 +28,7 @@ impl Evaluation<'_> {
         let name = spec
             .origin
             .as_ref()
-            .and_then(|origin| origin.source.file_name())
+            .and_then(|origin| origin.data.file_name())
             .map_or("a table".into(), |name| name.to_string_lossy());
         let (labels, recipe) = (codec.schema().labels(), &spec.recipe);
         let mut page = Page::new(&format!("fm: a model of {name}"));
@@ -77,7 +77,7 @@ impl Evaluation<'_> {
         let curve = |label: &str, solver| -> Result<Series> {
             let point = |nfe| {
                 let sampler = Sampling { solver, nfe: Some(nfe), ..Sampling::default() }
-                    .sampler(&self.generator.spec().recipe)?;
+                    .sampler(self.generator.spec())?;
                 let (samples, nfe) = self.generator.codes(&sampler, count, self.seed)?;
                 Ok((nfe, self.judge.sliced_wasserstein(&samples)?))
             };

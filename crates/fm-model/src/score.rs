@@ -1,10 +1,11 @@
 //! Log-densities in the data's own units.
 
-use fm_core::tensor::to_vec;
+use fm_core::tensor::{columns_of, to_vec};
 use fm_core::{Rows, ensure};
 use fm_data::Table;
 use fm_sample::{Divergence, Solver};
 
+use crate::supply::{Order, Supply};
 use crate::{Generator, Model, Result, Sampling, Written};
 
 /// Above this many dimensions the divergence is estimated, with as many probes.
@@ -22,7 +23,7 @@ pub struct Scoring {
 }
 
 impl Generator {
-    /// The log-density of each row of `table`, in nats and in its own units. The lowest are the
+    /// The log-density of each row of `table`, in nats in its own units and given its conditions. The lowest are the
     /// outliers. Constant columns do not count, but a row that differs in one scores minus infinity.
     ///
     /// `watch` is called after each chunk, and an error from it ends the work.
@@ -35,7 +36,7 @@ impl Generator {
         let codec = &self.spec.codec;
         let mut codes = codec.encode(table.rows())?;
         let is_possible =
-            codes.chunks_exact_mut(codec.dim()).zip(table.rows()).map(|(code, row)| {
+            codes.chunks_exact_mut(codec.width()).zip(table.rows()).map(|(code, row)| {
                 let is_possible =
                     codec.keeps_constants(row) && code.iter().all(|value| value.abs() < MAX_CODE);
                 if !is_possible {
@@ -45,7 +46,7 @@ impl Generator {
             });
         let is_possible: Vec<bool> = is_possible.collect();
         let densities = self
-            .score_codes(Rows::new(codes, codec.dim())?, scoring, watch)?
+            .score_codes(Rows::new(codes, codec.width())?, scoring, watch)?
             .into_iter()
             .zip(is_possible);
         Ok(densities
@@ -67,10 +68,20 @@ impl Generator {
                 method.solver.or(Some(if is_fixed { Solver::Midpoint } else { Solver::Tsit5 }));
         }
         let divergence = scoring.divergence.unwrap_or(self.default_divergence());
-        let sampler = method.sampler(&self.spec.recipe)?.span(1.0, 0.0).divergence(divergence);
+        let sampler = method.sampler(&self.spec)?.span(1.0, 0.0).divergence(divergence);
         let (mut densities, mut written) = (Vec::new(), Written::default());
-        for solution in self.carry(sampler, codes) {
-            let solution = solution?;
+        let (dim, width) = (self.spec.codec.dim(), self.spec.codec.width());
+        let part = |columns: std::ops::Range<usize>| {
+            Rows::new(columns_of(codes.values(), width, columns.clone()), columns.len())
+                .map(Supply::Listed)
+        };
+        let order = Order {
+            count: codes.count(),
+            starts: part(0..dim)?,
+            conditions: (width > dim).then(|| part(dim..width)).transpose()?,
+        };
+        for carried in self.carry(sampler, order) {
+            let solution = carried?.solution;
             written.add(&solution);
             let chunk = to_vec::<f64, 1>(solution.log_density.expect("a divergence was set"))?;
             densities.extend(chunk.iter().map(|density| density + log_jacobian));
@@ -93,6 +104,11 @@ impl Generator {
         ensure!(
             self.spec.recipe.model != Model::Exact,
             "the exact model puts all its mass on the rows of the data, so it has no density"
+        );
+        ensure!(self.spec.source.is_none(), "the source is a data set, whose density is unknown");
+        ensure!(
+            !self.spec.is_distilled(),
+            "a distilled model is one step and not a flow, so its density is unknown"
         );
         Ok(self.spec.codec.log_jacobian()?)
     }

@@ -2,22 +2,23 @@ use std::path::PathBuf;
 
 use fm_core::ensure;
 use fm_data::{Codec, ReadOptions, Table};
+use fm_nn::Shape;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::{Model, Recipe, Result, Sampling, Workload};
+use crate::{Model, Objective, Recipe, Result, Workload};
 
 /// The version of the run folder's layout.
 pub(crate) const FORMAT: u64 = 1;
-
-const MAX_EXACT_VALUES: usize = 2_000_000;
 
 /// Where training data was read from, so that it can be read again.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Origin {
     /// A built-in name or a file.
-    pub source: PathBuf,
+    pub data: PathBuf,
+    /// The same for the source, if that is a data set too.
+    pub source: Option<PathBuf>,
     /// How it was read.
     pub options: ReadOptions,
 }
@@ -25,7 +26,19 @@ pub struct Origin {
 impl Origin {
     /// Reads the data.
     pub fn load(&self) -> Result<Table> {
-        Ok(fm_data::load(&self.source, &self.options)?)
+        Ok(fm_data::load(&self.data, &self.options)?)
+    }
+
+    /// Reads the source: its columns of the same names as those of `data`, or else all it has.
+    pub fn load_source(&self, data: &Table) -> Result<Option<Table>> {
+        let (modelled, options) = (
+            data.schema().of_modelled(),
+            ReadOptions { decimal: self.options.decimal, ..ReadOptions::default() },
+        );
+        let load = |path: &PathBuf| {
+            fm_data::load_like(path, &modelled, &options).or_else(|_| fm_data::load(path, &options))
+        };
+        Ok(self.source.as_ref().map(load).transpose()?)
     }
 }
 
@@ -45,37 +58,59 @@ pub struct Spec {
     pub recipe: Recipe,
     /// The data's columns and their scaling.
     pub codec: Codec,
+    /// Those of the source, if it is a data set and not standard normal.
+    pub source: Option<Codec>,
+    /// The seed of the held-out split, which reflow leaves as it is.
+    pub split_seed: u64,
+    /// How many times the first model has been reflowed.
+    pub reflows: u32,
+    /// A hash of the model that this one reflows.
+    pub teacher: Option<String>,
 }
 
 impl Spec {
-    /// The spec of a generator for `table`.
+    /// The spec of a generator from `source`, or from noise, to `table`.
     ///
     /// # Errors
     /// If the recipe is invalid or the table has nothing to learn. Whatever passes can be sampled.
-    pub fn new(table: &Table, origin: Option<Origin>, recipe: Recipe) -> Result<Self> {
-        let codec =
-            if recipe.scale { Codec::standardizing(table)? } else { Codec::unscaled(table) };
-        recipe.check(codec.dim())?;
-        Sampling::default().sampler(&recipe)?;
-        let is_too_large = recipe.model == Model::Exact && table.values().len() > MAX_EXACT_VALUES;
+    pub fn new(
+        table: &Table,
+        source: Option<&Table>,
+        origin: Option<Origin>,
+        recipe: Recipe,
+    ) -> Result<Self> {
+        let fit = if recipe.scale { Codec::standardizing } else { Codec::unscaled };
+        let (codec, source) = (fit(table)?, source.map(fit).transpose()?);
+        let (found, needed) = (source.as_ref().map_or(codec.dim(), Codec::width), codec.dim());
         ensure!(
-            !is_too_large,
-            "the exact model visits every row at every step, so it takes at most {MAX_EXACT_VALUES} values; use fewer rows"
+            found == needed,
+            "the source has {found} varying columns and the data has {needed}; a flow needs as many at both ends"
         );
-        Ok(Self {
+        let (rows, fingerprint, split_seed) = (table.count(), fingerprint(table), recipe.seed);
+        let spec = Self {
             fm_format: FORMAT,
             origin,
-            rows: table.count(),
-            fingerprint: fingerprint(table),
+            rows,
+            fingerprint,
             recipe,
             codec,
-        })
+            source,
+            split_seed,
+            reflows: 0,
+            teacher: None,
+        };
+        spec.check().map(|()| spec)
+    }
+
+    pub(crate) fn shape(&self) -> Shape {
+        let has_end = self.recipe.objective == Objective::MeanFlow;
+        Shape { dim: self.codec.dim(), conditions: self.codec.conditioning().width(), has_end }
     }
 
     /// The numbers that the model keeps, which is also about its multiply-adds per row.
     pub fn parameters(&self) -> f64 {
         match self.recipe.model {
-            Model::Mlp => self.recipe.parameters(self.codec.dim()),
+            Model::Mlp => self.recipe.parameters(self.shape()),
             Model::Exact => (self.rows * self.codec.dim()) as f64,
         }
     }
@@ -105,15 +140,15 @@ impl Spec {
         ensure!(
             fingerprint(&table) == self.fingerprint,
             "{} has changed since training",
-            origin.source.display()
+            origin.data.display()
         );
         Ok(table)
     }
 
     /// Why a run of `earlier` cannot go on under this spec, if it cannot.
     pub(crate) fn conflict_with(&self, earlier: &Self) -> Option<String> {
-        if (&self.fingerprint, self.codec.schema())
-            != (&earlier.fingerprint, earlier.codec.schema())
+        if (&self.fingerprint, self.codec.schema(), &self.source, &self.teacher)
+            != (&earlier.fingerprint, earlier.codec.schema(), &earlier.source, &earlier.teacher)
         {
             return Some("it was trained on other data".into());
         }

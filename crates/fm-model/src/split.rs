@@ -22,7 +22,7 @@ impl Split {
         let share = if is_trained { spec.recipe.held_out } else { 0.0 };
         let held = ((share * table.count() as f64) as usize).min(MAX_HELD_OUT);
         let mut is_held = vec![false; table.count()];
-        let mut rng = Key::new(spec.recipe.seed).purpose("split").rng();
+        let mut rng = Key::new(spec.split_seed).purpose("split").rng();
         rand::seq::index::sample(&mut rng, table.count(), held)
             .into_iter()
             .for_each(|row| is_held[row] = true);
@@ -32,7 +32,7 @@ impl Split {
             if is_trained && spec.recipe.scale {
                 spec.codec.dequantize(&mut codes, &mut rng);
             }
-            Rows::new(codes, spec.codec.dim()).map_err(|_| {
+            Rows::new(codes, spec.codec.width()).map_err(|_| {
                 fm_core::Error::Invalid(
                     "the data is too large for 32-bit floats; use a recipe that scales it".into(),
                 )

@@ -37,10 +37,9 @@ impl SolverStudy {
         fresh: Option<&Table>,
         watch: Watch<'_>,
     ) -> Result<Comparison> {
-        let (recipe, judge) =
-            (&generator.spec().recipe, Judge::new(generator.spec(), training, fresh)?);
+        let (spec, judge) = (generator.spec(), Judge::new(generator.spec(), training, fresh)?);
         let draw = |sampling: Sampling| {
-            generator.codes(&sampling.sampler(recipe)?, judge.real.count(), self.seed)
+            generator.codes(&sampling.sampler(spec)?, judge.real.count(), self.seed)
         };
         let (converged, _) = draw(Sampling { tolerance: Some(1e-5), ..Sampling::default() })?;
         let (mut entries, mut notes) = (
@@ -118,7 +117,13 @@ pub struct TrainingStudy {
 
 impl TrainingStudy {
     /// Trains every variant on `table`. All are checked before the first is trained.
-    pub fn run(&self, table: &Table, device: &Device, watch: Watch<'_>) -> Result<Comparison> {
+    pub fn run(
+        &self,
+        table: &Table,
+        source: Option<&Table>,
+        device: &Device,
+        watch: Watch<'_>,
+    ) -> Result<Comparison> {
         ensure!(self.seeds > 0 && !self.budgets.is_empty(), "a study needs a seed and a budget");
         let mut variants = vec![("base", self.base.clone())];
         for change in &self.changes {
@@ -130,8 +135,8 @@ impl TrainingStudy {
             .map(|&nfe| Sampling { nfe: Some(nfe), ..Sampling::default() })
             .collect();
         for (_, recipe) in &variants {
-            Spec::new(table, None, recipe.clone())?;
-            samplings.iter().try_for_each(|sampling| sampling.sampler(recipe).map(drop))?;
+            let spec = Spec::new(table, source, None, recipe.clone())?;
+            samplings.iter().try_for_each(|sampling| sampling.sampler(&spec).map(drop))?;
         }
         let (mut entries, mut real) = (Vec::new(), Vec::new());
         for (index, (choice, recipe)) in variants.iter().enumerate() {
@@ -139,11 +144,19 @@ impl TrainingStudy {
             for run in 0..self.seeds {
                 watch((index * self.seeds + run) as f64 / (variants.len() * self.seeds) as f64)?;
                 let seed = recipe.seed.wrapping_add(run as u64);
-                let generator = Generator::fit(table, Recipe { seed, ..recipe.clone() }, device)?;
+                let generator = Generator::fit_between(
+                    source,
+                    table,
+                    Recipe { seed, ..recipe.clone() },
+                    device,
+                )?;
                 let judge = Judge::new(generator.spec(), Some(table), None)?;
                 for (results, sampling) in by_budget.iter_mut().zip(&samplings) {
-                    let (samples, nfe) =
-                        generator.codes(&sampling.sampler(recipe)?, judge.real.count(), seed)?;
+                    let (samples, nfe) = generator.codes(
+                        &sampling.sampler(generator.spec())?,
+                        judge.real.count(),
+                        seed,
+                    )?;
                     results.push((nfe, judge.scores(&samples)?.to_vec()));
                 }
                 if index == 0 {

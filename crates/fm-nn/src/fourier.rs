@@ -9,7 +9,7 @@ use fm_core::{
 use fm_kernels::{WAVE_BLOCK, Waves};
 use serde::{Deserialize, Serialize};
 
-use crate::layers;
+use crate::{Shape, layers};
 
 /// The Fourier features of a [`FourierMlp`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,18 +20,22 @@ pub struct FourierConfig {
     /// The lowest and highest frequency, in radians per standard deviation of the data. Those in
     /// between are spaced geometrically.
     pub band: [f64; 2],
+    /// For pairs other than independent noise and data: how far a source point leaves its data point
+    /// open, as a deviation. Waves then fade by that much only, and there is no baseline.
+    pub blur: Option<f64>,
 }
 
 impl Default for FourierConfig {
     fn default() -> Self {
-        Self { waves: 64, band: [1.0, 32.0] }
+        Self { waves: 64, band: [1.0, 32.0], blur: None }
     }
 }
 
 impl FourierConfig {
     /// Refuses settings that are out of range.
     pub fn check(&self) -> Result<()> {
-        let Self { waves, band: [low, high] } = *self;
+        let Self { waves, band: [low, high], blur } = *self;
+        ensure!(blur.is_none_or(|blur| (0.0..=10.0).contains(&blur)), "blur must be from 0 to 10");
         ensure!(
             (1..=4096).contains(&waves) && waves.is_multiple_of(WAVE_BLOCK),
             "waves must be a multiple of {WAVE_BLOCK} up to 4096, not {waves}"
@@ -73,13 +77,17 @@ pub struct FourierMlp {
     path: AffinePath,
     #[module(skip)]
     prediction: Prediction,
+    #[module(skip)]
+    shape: Shape,
+    #[module(skip)]
+    blur: Option<f64>,
 }
 
 impl FourierMlp {
-    /// A network that makes `prediction` on `path` for rows of `dim` values. Its weights are a
+    /// A network that makes `prediction` on `path`. Its weights are a
     /// function of `seed` alone.
     pub fn new(
-        dim: usize,
+        shape: impl Into<Shape>,
         hidden: &[usize],
         config: &FourierConfig,
         (path, prediction): (AffinePath, Prediction),
@@ -87,21 +95,35 @@ impl FourierMlp {
         device: &Device,
     ) -> Result<Self> {
         config.check()?;
-        let key = Key::new(seed).purpose("weights");
-        let layers = layers::init(2 * config.waves + dim + 2, hidden, dim, key, device)?;
+        let (shape, key) = (shape.into(), Key::new(seed).purpose("weights"));
+        let Shape { dim, .. } = shape;
+        let layers = layers::init(2 * config.waves + shape.inputs(2), hidden, dim, key, device)?;
         let frequencies = Param::from_tensor(config.frequencies(dim, key.purpose("waves"), device));
-        Ok(Self { layers, frequencies: frequencies.set_require_grad(false), path, prediction })
+        Ok(Self {
+            layers,
+            frequencies: frequencies.set_require_grad(false),
+            path,
+            prediction,
+            shape,
+            blur: config.blur,
+        })
     }
 
-    /// The gain on `x_t` and the variance of the posterior over a standard normal data point.
+    /// The gain on `x_t` and the variance of the posterior over a standard normal data point. A mean
+    /// velocity needs the detail of its end `t` at every start, so it gets no gain.
     fn posterior(&self, t: f64) -> [f64; 2] {
         let at = self.path.at(t);
         let variance = at.alpha * at.alpha + at.sigma * at.sigma;
-        [at.alpha / variance, at.sigma * at.sigma / variance]
+        let gain = if self.shape.has_end { 1.0 } else { at.alpha / variance };
+        self.blur
+            .map_or([gain, at.sigma * at.sigma / variance], |blur| [1.0, (blur * at.sigma).powi(2)])
     }
 
     /// For standard normal data: the target's mean as a factor on `x_t`, and its deviation.
     fn baseline(&self, t: f64) -> [f64; 2] {
+        if self.blur.is_some() || self.shape.has_end {
+            return [0.0, 1.0];
+        }
         let at = self.path.at(t);
         let variance = at.alpha * at.alpha + at.sigma * at.sigma;
         let [source, data] = self.prediction.weights(at);
@@ -111,14 +133,15 @@ impl FourierMlp {
         ]
     }
 
-    fn op(&self, x: &Tensor<2>, Query { time, .. }: &Query) -> fm_kernels::Mlp {
+    fn op(&self, x: &Tensor<2>, query: &Query) -> fm_kernels::Mlp {
+        let detail = query.end.as_ref().filter(|_| self.shape.has_end).unwrap_or(&query.time);
         let waves = Waves {
             frequencies: self.frequencies.val(),
-            focus: layers::of_time(time, x, |t| self.posterior(t)),
+            focus: layers::of_time(detail, x, |t| self.posterior(t)),
         };
         // The second input stretches the last moments of the path, where the field changes fastest.
         let context =
-            layers::of_time(time, x, |t| [4.0 * t - 2.0, 0.1 / (0.04 + self.path.at(t).sigma)]);
+            self.shape.context(x, query, |t| [4.0 * t - 2.0, 0.1 / (0.04 + self.path.at(t).sigma)]);
         layers::op(&self.layers, context, Some(waves))
     }
 

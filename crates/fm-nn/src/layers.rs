@@ -33,7 +33,7 @@ pub fn init(
 }
 
 /// The layers as one op.
-pub fn op(layers: &[Linear], context: Tensor<2>, waves: Option<Waves>) -> fm_kernels::Mlp {
+pub fn op(layers: &[Linear], context: Vec<Tensor<2>>, waves: Option<Waves>) -> fm_kernels::Mlp {
     let dense = |layer: &Linear| Dense {
         weight: layer.weight.val(),
         bias: layer.bias.as_ref().expect("every layer is built with a bias").val(),

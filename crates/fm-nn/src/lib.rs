@@ -3,6 +3,8 @@
 mod fourier;
 mod layers;
 mod mlp;
+mod shape;
 
 pub use fourier::{FourierConfig, FourierMlp};
 pub use mlp::Mlp;
+pub use shape::Shape;

@@ -3,23 +3,30 @@ use burn::nn::Linear;
 use burn::tensor::{Device, Tensor};
 use fm_core::{Key, Network, Query, Result};
 
-use crate::layers;
+use crate::{Shape, layers};
 
 /// The textbook network: `[x, t]` through affine layers with SiLU between them.
 #[derive(Module, Debug)]
 pub struct Mlp {
     layers: Vec<Linear>,
+    #[module(skip)]
+    shape: Shape,
 }
 
 impl Mlp {
-    /// A network for rows of `dim` values, whose weights are a function of `seed` alone.
-    pub fn new(dim: usize, hidden: &[usize], seed: u64, device: &Device) -> Result<Self> {
-        let key = Key::new(seed).purpose("weights");
-        Ok(Self { layers: layers::init(dim + 1, hidden, dim, key, device)? })
+    /// A network whose weights are a function of `seed` alone.
+    pub fn new(
+        shape: impl Into<Shape>,
+        hidden: &[usize],
+        seed: u64,
+        device: &Device,
+    ) -> Result<Self> {
+        let (shape, key) = (shape.into(), Key::new(seed).purpose("weights"));
+        Ok(Self { layers: layers::init(shape.inputs(1), hidden, shape.dim, key, device)?, shape })
     }
 
     fn op(&self, x: &Tensor<2>, query: &Query) -> fm_kernels::Mlp {
-        layers::op(&self.layers, layers::of_time(&query.time, x, |t| [t]), None)
+        layers::op(&self.layers, self.shape.context(x, query, |t| [t]), None)
     }
 }
 

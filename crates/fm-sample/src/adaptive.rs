@@ -34,9 +34,17 @@ impl Adaptive {
         self.tolerance.powf(2.0 / 3.0).max(1e-5)
     }
 
-    fn afford(&self, evaluations: usize, t: f64, context: &Context<'_>) -> Result<()> {
-        let nfe = (context.nfe)();
-        let is_stuck = nfe + (evaluations * context.field.cost()) as f64 > self.budget as f64
+    /// Fails unless the budget pays for the stages of a step over `span` from number `first` on.
+    fn afford(
+        &self,
+        tableau: &Tableau,
+        first: usize,
+        span: [f64; 2],
+        context: &Context<'_>,
+    ) -> Result<()> {
+        let (t, nfe) = (span[0], (context.nfe)());
+        let is_stuck = nfe + tableau.cost(first..tableau.b.len(), context.field, span) as f64
+            > self.budget as f64
             || self.size < MIN_STEP;
         if is_stuck { Err(Error::Stuck { t, nfe }) } else { Ok(()) }
     }
@@ -59,24 +67,21 @@ impl Stepper for Adaptive {
             (context.field, self.tableau, self.end_gap().copysign(to - from));
         let is_near = (to - from) / gap < 2.0;
         if field.is_singular(from) || field.is_singular(to) && is_near {
-            self.afford(MIDPOINT.stages(), from, context)?;
+            let span = [from, if is_near { to } else { from + gap }];
+            self.afford(MIDPOINT.or_stand_in(field, span), 0, span, context)?;
             self.slope = None;
-            return Fixed(&MIDPOINT).step(
-                context,
-                [from, if is_near { to } else { from + gap }],
-                x,
-            );
+            return Fixed(&MIDPOINT).step(context, span, x);
         }
         if field.is_singular(to) {
             to -= gap;
         }
         let mut slopes: Vec<Tensor<2>> = self.slope.take().into_iter().collect();
         loop {
-            self.afford(tableau.b.len() - slopes.len(), from, context)?;
             // Equal steps to the end cost no more than full ones and a stub, and err less.
             let steps = ((to - from).abs() / self.size - 0.1).ceil().max(1.0);
             let next = if steps == 1.0 { to } else { from + (to - from) / steps };
             let h = next - from;
+            self.afford(tableau, slopes.len(), [from, next], context)?;
             tableau.fill(&mut slopes, tableau.b.len(), field, [from, next], &x)?;
             let result = advance(&x, h, tableau.b, &slopes);
             let excess =

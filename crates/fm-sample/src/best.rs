@@ -7,8 +7,9 @@ impl Sampler {
         let (solver, grid) = match nfe {
             ..2 => (Solver::Euler, Grid::Uniform),
             2..4 => (Solver::Ab2, Grid::Uniform),
-            4..6 => (Solver::Abm3, Grid::Uniform),
-            _ => (Solver::Abm3, Grid::Power(1.5)),
+            4..6 => (Solver::Abm3, Grid::Power(1.25)),
+            6..12 => (Solver::Abm3, Grid::Power(1.5)),
+            _ => (Solver::Abm3, Grid::Shifted(0.5)),
         };
         Self::new(solver).grid(grid).budget(nfe)
     }

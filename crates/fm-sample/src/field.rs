@@ -1,13 +1,20 @@
 use burn::tensor::Tensor;
-use fm_core::{Error, Network, Query, Reading, Readout, Result, combine};
+use fm_core::{Error, Query, Reading, Readout, Result, combine};
+
+use crate::guidance::Guided;
 
 /// The right-hand side of `dx/dt = f(t, x)`, for flat states.
 pub trait Field {
     /// The velocity of each row of `x`.
     fn eval(&self, t: f64, x: &Tensor<2>) -> Result<Tensor<2>>;
 
-    /// The network evaluations per row that one [`Field::eval`] takes, for planning a budget.
-    fn cost(&self) -> usize {
+    /// The mean velocity over `span` of the paths that start at `x`, if the field knows it.
+    fn mean(&self, _span: [f64; 2], _x: &Tensor<2>) -> Result<Tensor<2>> {
+        Err(Error::Invalid("this field has no mean velocity".into()))
+    }
+
+    /// The network evaluations per row that one [`Field::eval`] at `t` takes, for planning a budget.
+    fn cost(&self, _t: f64) -> usize {
         1
     }
 
@@ -19,7 +26,7 @@ pub trait Field {
 
 /// A network's output as a velocity.
 pub(crate) struct Velocity<'a> {
-    pub network: &'a dyn Network,
+    pub guided: Guided<'a>,
     pub readout: &'a Readout,
     /// Times at which the caller says that the network is undefined.
     pub singular: &'a [f64],
@@ -37,10 +44,7 @@ impl Velocity<'_> {
             self.readout.at(t).ok_or(Error::Singular { what: "the velocity".into(), t })?;
         let (input, query) =
             (if scale == 1.0 { x.clone() } else { combine(&[(scale.into(), x)]) }, Query::at(time));
-        let (value, products) = match vectors {
-            [] => (self.network.forward(input, &query), Vec::new()),
-            _ => self.network.forward_with_vjps(input, &query, vectors),
-        };
+        let (value, products) = self.guided.ask(t, input, query, vectors);
         Error::check_shape("the network's output", &x.dims(), &value.dims())?;
         let read = |x: &Tensor<2>, value: Tensor<2>, weight: f64| {
             if (state, weight) == (0.0, 1.0) {
@@ -62,8 +66,20 @@ impl Field for Velocity<'_> {
         Ok(self.eval_with_vjps(t, x, &[])?.0)
     }
 
+    fn mean(&self, [from, to]: [f64; 2], x: &Tensor<2>) -> Result<Tensor<2>> {
+        let (mean, _) = self.guided.ask(from, x.clone(), Query::at(from).until(to), &[]);
+        Error::check_shape("the network's output", &x.dims(), &mean.dims()).map(|()| mean)
+    }
+
+    fn cost(&self, t: f64) -> usize {
+        self.guided.guidance.cost(t)
+    }
+
     fn is_singular(&self, t: f64) -> bool {
         self.singular.contains(&t)
-            || self.readout.at(t).is_none_or(|reading| self.network.is_singular(reading.time))
+            || self
+                .readout
+                .at(t)
+                .is_none_or(|reading| self.guided.network.is_singular(reading.time))
     }
 }

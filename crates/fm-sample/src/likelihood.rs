@@ -74,8 +74,8 @@ impl Field for WithDensity<'_> {
         Ok(Tensor::cat(vec![velocity, diagonal.sum_dim(1) * -self.share], 1))
     }
 
-    fn cost(&self) -> usize {
-        self.velocity.cost() * self.probes.len().div_ceil(self.probes_per_call)
+    fn cost(&self, t: f64) -> usize {
+        self.velocity.cost(t) * self.probes.len().div_ceil(self.probes_per_call)
     }
 
     fn is_singular(&self, t: f64) -> bool {

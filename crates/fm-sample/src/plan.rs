@@ -4,11 +4,13 @@ use fm_core::{Key, Time, ensure};
 
 use crate::adaptive::Adaptive;
 use crate::driver::Stepper;
+use crate::flow_map::FlowMap;
 use crate::multistep::Adams;
 use crate::runge_kutta::Fixed;
 use crate::sampler::Effort;
 use crate::stochastic::{Stochastic, set_back};
-use crate::{Divergence, Error, Field, Grid, Result, Sampler, Solver};
+use crate::tableau::EULER;
+use crate::{Divergence, Error, Field, Grid, Guidance, Result, Sampler, Solver};
 
 /// The most steps, evaluations or probes that can be asked for.
 const MAX_EFFORT: usize = 1_000_000;
@@ -31,17 +33,19 @@ impl Sampler {
     pub(crate) fn plan(&self, field: &dyn Field) -> Result<(Box<dyn Stepper + '_>, Vec<f64>)> {
         self.check_settings()?;
         let Some(tableau) = self.solver.tableau() else {
-            return Ok((
-                Box::new(Adams::new(self.solver == Solver::Abm3)),
-                self.fixed_times(field)?,
-            ));
+            let stepper: Box<dyn Stepper> = if self.solver == Solver::MeanFlow {
+                Box::new(FlowMap)
+            } else {
+                Box::new(Adams::new(self.solver == Solver::Abm3))
+            };
+            return Ok((stepper, self.fixed_times(field)?));
         };
         tableau.check()?;
         if let Some(tolerance) = self.adaptive_tolerance() {
             let budget = if let Some(Effort::Budget(budget)) = self.effort {
                 budget
             } else {
-                ADAPTIVE_LIMIT * field.cost()
+                ADAPTIVE_LIMIT * field.cost(0.5)
             };
             return Ok((Box::new(Adaptive::new(tableau, tolerance, budget)), self.place(1)?));
         }
@@ -113,6 +117,29 @@ impl Sampler {
             self.divergence.is_none() || self.span.contains(&0.0),
             "a log-density needs an interval with one end at t = 0, where it is known"
         );
+        let Guidance { scale, interval: [low, high] } = self.guidance;
+        ensure!(
+            scale.abs() <= 100.0 && 0.0 <= low && low < high && high <= 1.0,
+            "guidance needs a scale up to 100 and an interval within [0, 1], not {scale} on [{low}, {high}]"
+        );
+        ensure!(
+            scale == 1.0 || self.conditions.is_some(),
+            "guidance needs a condition to guide towards"
+        );
+        if solver == Solver::MeanFlow {
+            ensure!(
+                from < to && self.divergence.is_none(),
+                "meanflow steps go only forwards and give no log-density; use an ODE solver"
+            );
+            ensure!(
+                self.readout.is_direct(),
+                "meanflow steps need the velocity and the schedule that the network was trained on"
+            );
+            ensure!(
+                scale == 1.0 || scale == 0.0 && [low, high] == [0.0, 1.0],
+                "a mix of two mean velocities is not the mean of the guided flow; use an ODE solver"
+            );
+        }
         if let Some(Divergence::Hutchinson(probes)) = self.divergence {
             ensure!(
                 (1..=1024).contains(&probes),
@@ -132,24 +159,26 @@ impl Sampler {
             Effort::Steps(steps) => return self.place(steps),
             Effort::Budget(budget) => budget,
         };
-        let tableau = self.solver.tableau();
+        // A step of any other solver costs what Euler's does.
+        let tableau = self.solver.tableau().unwrap_or(&EULER);
         let step_cost = |&span: &[f64; 2]| {
-            field.cost()
-                * tableau.map_or(1, |tableau| {
-                    tableau.or_stand_in(field, set_back(span, self.noise)).stages()
-                })
+            let span = set_back(span, self.noise);
+            let rule = tableau.or_stand_in(field, span);
+            rule.cost(0..rule.stages(), field, span)
         };
-        let usual_cost = field.cost() * tableau.map_or(1, |tableau| tableau.stages());
-        // Cheaper stand-ins at the ends may leave room for more steps.
-        let most = fixed.unwrap_or(budget / usual_cost + 2 + self.noise.ceil() as usize);
-        let mut needed = 0;
-        for steps in (fixed.unwrap_or(1)..=most).rev() {
+        // Stand-ins at the ends cost less, and guidance at most twice as much.
+        let mut steps = fixed.unwrap_or(budget / tableau.stages() + 2 + self.noise.ceil() as usize);
+        let needed = loop {
             let times = self.place(steps)?;
-            needed = times.array_windows().map(step_cost).sum();
+            let needed: usize = times.array_windows().map(step_cost).sum();
             if needed <= budget {
                 return Ok(times);
+            } else if steps == fixed.unwrap_or(1) {
+                break needed;
             }
-        }
+            // Far above the budget, skip half of the steps that must go.
+            steps -= (steps * (needed - budget) / needed / 2).max(1);
+        };
         Err(Error::Budget { solver: self.solver.to_string(), needed, budget })
     }
 

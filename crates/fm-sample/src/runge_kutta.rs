@@ -35,6 +35,21 @@ impl Tableau {
         }
     }
 
+    fn time(&self, stage: usize, [from, to]: [f64; 2]) -> f64 {
+        // `from + (to - from)` can round to just outside the interval.
+        if self.c[stage] == 1.0 { to } else { from + self.c[stage] * (to - from) }
+    }
+
+    /// The network evaluations per row that these `stages` of a step take.
+    pub(crate) fn cost(
+        &self,
+        stages: std::ops::Range<usize>,
+        field: &dyn Field,
+        span: [f64; 2],
+    ) -> usize {
+        stages.map(|stage| field.cost(self.time(stage, span))).sum()
+    }
+
     /// Extends `slopes` to the first `stages` stages of a step.
     pub(crate) fn fill(
         &self,
@@ -45,8 +60,7 @@ impl Tableau {
         x: &Tensor<2>,
     ) -> Result<()> {
         for stage in slopes.len()..stages {
-            // `from + (to - from)` can round to just outside the interval.
-            let t = if self.c[stage] == 1.0 { to } else { from + self.c[stage] * (to - from) };
+            let t = self.time(stage, [from, to]);
             slopes.push(field.eval(t, &advance(x, to - from, self.a[stage], slopes))?);
         }
         Ok(())

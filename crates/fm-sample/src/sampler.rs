@@ -4,8 +4,9 @@ use fm_core::{Key, Network, Query, Readout, StandardNormal, ensure};
 
 use crate::driver::{self, Context};
 use crate::field::Velocity;
+use crate::guidance::Guided;
 use crate::likelihood::WithDensity;
-use crate::{Divergence, Field, Grid, Meter, Result, Solver};
+use crate::{Divergence, Field, Grid, Guidance, Meter, Result, Solver};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Effort {
@@ -29,6 +30,8 @@ pub struct Sampler {
     pub(crate) divergence: Option<Divergence>,
     pub(crate) seed: u64,
     pub(crate) first_row: usize,
+    pub(crate) conditions: Option<Tensor<2>>,
+    pub(crate) guidance: Guidance,
     singular: Vec<f64>,
     keeps_every_step: bool,
 }
@@ -66,6 +69,8 @@ impl Sampler {
             divergence: None,
             seed: 0,
             first_row: 0,
+            conditions: None,
+            guidance: Guidance::OFF,
             singular: Vec::new(),
             keeps_every_step: false,
         }
@@ -111,6 +116,16 @@ impl Sampler {
         self
     }
 
+    /// Gives each row its condition, `[rows, k]`, or all rows the same one, `[1, k]`.
+    pub fn given(self, conditions: Tensor<2>) -> Self {
+        Self { conditions: Some(conditions), ..self }
+    }
+
+    /// Strengthens or weakens the conditions.
+    pub fn guidance(self, guidance: Guidance) -> Self {
+        Self { guidance, ..self }
+    }
+
     /// Samples an SDE with the flow's marginals. Level 0 is the flow, and level 1 the reverse of the
     /// diffusion that has this path. The model needs an independent standard normal source.
     pub fn noise(self, level: f64) -> Self {
@@ -150,7 +165,7 @@ impl Sampler {
 
     /// Refuses the settings that [`Sampler::sample`] would refuse, without a network.
     pub fn check(&self) -> Result<()> {
-        self.plan(&self.velocity(&|x: Tensor<2>, _: &Query| x)).map(drop)
+        self.plan(&self.velocity(&|x: Tensor<2>, _: &Query| x, None)).map(drop)
     }
 
     /// Carries `start`, with the batch first, over the span.
@@ -179,14 +194,35 @@ impl Sampler {
         Ok(backwards.sample(network, data)?.log_density.expect("a divergence was set"))
     }
 
-    fn velocity<'a>(&'a self, network: &'a dyn Network) -> Velocity<'a> {
-        Velocity { network, readout: &self.readout, singular: &self.singular }
+    fn velocity<'a>(
+        &'a self,
+        network: &'a dyn Network,
+        conditions: Option<[Tensor<2>; 2]>,
+    ) -> Velocity<'a> {
+        Velocity {
+            guided: Guided { network, guidance: self.guidance, conditions },
+            readout: &self.readout,
+            singular: &self.singular,
+        }
+    }
+
+    /// The network's condition input for `rows` rows, with the conditions and without.
+    fn condition_inputs(&self, rows: usize) -> Result<Option<[Tensor<2>; 2]>> {
+        let Some(conditions) = &self.conditions else { return Ok(None) };
+        let [found, width] = conditions.dims();
+        ensure!(found == 1 || found == rows, "there are {found} conditions for {rows} rows");
+        let given =
+            Query::at(0.0).given(&conditions.clone().expand([rows, width]), &1.0.into()).condition;
+        Ok(given.map(|given| [given.clone(), given.zeros_like()]))
     }
 
     fn solve(&self, network: &dyn Network, start: Tensor<2>) -> Result<Solution<2>> {
         self.check()?;
         let ([rows, dim], meter) = (start.dims(), Meter::new(network));
-        let (velocity, key) = (self.velocity(&meter), Key::new(self.seed).purpose("probes"));
+        let (velocity, key) = (
+            self.velocity(&meter, self.condition_inputs(rows)?),
+            Key::new(self.seed).purpose("probes"),
+        );
         let with_density = self
             .divergence
             .map(|kind| WithDensity::new(&velocity, kind, &start, key, self.first_row));

@@ -29,12 +29,14 @@ pub enum Solver {
     Dopri5,
     /// Tsitouras: adaptive, fifth order, six evaluations a step.
     Tsit5,
+    /// One evaluation a step, of a network that was trained to give mean velocities.
+    MeanFlow,
     /// Any explicit Runge-Kutta method.
     Custom(&'static Tableau),
 }
 
 impl Solver {
-    /// The solvers that have a name.
+    /// The named solvers for a velocity field.
     pub const ALL: &[Self] = &[
         Self::Euler,
         Self::Midpoint,
@@ -48,7 +50,7 @@ impl Solver {
         Self::Tsit5,
     ];
 
-    /// The tableau of a Runge-Kutta method; `None` for a multistep one.
+    /// The tableau of a Runge-Kutta method; `None` for any other.
     pub fn tableau(self) -> Option<&'static Tableau> {
         Some(match self {
             Self::Euler => &tableau::EULER,
@@ -60,7 +62,7 @@ impl Solver {
             Self::Dopri5 => &tableau::DOPRI5,
             Self::Tsit5 => &tableau::TSIT5,
             Self::Custom(tableau) => tableau,
-            Self::Ab2 | Self::Abm3 => return None,
+            Self::Ab2 | Self::Abm3 | Self::MeanFlow => return None,
         })
     }
 
@@ -72,8 +74,12 @@ impl Solver {
 
 impl fmt::Display for Solver {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let multistep = if *self == Self::Ab2 { "ab2" } else { "abm3" };
-        f.pad(self.tableau().map_or(multistep, |tableau| tableau.name))
+        f.pad(match (self, self.tableau()) {
+            (_, Some(tableau)) => tableau.name,
+            (Self::Ab2, _) => "ab2",
+            (Self::Abm3, _) => "abm3",
+            _ => "meanflow",
+        })
     }
 }
 
@@ -81,11 +87,10 @@ impl FromStr for Solver {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let names: Vec<String> = Self::ALL.iter().map(Self::to_string).collect();
+        let all = [Self::ALL, &[Self::MeanFlow]].concat();
+        let names: Vec<String> = all.iter().map(Self::to_string).collect();
         let index = names.iter().position(|name| name == text);
-        index
-            .map(|index| Self::ALL[index])
-            .ok_or_else(|| unknown("solver", text, &names.join(", ")))
+        index.map(|index| all[index]).ok_or_else(|| unknown("solver", text, &names.join(", ")))
     }
 }
 

@@ -31,7 +31,7 @@ pub fn chunks(
 impl Sampler {
     /// `count` samples that start from `source`, a chunk at a time.
     ///
-    /// With fixed steps, sample `i` depends on `seed` and `i` alone: not on `count`, the threads or,
+    /// A condition must be one row for all. With fixed steps, sample `i` depends on `seed` and `i` alone: not on `count`, the threads or,
     /// beyond rounding, the device.
     pub fn stream<'a, N: Network, S: Distribution>(
         &self,

@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use burn::module::Module;
 use burn::tensor::{Tensor, TensorData};
 use fm_core::tensor::to_vec;
+use fm_core::{Distribution, Rows};
 use safetensors::tensor::TensorView;
 use safetensors::{Dtype, SafeTensors};
 use serde::{Serialize, de::DeserializeOwned};
@@ -29,11 +30,16 @@ pub struct Archive {
 }
 
 impl Archive {
-    /// The weights of `module`, and any `notes` to keep with them.
-    pub fn of_module(module: &impl Module, notes: &impl Serialize) -> Result<Self> {
+    /// An archive with `notes` and no tensors yet.
+    pub fn new(notes: &impl Serialize) -> Result<Self> {
         let notes = serde_json::to_string(notes)
             .map_err(|error| fm_core::Error::Invalid(error.to_string()))?;
-        let mut archive = Self { tensors: BTreeMap::new(), notes, path: PathBuf::new() };
+        Ok(Self { tensors: BTreeMap::new(), notes, path: PathBuf::new() })
+    }
+
+    /// The weights of `module`, and any `notes` to keep with them.
+    pub fn of_module(module: &impl Module, notes: &impl Serialize) -> Result<Self> {
+        let mut archive = Self::new(notes)?;
         for (layout, value) in
             parameters::layouts(module).into_iter().zip(parameters::values(module))
         {
@@ -47,6 +53,17 @@ impl Archive {
         let places = parameters::layouts(&module).into_iter().zip(parameters::values(&module));
         let values = places.map(|(layout, like)| self.tensor(&layout.name, &layout.shape, &like));
         Ok(parameters::assign(module, &values.collect::<Result<Vec<_>>>()?))
+    }
+
+    /// Keeps `rows` under `name`.
+    pub fn insert_rows(&mut self, name: &str, rows: &Rows) {
+        self.tensors.insert(name.into(), (vec![rows.count(), rows.dim()], rows.values().into()));
+    }
+
+    /// The rows kept under `name`, if there are any.
+    pub fn rows(&self, name: &str) -> Option<Rows> {
+        let (shape, values) = self.tensors.get(name)?;
+        Rows::new(values.clone(), *shape.last()?).ok()
     }
 
     /// The stored notes.

@@ -1,9 +1,13 @@
+use burn::tensor::Tensor;
+use fm_core::tensor::from_rows;
 use fm_core::{
-    AffinePath, Error, Network, Pairs, Prediction, Query, Result, Rng, TimeSampler, named_variants,
+    AffinePath, BridgePath, Distribution, Error, Network, Pairs, Prediction, Result, Rng,
+    StandardNormal, Time, TimeSampler, ensure, named_variants,
 };
 use fm_kernels::squared_error;
 
-use crate::{BINS, Loss, Objective};
+use crate::dropout::{self, DEFAULT_DROPOUT};
+use crate::{Loss, Objective};
 
 /// Under [`Weighting::Velocity`], an error counts at most this many times its plain size.
 const MAX_GAIN: f64 = 20.0;
@@ -21,7 +25,7 @@ pub enum Weighting {
 named_variants!(Weighting, "loss weighting", { Velocity => "velocity", Plain => "plain" });
 
 /// Conditional flow matching (Lipman et al., 2022): `weight(t) * |network(x_t, t) - target|^2`,
-/// summed over coordinates. Bin `i` of the history holds the times from `i / BINS` up to the next.
+/// summed over coordinates.
 #[derive(Clone, Debug)]
 pub struct Cfm {
     path: AffinePath,
@@ -29,6 +33,8 @@ pub struct Cfm {
     prediction: Prediction,
     weighting: Weighting,
     factor: Option<fn(f64) -> f64>,
+    bridge: f64,
+    dropout: f64,
 }
 
 impl Cfm {
@@ -40,6 +46,8 @@ impl Cfm {
             prediction: Prediction::Velocity,
             weighting: Weighting::Velocity,
             factor: None,
+            bridge: 0.0,
+            dropout: DEFAULT_DROPOUT,
         }
     }
 
@@ -51,6 +59,40 @@ impl Cfm {
     /// Multiplies the loss at time `t` by `factor(t)`.
     pub fn weighted_by(self, factor: fn(f64) -> f64) -> Self {
         Self { factor: Some(factor), ..self }
+    }
+
+    /// Adds a Brownian bridge of this level to the path; see [`BridgePath`]. It needs a velocity.
+    pub fn bridge(self, level: f64) -> Self {
+        Self { bridge: level, ..self }
+    }
+
+    /// The chance that a row trains without its condition; 0.1 by default.
+    pub fn condition_dropout(self, dropout: f64) -> Self {
+        Self { dropout, ..self }
+    }
+
+    /// The point on the path, and the target there.
+    fn example(
+        &self,
+        time: &Time,
+        Pairs { source, data, .. }: &Pairs,
+        rng: &mut Rng,
+    ) -> Result<[Tensor<2>; 2]> {
+        if self.bridge == 0.0 {
+            return Ok([
+                self.path.sample(time, source, data)?,
+                self.path.target(self.prediction, time, source, data)?,
+            ]);
+        }
+        ensure!(
+            self.prediction == Prediction::Velocity,
+            "with a bridge, the {} does not determine the velocity",
+            self.prediction
+        );
+        let ([rows, dim], path) = (data.dims(), BridgePath::new(self.path.clone(), self.bridge)?);
+        let noise =
+            from_rows(StandardNormal(dim).draw(rows, rng), dim, &data.device()).cast(data.dtype());
+        Ok([path.sample(time, source, data, &noise)?, path.velocity(time, source, data, &noise)?])
     }
 
     /// The weight of the squared error at `t`.
@@ -66,7 +108,9 @@ impl Cfm {
                     .min(MAX_GAIN * plain)
             }
         };
-        gain * gain * self.factor.map_or(1.0, |factor| factor(t))
+        // A bridge's target has infinite variance at the ends, so their weight fades.
+        let fade = if self.bridge == 0.0 { 1.0 } else { (100.0 * t * (1.0 - t)).min(1.0) };
+        fade * gain * gain * self.factor.map_or(1.0, |factor| factor(t))
     }
 }
 
@@ -81,15 +125,14 @@ impl<M: Network> Objective<M> for Cfm {
     fn loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss> {
         let dims = pairs.data.dims();
         let time = self.times.draw(dims[0], rng);
-        let x = self.path.sample(&time, &pairs.source, &pairs.data)?;
-        let target = self.path.target(self.prediction, &time, &pairs.source, &pairs.data)?;
-        let output = model.forward(x, &Query::at(&time));
+        let [x, target] = self.example(&time, &pairs, rng)?;
+        let output = model.forward(x, &dropout::query(&time, &pairs, self.dropout, rng));
         Error::check_shape("the network's output", &dims, &output.dims())?;
         let mut rows = squared_error(output, target);
-        if self.prediction != Prediction::Velocity || self.factor.is_some() {
+        if self.prediction != Prediction::Velocity || self.factor.is_some() || self.bridge != 0.0 {
             let [weights] = time.weights(|t| [self.weight(t)]);
             rows = rows * weights.column(&pairs.data).squeeze_dim(1);
         }
-        Ok(Loss { rows, bins: time.values().iter().map(|t| (t * BINS as f64) as u8).collect() })
+        Ok(Loss::by_time(rows, &time))
     }
 }

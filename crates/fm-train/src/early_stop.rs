@@ -2,7 +2,7 @@
 
 use burn::tensor::Device;
 use fm_core::tensor::to_vec;
-use fm_core::{Batch, Coupling, Key, Result};
+use fm_core::{Batch, Coupling, Key, Pairs, Result};
 use serde::{Deserialize, Serialize};
 
 use crate::Objective;
@@ -11,16 +11,17 @@ use crate::Objective;
 const TIE: f64 = 5e-4;
 
 /// The pairs in one batch of a check.
-const CHECK_BATCH: usize = 2048;
+const CHECK_BATCH: usize = 1024;
 
 /// Rows that the model never trains on, and when to stop because of them.
 ///
 /// Every check uses the same pairs and times, so its result moves only with the model. The trained
 /// model is the last one whose held-out loss was within 0.05% of the lowest.
 pub struct HeldOut {
-    /// Draws the held-out pairs.
-    pub coupling: Box<dyn Coupling + Send>,
-    /// The pairs in one check.
+    coupling: Box<dyn Coupling + Send>,
+    /// Drawn at the first check.
+    batches: Vec<Pairs>,
+    /// The pairs in one check, rounded up to a multiple of 1,024.
     pub pairs: usize,
     /// The relative rise over the lowest loss that counts as worse.
     pub tolerance: f64,
@@ -31,24 +32,38 @@ pub struct HeldOut {
 impl HeldOut {
     /// Checks on 8,192 pairs, and stops after 6 checks that are worse by 0.3%.
     pub fn new(coupling: impl Coupling + Send + 'static) -> Self {
-        Self { coupling: Box::new(coupling), pairs: 4 * CHECK_BATCH, tolerance: 0.003, patience: 6 }
+        Self {
+            coupling: Box::new(coupling),
+            batches: Vec::new(),
+            pairs: 8 * CHECK_BATCH,
+            tolerance: 0.003,
+            patience: 6,
+        }
     }
 
     pub(crate) fn loss<M>(
-        &self,
+        &mut self,
         model: &M,
-        objective: &impl Objective<M>,
+        objective: &dyn Objective<M>,
         key: Key,
         device: &Device,
     ) -> Result<f64> {
+        if self.batches.is_empty() {
+            let batch = |index| self.coupling.draw(Batch { key, index, rows: CHECK_BATCH }, device);
+            self.batches = (0..self.pairs.div_ceil(CHECK_BATCH).max(1) as u64)
+                .map(batch)
+                .collect::<Result<_>>()?;
+        }
         let mut sum = 0.0;
-        for (first, index) in (0..self.pairs).step_by(CHECK_BATCH).zip(0..) {
-            let batch = Batch { key, index, rows: CHECK_BATCH.min(self.pairs - first) };
-            let mut rng = key.purpose("objective").index(index).rng();
-            let loss = objective.loss(model, self.coupling.draw(batch, device)?, &mut rng)?;
+        for (pairs, index) in self.batches.iter().zip(0..) {
+            let loss = objective.loss(
+                model,
+                pairs.clone(),
+                &mut key.purpose("objective").index(index).rng(),
+            )?;
             sum += to_vec::<f64, 1>(loss.rows)?.iter().sum::<f64>();
         }
-        Ok(sum / self.pairs as f64)
+        Ok(sum / (self.batches.len() * CHECK_BATCH) as f64)
     }
 }
 

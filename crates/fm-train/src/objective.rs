@@ -1,5 +1,5 @@
 use burn::tensor::Tensor;
-use fm_core::{Pairs, Result, Rng};
+use fm_core::{Pairs, Result, Rng, Time};
 
 /// The loss of one batch.
 #[derive(Clone, Debug)]
@@ -8,6 +8,13 @@ pub struct Loss {
     pub rows: Tensor<1>,
     /// For each row, the bin below [`BINS`](crate::BINS) in which the history records it. May be empty.
     pub bins: Vec<u8>,
+}
+
+impl Loss {
+    /// Losses that the history records by their time: bin `i` holds those from `i / BINS` on.
+    pub fn by_time(rows: Tensor<1>, time: &Time) -> Self {
+        Self { rows, bins: time.values().iter().map(|t| (t * crate::BINS as f64) as u8).collect() }
+    }
 }
 
 /// What a model is trained to do.

@@ -71,11 +71,7 @@ impl<M: Module> Trainer<M> {
     /// # Errors
     /// [`Error::NonFinite`] names the step at which training diverged. On a GPU it can arrive up to
     /// 64 steps later, but always before a checkpoint is written or the run ends.
-    pub fn step(
-        &mut self,
-        objective: &impl Objective<M>,
-        coupling: &(impl Coupling + ?Sized),
-    ) -> Result<()> {
+    pub fn step(&mut self, objective: &dyn Objective<M>, coupling: &dyn Coupling) -> Result<()> {
         self.check_health()?;
         let started = self.last_tick.unwrap_or_else(Instant::now);
         let (index, rows, key) =
@@ -169,10 +165,10 @@ impl<M: Module> Trainer<M> {
         })
     }
 
-    fn check_held_out(&mut self, objective: &impl Objective<M>) -> Result<()> {
+    fn check_held_out(&mut self, objective: &dyn Objective<M>) -> Result<()> {
         self.read_losses()?;
-        let Some(held_out) = &self.held_out else { return Ok(()) };
         let (model, step) = (self.latest(), self.steps());
+        let Some(held_out) = &mut self.held_out else { return Ok(()) };
         let key = Key::new(self.config.seed).purpose("held out");
         let loss = held_out.loss(&model, objective, key, &self.device)?;
         if !loss.is_finite() {

@@ -64,14 +64,15 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// `head` is the file's start, in whole lines. `header` overrides the guess.
-    pub fn of(head: &[u8], header: Option<bool>) -> Result<Self, Reason> {
+    /// `head` is the file's start, in whole lines. `header` overrides the guess. If
+    /// `takes_words`, no column need hold numbers.
+    pub fn of(head: &[u8], header: Option<bool>, takes_words: bool) -> Result<Self, Reason> {
         if head.contains(&0) {
             return Err(
                 "this is not a text file; save it as CSV in UTF-8, or as an .npy array".into()
             );
         }
-        let (delimiter, mut rows, width) = split(head)?;
+        let (delimiter, mut rows, width) = split(head, takes_words)?;
         let full = || rows.iter().filter(|row| row.cells.len() >= width && !row.is_comment());
         let is_numeric = |column: usize| {
             let filled = || full().skip(1).map(|row| row.cell(column)).filter(|cell| !is_gap(cell));
@@ -80,7 +81,7 @@ impl Layout {
         };
         let mut is_numeric: Vec<bool> = (0..width).map(is_numeric).collect();
         let numeric: Vec<usize> = (0..width).filter(|&column| is_numeric[column]).collect();
-        if numeric.is_empty() {
+        if numeric.is_empty() && !takes_words {
             return Err("no column holds numbers in two or more rows".into());
         }
         let is_data = |row: &Row| {
@@ -97,7 +98,8 @@ impl Layout {
             .map_or(width, |last| last + 1);
 
         let mut names = find_names(&rows[..start], used, &numeric, header != Some(false))?;
-        let is_header = header.unwrap_or_else(|| looks_like_names(&rows[start..], &numeric));
+        let is_header = header
+            .unwrap_or_else(|| numeric.is_empty() || looks_like_names(&rows[start..], &numeric));
         if names.is_none() && is_header {
             names = Some(rows[start].cells.clone());
             start += 1;
@@ -132,7 +134,7 @@ impl Layout {
 }
 
 /// The delimiter, the rows that it gives, and their usual number of cells.
-fn split(head: &[u8]) -> Result<(u8, Vec<Row>, usize), Reason> {
+fn split(head: &[u8], takes_words: bool) -> Result<(u8, Vec<Row>, usize), Reason> {
     for delimiter in DELIMITERS {
         let rows = rows(head, delimiter)?;
         let mut counts = BTreeMap::new();
@@ -142,9 +144,11 @@ fn split(head: &[u8]) -> Result<(u8, Vec<Row>, usize), Reason> {
         let width =
             counts.into_iter().max_by_key(|&(_, count)| count).ok_or("the file has no rows")?.0;
         if width > 1
-            && rows
-                .iter()
-                .any(|row| row.cells.len() == width && row.cells.iter().any(|cell| is_number(cell)))
+            && rows.iter().any(|row| {
+                row.cells.len() == width
+                    && (takes_words && delimiter != b' '
+                        || row.cells.iter().any(|cell| is_number(cell)))
+            })
         {
             return Ok((delimiter, rows, width));
         }

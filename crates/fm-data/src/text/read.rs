@@ -1,3 +1,4 @@
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
@@ -24,8 +25,9 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Table, Reason> {
     } else {
         &head[..last_break.ok_or("the first line is over 8 MiB long")?]
     };
-    let layout = Layout::of(lines, options.header)?;
-    let picked = pick_columns(&layout, &options.columns)?;
+    let layout = Layout::of(lines, options.header, !options.conditions.is_empty())?;
+    let [picked, conditions] = columns::choose(options, layout.names.as_deref(), layout.width)?;
+    check_size(1, picked.len())?;
     let names: Option<Vec<String>> =
         layout.names.as_ref().map(|names| picked.iter().map(|&i| names[i].clone()).collect());
     if let Some(name) =
@@ -39,16 +41,29 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Table, Reason> {
     let mark = options.decimal.map_or_else(|| decimal_mark(sample, layout.delimiter), Ok).map_err(|cell| {
         format!("'{cell}' could be a fraction or a number of thousands; pass --decimal point or --decimal comma")
     })?;
-    let values = read_values(head.as_slice().chain(input), &layout, &picked, mark)?;
-    Ok(Table::new(names.map_or_else(|| Schema::unnamed(picked.len()), Schema::named), values)?)
+    let worded = conditions.iter().filter(|&&place| !layout.is_numeric[picked[place]]);
+    let mut words: Words = worded.map(|&place| (place, BTreeMap::new())).collect();
+    let mut values = read_values(head.as_slice().chain(input), &layout, &picked, mark, &mut words)?;
+    let mut schema = names.map_or_else(|| Schema::unnamed(picked.len()), Schema::named);
+    for (place, seen) in words {
+        // Words are numbered in their sorted order, so that the order of the rows does not matter.
+        let mut ranks = vec![0.0; seen.len()];
+        seen.values().enumerate().for_each(|(rank, &index)| ranks[index] = rank as f64);
+        values[place..]
+            .iter_mut()
+            .step_by(picked.len())
+            .for_each(|value| *value = ranks[*value as usize]);
+        schema.categories.insert(place, seen.into_keys().collect());
+    }
+    Ok(Table::new(schema, values)?.conditioned_on(&conditions)?)
 }
 
-fn pick_columns(layout: &Layout, wanted: &[String]) -> Result<Vec<usize>, Reason> {
-    if !wanted.is_empty() {
-        return columns::select(wanted, layout.names.as_deref(), layout.width);
-    }
-    check_size(1, layout.width)?;
-    Ok((0..layout.width).collect())
+/// For each place that holds text, its words and the order in which they were met.
+type Words = BTreeMap<usize, BTreeMap<String, usize>>;
+
+fn index_of(word: &str, seen: &mut BTreeMap<String, usize>) -> f64 {
+    let next = seen.len();
+    seen.get(word).copied().unwrap_or_else(|| *seen.entry(word.into()).or_insert(next)) as f64
 }
 
 fn read_values(
@@ -56,6 +71,7 @@ fn read_values(
     layout: &Layout,
     picked: &[usize],
     mark: DecimalMark,
+    words: &mut Words,
 ) -> Result<Vec<f64>, Reason> {
     let (mut reader, mut record) =
         (reader(input.chain(layout.line_end), layout.delimiter), ByteRecord::new());
@@ -81,8 +97,12 @@ fn read_values(
             )
             .into());
         }
-        for &column in picked {
-            let value = std::str::from_utf8(row[column]).ok().and_then(|cell| parse(cell, mark));
+        for (index, &column) in picked.iter().enumerate() {
+            let cell = std::str::from_utf8(row[column]).ok();
+            let value = match words.get_mut(&index) {
+                Some(seen) => cell.filter(|word| !word.is_empty()).map(|word| index_of(word, seen)),
+                None => cell.and_then(|cell| parse(cell, mark)),
+            };
             values.push(value.ok_or_else(|| {
                 format!("{}, {}", place(), complaint(layout, column, row[column]))
             })?);
@@ -106,13 +126,15 @@ fn complaint(layout: &Layout, column: usize, cell: &[u8]) -> String {
     let label = name(column)
         .map_or_else(|| format!("column {}", column + 1), |name| format!("column '{name}'"));
     let cell: String = String::from_utf8_lossy(cell).chars().take(60).collect();
-    if !layout.is_numeric[column] {
+    if cell.contains(char::REPLACEMENT_CHARACTER) {
+        format!("{label}: {cell:?} is not UTF-8; save the file as CSV UTF-8")
+    } else if !layout.is_numeric[column] && !cell.is_empty() {
         let numeric = (0..layout.width).filter(|&column| layout.is_numeric[column]);
         let numeric: Vec<String> = numeric
             .map(|column| name(column).unwrap_or_else(|| (column + 1).to_string()))
             .collect();
         format!(
-            "{label}: {cell:?} is not a number; keep the numeric columns with --columns '{}'",
+            "{label}: {cell:?} is not a number; make the column a --condition, or keep the numeric ones with --columns '{}'",
             columns::abridged(&numeric)
         )
     } else if is_gap(&cell) {

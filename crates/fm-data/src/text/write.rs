@@ -13,12 +13,21 @@ pub fn write<E: From<io::Error>>(
     }
     let mut digits = zmij::Buffer::new();
     let is_single = matches!(schema.dtype, Dtype::F16 | Dtype::F32);
+    let words = |position| {
+        schema.categories.get(&position).into_iter().flatten().map(|word| quoted(word, delimiter))
+    };
+    let words: Vec<Vec<Vec<u8>>> =
+        (0..schema.dim()).map(|position| words(position).collect()).collect::<io::Result<_>>()?;
     for chunk in chunks {
         for row in chunk?.chunks_exact(schema.dim()) {
-            for (index, &value) in row.iter().enumerate() {
-                let number =
-                    if is_single { digits.format(value as f32) } else { digits.format(value) };
-                out.write_all(number.strip_suffix(".0").unwrap_or(number).as_bytes())?;
+            for (index, (&value, words)) in row.iter().zip(&words).enumerate() {
+                if let Some(word) = words.get(value as usize) {
+                    out.write_all(word)?;
+                } else {
+                    let number =
+                        if is_single { digits.format(value as f32) } else { digits.format(value) };
+                    out.write_all(number.strip_suffix(".0").unwrap_or(number).as_bytes())?;
+                }
                 out.write_all(&[if index + 1 == row.len() { b'\n' } else { delimiter }])?;
             }
         }
@@ -31,6 +40,14 @@ pub fn write_cells(out: impl Write, delimiter: u8, rows: &[Vec<String>]) -> io::
     let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(out);
     rows.iter().try_for_each(|row| writer.write_record(row.iter().map(|cell| as_text(cell))))?;
     writer.flush()
+}
+
+/// `word` as it stands in a file.
+fn quoted(word: &str, delimiter: u8) -> io::Result<Vec<u8>> {
+    let mut line = Vec::new();
+    write_cells(&mut line, delimiter, &[vec![word.to_owned()]])?;
+    line.pop();
+    Ok(line)
 }
 
 /// A leading apostrophe keeps a spreadsheet from running a cell as a formula.

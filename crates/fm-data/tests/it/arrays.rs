@@ -27,7 +27,7 @@ fn every_element_type_and_shape_makes_a_round_trip() {
     {
         let values =
             (0..12).map(|i| f64::from(if dtype == Dtype::Bool { i % 2 } else { i })).collect();
-        let table = Table::new(Schema { names: None, item_shape, dtype }, values).unwrap();
+        let table = Table::new(Schema { item_shape, dtype, ..Schema::unnamed(0) }, values).unwrap();
         assert_eq!(read(written(&table, Format::Npy)), Ok(table));
     }
 }

@@ -17,7 +17,8 @@ const MIN_SHARE: usize = 200_000;
 static THREADS: LazyLock<usize> = LazyLock::new(rayon::current_num_threads);
 
 static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
-    ThreadPoolBuilder::new().num_threads(threads() - 1).panic_handler(drop).build().ok()
+    let builder = ThreadPoolBuilder::new().num_threads(threads() - 1).panic_handler(drop);
+    (threads() > 1).then(|| builder.build().ok()).flatten()
 });
 
 /// How many threads the kernels use: the size of rayon's pool when they first ran.
@@ -77,6 +78,14 @@ pub fn for_rows<T: Send>(
             .zip(values.chunks_exact_mut(cols))
             .for_each(|(index, row)| work(index, row));
     });
+}
+
+/// Lets a helper run `job` when one is free. With a single thread it is dropped, so the caller must
+/// be able to do without.
+pub fn offer(job: impl FnOnce() + Send + 'static) {
+    if let Some(pool) = HELPERS.as_ref() {
+        pool.spawn(job);
+    }
 }
 
 type Help<'a> = &'a (dyn Fn() + Sync);

@@ -3,6 +3,8 @@
 
 use std::cell::LazyCell;
 
+use burn::tensor::Tensor;
+
 use super::activation::{silu, silu_with_slopes};
 use super::{Mlp, waves::WaveBank};
 use crate::cpu::matmul::{Packed, product};
@@ -32,8 +34,8 @@ pub struct Plan {
     pub layers: Vec<Layer>,
     pub waves: Option<WaveBank>,
     x: Host,
-    context: Host,
-    context_width: usize,
+    /// Each part of the context, and its columns.
+    context: Vec<(Host, usize)>,
 }
 
 /// What the backward pass needs from one tile.
@@ -60,12 +62,11 @@ impl Plan {
         let mut next = || values.next().expect("one value per tensor");
         let x = next();
         let layers = mlp.layers.iter().map(|_| Layer { weight: next(), bias: next() }).collect();
-        let context = next();
-        let [context_rows, context_width] = mlp.context.dims();
-        assert!(
-            context_rows == 1 || context_rows == rows,
-            "the context has one row, or one per row"
-        );
+        let context = mlp.context.iter().map(Tensor::dims).map(|[own_rows, cols]| {
+            assert!(own_rows == 1 || own_rows == rows, "a context has one row, or one per row");
+            (next(), cols)
+        });
+        let context = context.collect();
         let waves = mlp.waves.as_ref().map(|waves| {
             let [inputs, count] = waves.frequencies.dims();
             assert_eq!(inputs, width, "each frequency has the width of x");
@@ -75,8 +76,8 @@ impl Plan {
             );
             WaveBank::new(View::dense(&next(), count), next())
         });
-        let plan = Self { rows, width, layers, waves, x, context, context_width };
-        let mut inputs = plan.features() + width + context_width;
+        let plan = Self { rows, width, layers, waves, x, context };
+        let mut inputs = plan.inputs();
         for layer in &mlp.layers {
             let [outputs] = layer.bias.dims();
             assert_eq!(layer.weight.dims(), [inputs, outputs], "a weight is [inputs, outputs]");
@@ -92,6 +93,10 @@ impl Plan {
     /// The columns of the first layer's input that come before `x`.
     pub fn features(&self) -> usize {
         self.waves.as_ref().map_or(0, |waves| 2 * waves.count)
+    }
+
+    fn inputs(&self) -> usize {
+        self.features() + self.width + self.context.iter().map(|(_, cols)| cols).sum::<usize>()
     }
 
     fn weights(&self) -> usize {
@@ -169,17 +174,19 @@ impl Plan {
     }
 
     fn first_input(&self, first_row: usize, rows: usize) -> Matrix {
-        let features = self.features();
-        let mut input = Matrix::new(rows, features + self.width + self.context_width);
-        let x = &self.x[first_row * self.width..][..rows * self.width];
-        let context = &self.context[first_row * self.context_width % self.context.len()..];
-        let sources =
-            x.chunks_exact(self.width).zip(context.chunks_exact(self.context_width).cycle());
-        for (row, (x, context)) in input.padded_rows_mut().zip(sources) {
-            let (to_x, to_context) = row[features..].split_at_mut(x.len());
-            copy(x, to_x);
-            copy(context, to_context);
+        let (mut input, mut column) = (Matrix::new(rows, self.inputs()), self.features());
+        for (values, cols) in [(&self.x, self.width)]
+            .into_iter()
+            .chain(self.context.iter().map(|(values, cols)| (values, *cols)))
+        {
+            let sources = values[first_row * cols % values.len()..].chunks_exact(cols).cycle();
+            input
+                .padded_rows_mut()
+                .zip(sources)
+                .for_each(|(row, source)| copy(source, &mut row[column..]));
+            column += cols;
         }
+        let x = &self.x[first_row * self.width..][..rows * self.width];
         if let Some(waves) = &self.waves {
             waves.write(View::dense(x, self.width), first_row, &mut input);
         }

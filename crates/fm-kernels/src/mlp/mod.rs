@@ -43,8 +43,8 @@ pub struct Waves {
 pub struct Mlp {
     /// The layers, from the input on; at least one.
     pub layers: Vec<Dense>,
-    /// Further inputs, `[rows, c]`, or `[1, c]` if all rows share them.
-    pub context: Tensor<2>,
+    /// Further inputs, each `[rows, c]`, or `[1, c]` if all rows share it.
+    pub context: Vec<Tensor<2>>,
     /// The Fourier features of `x`, if any.
     pub waves: Option<Waves>,
 }
@@ -91,7 +91,8 @@ impl Mlp {
             let envelope = (column(1) * decay).clamp_min(MIN_LOG_ENVELOPE).exp();
             parts.extend([phases.clone().sin() * envelope.clone(), phases.cos() * envelope]);
         }
-        parts.extend([x, self.context.clone().expand([rows, self.context.dims()[1]])]);
+        parts.push(x);
+        parts.extend(self.context.iter().map(|part| part.clone().expand([rows, part.dims()[1]])));
         self.layers.iter().enumerate().fold(Tensor::cat(parts, 1), |input, (index, layer)| {
             let input = if index == 0 { input } else { silu(input) };
             linear(input, layer.weight.clone(), Some(layer.bias.clone()))
@@ -118,7 +119,7 @@ impl Mlp {
         }
         let differentiable = tensors.len();
         let waves = self.waves.iter().flat_map(|waves| [&waves.frequencies, &waves.focus]);
-        tensors.extend([&self.context].into_iter().chain(waves).map(|t| t.clone().into_dispatch()));
+        tensors.extend(self.context.iter().chain(waves).map(|t| t.clone().into_dispatch()));
         let inputs = Inputs::new(tensors)?;
         let is_odd = self.waves.as_ref().is_some_and(|w| w.frequencies.dims()[1] % WAVE_BLOCK != 0);
         let is_empty = inputs.values.iter().any(|values| values.is_empty());

@@ -35,7 +35,11 @@ fn build(case: &Case, device: &Device) -> (Mlp, Tensor<2>) {
         frequencies: normal([dim, waves], 200, device),
         focus: normal([own_rows, 2], 201, device).abs() * 0.3,
     });
-    let mlp = Mlp { layers: layers.collect(), context: normal([own_rows, 2], 202, device), waves };
+    let mlp = Mlp {
+        layers: layers.collect(),
+        context: vec![normal([own_rows, 1], 202, device), normal([rows, 1], 205, device)],
+        waves,
+    };
     (mlp, normal([rows, dim + 1], 203, device).narrow(1, 1, dim))
 }
 

@@ -12,8 +12,7 @@ fn a_resumed_run_equals_an_unbroken_one() {
     let (folder, data) = (tempfile::tempdir().unwrap(), blob(10, 2, 0));
     let path = folder.path().join("checkpoint");
     let start = |device: &Device| {
-        trainer(2, full_config(120), device)
-            .with_held_out(HeldOut { pairs: 256, ..HeldOut::new(blob(50, 2, 1)) })
+        trainer(2, full_config(120), device).with_held_out(HeldOut::new(blob(50, 2, 1)))
     };
     for (device, stop) in cpus().iter().flat_map(|device| [(device, 1), (device, 77)]) {
         let (mut unbroken, mut first) = (start(device), start(device));

@@ -1,0 +1,46 @@
+use burn::tensor::Device;
+
+use crate::{
+    Batch, Conditioning, Coupling, Distribution, Error, Pairs, Result, Rng, StandardNormal, ensure,
+};
+
+/// Draws source and data with no regard to each other. The other couplings start from it.
+#[derive(Clone, Debug)]
+pub struct Independent<S, D> {
+    pub(super) source: S,
+    pub(super) data: D,
+    pub(super) conditioning: Conditioning,
+}
+
+impl<S: Distribution, D: Distribution> Independent<S, D> {
+    /// Pairs any two distributions of one dimension.
+    pub fn new(source: S, data: D) -> Result<Self> {
+        Self::conditional(source, data, Conditioning::default())
+    }
+
+    /// For `data` whose rows end in their condition.
+    pub fn conditional(source: S, data: D, conditioning: Conditioning) -> Result<Self> {
+        Error::check_shape("a data row", &[source.dim() + conditioning.width()], &[data.dim()])?;
+        Ok(Self { source, data, conditioning })
+    }
+
+    /// `count` source rows, and as many data rows with their conditions.
+    pub(super) fn draw_rows(&self, count: usize, rng: &mut Rng) -> Result<[Vec<f32>; 2]> {
+        ensure!(count > 0 && self.source.dim() > 0, "a batch needs at least one row of one value");
+        Ok([self.source.draw(count, rng), self.data.draw(count, rng)])
+    }
+}
+
+impl<D: Distribution> Independent<StandardNormal, D> {
+    /// Pairs `data` with standard normal noise.
+    pub fn from_noise(data: D) -> Self {
+        Self { source: StandardNormal(data.dim()), data, conditioning: Conditioning::default() }
+    }
+}
+
+impl<S: Distribution, D: Distribution> Coupling for Independent<S, D> {
+    fn draw(&self, batch: Batch, device: &Device) -> Result<Pairs> {
+        let [source, rows] = self.draw_rows(batch.rows, &mut batch.rng())?;
+        Pairs::from_host(source, rows, self.source.dim(), device)
+    }
+}

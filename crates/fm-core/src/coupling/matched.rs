@@ -1,0 +1,206 @@
+use std::sync::Arc;
+
+use burn::tensor::Device;
+use rand::RngExt;
+
+use super::ahead::Ahead;
+use crate::transport::{self, MAX_POINTS};
+use crate::{
+    Batch, Conditioning, Coupling, Distribution, Error, Independent, Key, Pairs, Result, Rng,
+    ensure,
+};
+
+/// Under a continuous condition, this share of a pool's source rows stays a candidate for a data row.
+const CANDIDATE_SHARE: f64 = 0.01;
+const CALIBRATION_PAIRS: usize = 8192;
+/// Sinkhorn may leave this share of the source's mass misplaced.
+const SINKHORN_TOLERANCE: f64 = 0.01;
+const SINKHORN_ITERATIONS: usize = 5000;
+
+/// How the source rows of a pool are given to its data rows.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Matching {
+    /// The permutation with the least total squared distance (Tong et al., 2023).
+    Optimal,
+    /// A draw from the entropic plan with this regularisation. With a Brownian bridge of noise `s`
+    /// and `2 s^2` here, the flow is the Schrödinger bridge's.
+    Sinkhorn(f64),
+}
+
+/// Source rows, and the data rows with their conditions.
+type Pool = Result<Arc<[Vec<f32>; 2]>>;
+
+/// Minibatch optimal transport, which straightens the learned flow.
+///
+/// Only source rows move, so conditions stay with their data. Rows are matched within each class,
+/// and a continuous condition joins the cost, so that every condition still sees the whole source
+/// (Cheng and Schwing, 2025). Later pools are matched while the network trains.
+pub struct Matched {
+    /// By the key and the rows of a pool.
+    pools: Ahead<(Key, usize), Pool>,
+    pool: usize,
+    dim: usize,
+}
+
+impl Matched {
+    /// Rearranges `pool` of the `independent` pairs at a time. That is rounded to whole batches.
+    pub fn new<S: Distribution + 'static, D: Distribution + 'static>(
+        independent: Independent<S, D>,
+        matching: Matching,
+        pool: usize,
+    ) -> Result<Self> {
+        Self::respecting(independent.conditioning, independent, matching, pool)
+    }
+
+    /// Matches as if there were no conditions. Each then sees a skewed source in training and the
+    /// whole one in sampling, which spoils the samples. It is here to show that.
+    pub fn ignoring_conditions<S: Distribution + 'static, D: Distribution + 'static>(
+        independent: Independent<S, D>,
+        matching: Matching,
+        pool: usize,
+    ) -> Result<Self> {
+        Self::respecting(Conditioning::default(), independent, matching, pool)
+    }
+
+    fn respecting<S: Distribution + 'static, D: Distribution + 'static>(
+        conditioning: Conditioning,
+        pairs: Independent<S, D>,
+        matching: Matching,
+        pool: usize,
+    ) -> Result<Self> {
+        ensure!(pool <= MAX_POINTS, "a pool of {pool} rows is over the limit of {MAX_POINTS}");
+        let mut matcher = Matcher {
+            matching,
+            conditioning,
+            dim: pairs.source.dim(),
+            width: pairs.data.dim(),
+            weight: 0.0,
+        };
+        if conditioning.values > 0 {
+            matcher.calibrate(
+                pairs
+                    .draw_rows(CALIBRATION_PAIRS, &mut Key::new(0).purpose("calibration").rng())?,
+            );
+        }
+        let pools = Ahead::new(move |(key, rows): (Key, usize), index| {
+            let mut rng = key.index(index).rng();
+            let [source, data] = pairs.draw_rows(rows, &mut rng)?;
+            Ok(Arc::new([matcher.rearranged(&source, &data, &mut rng)?, data]))
+        });
+        Ok(Self { pools, pool, dim: matcher.dim })
+    }
+}
+
+impl Coupling for Matched {
+    fn draw(&self, Batch { key, index, rows }: Batch, device: &Device) -> Result<Pairs> {
+        let batches = (self.pool / rows.max(1)).max(1);
+        let pool = self.pools.get((key, batches * rows), index / batches as u64)?;
+        let part = |values: &Vec<f32>| {
+            values
+                .chunks_exact(values.len() / batches)
+                .nth(index as usize % batches)
+                .unwrap_or_default()
+                .to_vec()
+        };
+        Pairs::from_host(part(&pool[0]), part(&pool[1]), self.dim, device)
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Matcher {
+    matching: Matching,
+    conditioning: Conditioning,
+    dim: usize,
+    /// The values in a data row with its condition.
+    width: usize,
+    /// The factor on the squared distance between continuous conditions.
+    weight: f64,
+}
+
+impl Matcher {
+    /// Sets the weight so that only a fixed share of other pairings beats a row's own.
+    fn calibrate(&mut self, [source, data]: [Vec<f32>; 2]) {
+        let distance = |a: &[f32], b: &[f32]| {
+            a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>()
+        };
+        let rows: Vec<&[f32]> = data.chunks_exact(self.width).collect();
+        let first_value = self.width - self.conditioning.values;
+        let break_even = source.chunks_exact(self.dim).zip(rows.array_windows()).map(
+            |(source, [own, other])| {
+                (distance(source, own) - distance(source, other))
+                    / distance(&own[first_value..], &other[first_value..])
+            },
+        );
+        let mut weights: Vec<f64> = break_even.filter(|weight| weight.is_finite()).collect();
+        weights.sort_unstable_by(|a, b| b.total_cmp(a));
+        self.weight = weights
+            .get((CANDIDATE_SHARE * weights.len() as f64) as usize)
+            .map_or(0.0, |weight| weight.max(0.0));
+    }
+
+    /// The source row for each row of `data`.
+    fn rearranged(&self, source: &[f32], data: &[f32], rng: &mut Rng) -> Result<Vec<f32>> {
+        let (dim, width, values) = (self.dim, self.width, self.conditioning.values);
+        for (all, width) in [(source, dim), (data, width)] {
+            all.iter()
+                .position(|value| !value.is_finite())
+                .map_or(Ok(()), |index| Err(Error::NonFinite { row: index / width }))?;
+        }
+        let mut result = vec![0.0; source.len()];
+        for group in self.conditioning.groups(data, width - self.conditioning.width()) {
+            // A source row carries the condition of the data row that it was drawn with.
+            let points = |all: &[f32], stride: usize| -> Vec<f64> {
+                let mut points = Vec::with_capacity(group.len() * (dim + values));
+                for &row in &group {
+                    points.extend(all[row * stride..][..dim].iter().map(|&value| f64::from(value)));
+                    points.extend(
+                        data[(row + 1) * width - values..][..values]
+                            .iter()
+                            .map(|&value| self.weight.sqrt() * f64::from(value)),
+                    );
+                }
+                points
+            };
+            let chosen =
+                self.choose(&points(data, width), &points(source, dim), dim + values, rng)?;
+            for (&row, member) in group.iter().zip(chosen) {
+                result[row * dim..][..dim].copy_from_slice(&source[group[member] * dim..][..dim]);
+            }
+        }
+        Ok(result)
+    }
+
+    fn choose(
+        &self,
+        data: &[f64],
+        source: &[f64],
+        dim: usize,
+        rng: &mut Rng,
+    ) -> Result<Vec<usize>> {
+        let Matching::Sinkhorn(regularization) = self.matching else {
+            return Ok(transport::assign(data, source, dim)?.targets);
+        };
+        let plan = transport::sinkhorn(
+            data,
+            source,
+            dim,
+            regularization,
+            SINKHORN_TOLERANCE,
+            SINKHORN_ITERATIONS,
+        )?;
+        ensure!(
+            plan.converged,
+            "Sinkhorn did not converge at the regularisation {regularization}; raise it with more bridge noise, or use exact OT"
+        );
+        let count = source.len() / dim;
+        let draw = |masses: &[f64]| {
+            let mut left = rng.random::<f64>() / count as f64;
+            let is_reached = |mass: &f64| {
+                left -= mass;
+                left < 0.0
+            };
+            masses.iter().position(is_reached).unwrap_or(count - 1)
+        };
+        Ok(plan.masses.chunks_exact(count).map(draw).collect())
+    }
+}

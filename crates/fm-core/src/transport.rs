@@ -1,0 +1,63 @@
+//! Optimal transport between sets of row-major points, under the squared distance.
+//!
+//! # Errors
+//! Every function refuses an empty or oversized set. [`Error::NonFinite`] names the first row that
+//! holds a NaN or an infinity.
+
+pub use fm_kernels::transport::{Assignment, MAX_GAP, Plan};
+
+use crate::{Error, Result, ensure};
+
+/// The most points in a set; their costs take a gigabyte.
+pub const MAX_POINTS: usize = 16_384;
+
+fn count(points: &[f64], dim: usize) -> Result<usize> {
+    let values = points.len();
+    ensure!(
+        values > 0 && values.is_multiple_of(dim),
+        "{values} values do not make one or more rows of {dim}"
+    );
+    ensure!(
+        values / dim <= MAX_POINTS,
+        "{} points are more than the {MAX_POINTS} that can be matched at once",
+        values / dim
+    );
+    points
+        .iter()
+        .position(|value| !value.is_finite())
+        .map_or(Ok(values / dim), |index| Err(Error::NonFinite { row: index / dim }))
+}
+
+/// The permutation with the least total squared distance, certified to within [`MAX_GAP`].
+pub fn assign(a: &[f64], b: &[f64], dim: usize) -> Result<Assignment> {
+    Error::check_shape("the second set", &[count(a, dim)?, dim], &[count(b, dim)?, dim])?;
+    Ok(fm_kernels::transport::assign(a, b, dim))
+}
+
+/// The squared 2-Wasserstein distance. Sets of different sizes are repeated up to their least common
+/// multiple, which must be within [`MAX_POINTS`].
+pub fn wasserstein_squared(a: &[f64], b: &[f64], dim: usize) -> Result<f64> {
+    let (rows, others) = (count(a, dim)?, count(b, dim)?);
+    let common = (rows..=MAX_POINTS).step_by(rows).find(|common| common.is_multiple_of(others));
+    let common = common.ok_or_else(|| Error::Invalid(format!("sets of {rows} and {others} points have no common size up to {MAX_POINTS}; make them equal")))?;
+    Ok(assign(&a.repeat(common / rows), &b.repeat(common / others), dim)?.cost)
+}
+
+/// The plan that minimises its cost plus `regularization` times its negative entropy. Iteration ends
+/// when at most `tolerance` of the mass is misplaced; [`Plan::converged`] says whether it did.
+pub fn sinkhorn(
+    a: &[f64],
+    b: &[f64],
+    dim: usize,
+    regularization: f64,
+    tolerance: f64,
+    iterations: usize,
+) -> Result<Plan> {
+    let entries = count(a, dim)? * count(b, dim)?;
+    ensure!(entries <= 1 << 26, "Sinkhorn takes at most 8192 by 8192 points");
+    ensure!(
+        regularization > 0.0 && regularization.is_finite(),
+        "Sinkhorn needs a positive regularisation, not {regularization}"
+    );
+    Ok(fm_kernels::transport::sinkhorn([a, b], dim, regularization, tolerance, iterations))
+}

@@ -1,0 +1,11 @@
+//! Optimal transport between point sets under the squared distance, on the host.
+
+mod auction;
+mod costs;
+mod prices;
+mod scan;
+mod sinkhorn;
+
+pub use auction::{Assignment, MAX_GAP, assign};
+pub use prices::PricedPoints;
+pub use sinkhorn::{Plan, sinkhorn};

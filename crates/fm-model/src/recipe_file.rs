@@ -1,0 +1,103 @@
+//! Changes to a recipe, from a TOML file or from text.
+
+use std::path::{Path, PathBuf};
+
+use fm_data::Table;
+use serde_json::Value;
+
+use crate::error::At;
+use crate::preset::SINKHORN_BRIDGE;
+use crate::{Error, Pairing, Preset, Recipe, Result, Task};
+
+/// A preset, and the changes that a TOML file makes to it.
+#[derive(Clone, Debug, Default)]
+pub struct RecipeSource {
+    base: Preset,
+    changes: toml::Table,
+    path: PathBuf,
+}
+
+impl RecipeSource {
+    /// The preset of that name, or else the TOML file at that path. The file's key `base` names the
+    /// preset that it changes.
+    pub fn open(name_or_path: impl AsRef<Path>) -> Result<Self> {
+        let path = name_or_path.as_ref();
+        match path.to_string_lossy().parse() {
+            Ok(base) => return Ok(Self { base, ..Self::default() }),
+            Err(error) if path.extension().is_none() && !path.exists() => {
+                return Err(
+                    fm_core::Error::Invalid(format!("{error}, or give a .toml file")).into()
+                );
+            }
+            Err(_) => {}
+        }
+        let text = std::fs::read_to_string(path).at(path)?;
+        let mut changes: toml::Table = text.parse().map_err(|error| Error::file(path, error))?;
+        let base = changes.remove("base").map(toml::Value::try_into).transpose();
+        let base = base.map_err(|error| Error::file(path, format!("base: {}", error.message())))?;
+        Ok(Self { base: base.unwrap_or_default(), changes, path: path.into() })
+    }
+
+    /// The recipe for `table`, after `adjust`. The preset is fitted to the coupling and the objective
+    /// that come out of that.
+    pub fn recipe(&self, table: &Table, adjust: &dyn Fn(Recipe) -> Recipe) -> Result<Recipe> {
+        let Recipe { coupling, objective, .. } = adjust(self.changed(self.base.recipe(table))?);
+        self.changed(self.base.recipe_for(table, Task { coupling, objective })).map(adjust)
+    }
+
+    /// `recipe` with the file's changes.
+    pub fn changed(&self, mut recipe: Recipe) -> Result<Recipe> {
+        if self.changes.contains_key("minutes") {
+            recipe.steps = None;
+        }
+        // One key at a time, so that an error names its key.
+        for (key, value) in &self.changes {
+            recipe = with_field(&recipe, key, value)
+                .map_err(|reason| Error::file(&self.path, format!("{key}: {reason}")))?;
+        }
+        Ok(recipe)
+    }
+}
+
+impl Recipe {
+    /// This recipe with one `KEY=VALUE` changed. The value is TOML, or text that needs no quotes.
+    pub fn with(&self, change: &str) -> Result<Self> {
+        let invalid = |reason: &dyn std::fmt::Display| {
+            fm_core::Error::Invalid(format!("'{change}': {reason}"))
+        };
+        let (key, value) =
+            change.split_once('=').ok_or_else(|| invalid(&"a change looks like schedule=trig"))?;
+        let value = value.trim().parse().unwrap_or_else(|_| toml::Value::from(value.trim()));
+        let mut recipe = with_field(self, key.trim(), &value).map_err(|reason| invalid(&reason))?;
+        if recipe.coupling == Pairing::Sinkhorn && recipe.bridge == 0.0 {
+            recipe.bridge = SINKHORN_BRIDGE;
+        }
+        Ok(recipe)
+    }
+}
+
+fn with_field(
+    recipe: &Recipe,
+    key: &str,
+    value: &toml::Value,
+) -> Result<Recipe, Box<dyn std::error::Error>> {
+    let mut fields: serde_json::Map<String, Value> =
+        serde_json::from_value(serde_json::to_value(recipe)?)?;
+    let key = &key.replace('-', "_");
+    if !fields.contains_key(key) {
+        let nearest = fields
+            .keys()
+            .max_by(|a, b| strsim::jaro_winkler(a, key).total_cmp(&strsim::jaro_winkler(b, key)));
+        return Err(format!(
+            "a recipe has no such key; did you mean '{}'?",
+            nearest.map_or("", String::as_str)
+        )
+        .into());
+    }
+    let value = serde_json::to_value(value)?;
+    if value.is_null() {
+        return Err("the number is not finite".into());
+    }
+    fields.insert(key.to_owned(), value);
+    Ok(serde_json::from_value(fields.into())?)
+}

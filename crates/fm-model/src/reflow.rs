@@ -1,0 +1,83 @@
+//! Straightening a trained flow by learning from the ends of its own paths (Liu et al., 2022).
+
+use fm_core::{FixedPairs, NamedSchedule, Prediction, Rows, TimeSampler, ensure};
+use xxhash_rust::xxh3::xxh3_64;
+
+use crate::split::Split;
+use crate::{
+    Generator, Given, Job, Model, Objective, Pairing, Recipe, Result, Sampling, Spec, Start,
+};
+
+/// The multiply-adds that one network call on all pairs may take, and the range of their number.
+const PAIR_WORK: f64 = 2e10;
+const PAIR_RANGE: (usize, usize) = (20_000, 500_000);
+const MAX_PAIR_VALUES: usize = 50_000_000;
+
+impl Generator {
+    /// The default recipe for reflowing this generator. With `distill`, the result knows only one
+    /// Euler step, and spends all its capacity on it.
+    pub fn reflow_recipe(&self, distill: bool) -> Recipe {
+        let (teacher, dim) = (&self.spec.recipe, self.spec.codec.dim());
+        let times = if distill {
+            TimeSampler::START
+        } else {
+            TimeSampler::beta(0.25, 1.0).expect("both shapes are positive")
+        };
+        Recipe {
+            scale: teacher.scale,
+            held_out: if teacher.model == Model::Exact { 0.0 } else { teacher.held_out },
+            schedule: NamedSchedule::Linear,
+            prediction: Prediction::Velocity,
+            coupling: Pairing::Independent,
+            time_sampler: times,
+            steps: Some(10_000),
+            condition_dropout: if distill { 0.0 } else { teacher.condition_dropout },
+            nfe: if distill { 1 } else { 4 },
+            ..crate::Preset::Default.sized(usize::MAX / 2, dim, crate::Task::default())
+        }
+    }
+
+    /// The spec of the model that reflows this one by `recipe`.
+    pub fn reflow_spec(&self, recipe: Recipe) -> Result<Spec> {
+        ensure!(
+            self.summary.is_finished,
+            "the run to reflow is unfinished; go on with `fm train --resume` first"
+        );
+        let identity = format!("{:?}{:?}", self.spec, self.summary);
+        let teacher = Some(format!("{:016x}", xxh3_64(identity.as_bytes())));
+        let spec = Spec { recipe, reflows: self.spec.reflows + 1, teacher, ..self.spec.clone() };
+        spec.check().map(|()| spec)
+    }
+}
+
+impl Job {
+    /// Draws pairs from `teacher`, and prepares to train on them. `spec` comes from
+    /// [`Generator::reflow_spec`]. The teacher's data is not needed.
+    pub fn reflow(spec: Spec, teacher: &Generator) -> Result<Self> {
+        let (dim, width) = (spec.codec.dim(), spec.codec.width());
+        let count = teacher
+            .affordable_rows(PAIR_WORK)
+            .clamp(PAIR_RANGE.0, PAIR_RANGE.1)
+            .min(MAX_PAIR_VALUES / width);
+        let nfe = (teacher.spec.recipe.objective == Objective::Cfm)
+            .then_some(teacher.spec.recipe.nfe.clamp(32, 64));
+        let sampler = Sampling { nfe, ..Sampling::default() }.sampler(&teacher.spec)?;
+        // Not the seeds of sampling, whose starts the new model would otherwise have trained on.
+        let order = teacher.order(Start::Random(count), &Given::Training, !spec.recipe.seed)?;
+        let (mut starts, mut ends) = (Vec::new(), Vec::new());
+        for carried in teacher.carry(sampler, order) {
+            let carried = carried?;
+            starts.extend(carried.starts);
+            ends.extend(carried.codes);
+        }
+        let split = Split { train: Rows::new(ends, width)?, held_out: None };
+        let pairs = FixedPairs::new(&Rows::new(starts, dim)?, &split.train)?;
+        Self::assemble(
+            spec,
+            split,
+            teacher.memory.clone(),
+            (Box::new(pairs), None),
+            &teacher.device,
+        )
+    }
+}

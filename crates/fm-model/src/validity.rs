@@ -1,0 +1,93 @@
+//! Which ways of training are mathematically sound, and what a trained model may be asked.
+
+use fm_core::transport::MAX_POINTS;
+use fm_core::{Prediction, TimeSampler, ensure};
+
+use crate::{Model, Objective, Pairing, Result, Sampling, Spec};
+
+const MAX_EXACT_VALUES: usize = 2_000_000;
+
+impl Spec {
+    /// Why `x_t` is not data plus independent Gaussian noise, if it is not. The score, SDE sampling
+    /// and changes of schedule rest on that.
+    pub(crate) fn why_not_gaussian(&self) -> Option<String> {
+        let recipe = &self.recipe;
+        let reasons = [
+            (self.reflows > 0, "reflow ties each noise to its data".into()),
+            (self.source.is_some(), "the source is a data set".into()),
+            (
+                recipe.coupling != Pairing::Independent,
+                format!("the coupling {} ties noise to data", recipe.coupling),
+            ),
+            (recipe.bridge > 0.0, "the path has a bridge".into()),
+        ];
+        reasons.into_iter().find_map(|(applies, reason)| applies.then_some(reason))
+    }
+
+    /// Whether the model knows only one Euler step.
+    pub fn is_distilled(&self) -> bool {
+        self.recipe.time_sampler == TimeSampler::START
+    }
+
+    /// Refuses what could not be trained, or sampled afterwards.
+    pub(crate) fn check(&self) -> Result<()> {
+        let (recipe, conditioning) = (&self.recipe, self.codec.conditioning());
+        recipe.check(self.shape())?;
+        if let Some(reason) = self.why_not_gaussian() {
+            ensure!(
+                recipe.prediction != Prediction::Score,
+                "a score needs independent Gaussian noise, but {reason}"
+            );
+            ensure!(
+                recipe.model != Model::Exact,
+                "the exact field needs independent Gaussian noise, but {reason}"
+            );
+        }
+        let is_velocity = recipe.prediction == Prediction::Velocity;
+        ensure!(
+            is_velocity || recipe.bridge == 0.0,
+            "with a bridge, the {} does not determine the velocity",
+            recipe.prediction
+        );
+        ensure!(
+            !self.is_distilled() || self.reflows > 0 && is_velocity,
+            "training only at t = 0 gives the data's mean unless the pairs come from `fm reflow`"
+        );
+        if recipe.objective == Objective::MeanFlow {
+            ensure!(
+                is_velocity && recipe.bridge == 0.0 && !self.is_distilled(),
+                "meanflow learns mean velocities, so it takes no other prediction and no bridge"
+            );
+        }
+        if recipe.model == Model::Exact {
+            ensure!(
+                conditioning.width() == 0 && recipe.objective == Objective::Cfm,
+                "the exact model takes no condition and no objective"
+            );
+            ensure!(
+                self.rows * self.codec.dim() <= MAX_EXACT_VALUES,
+                "the exact model visits every row at every step, so it takes at most {MAX_EXACT_VALUES} values; use fewer rows"
+            );
+        }
+        let most = if recipe.coupling == Pairing::Sinkhorn { MAX_POINTS / 2 } else { MAX_POINTS };
+        let is_pooled = matches!(recipe.coupling, Pairing::Ot | Pairing::Sinkhorn);
+        ensure!(
+            !is_pooled || recipe.pool.max(recipe.batch_size) <= most,
+            "the coupling {} matches at most {most} rows at once; lower --pool or --batch-size",
+            recipe.coupling
+        );
+        ensure!(
+            recipe.coupling != Pairing::Sinkhorn || recipe.bridge > 0.0,
+            "Sinkhorn's regularisation is twice the square of --bridge, so that must be above 0"
+        );
+        ensure!(
+            recipe.coupling != Pairing::Semidiscrete || conditioning.values == 0,
+            "semidiscrete OT cannot respect a continuous condition; use --coupling ot"
+        );
+        ensure!(
+            self.reflows == 0 || recipe.coupling == Pairing::Independent && recipe.bridge == 0.0,
+            "reflow takes its pairs from the first model, so it takes no coupling and no bridge"
+        );
+        Sampling::default().sampler(self).map(drop)
+    }
+}
