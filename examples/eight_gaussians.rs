@@ -23,7 +23,9 @@ const CLASS: Option<usize> = Some(2);
 const X: Option<usize> = Some(3);
 
 /// The name, the condition, the coupling, whether it respects the condition, and the published W2².
-const ROWS: [(&str, Option<usize>, Pairing, bool, [f64; 2]); 5] = [
+type Row = (&'static str, Option<usize>, Pairing, bool, [f64; 2]);
+
+const ROWS: [Row; 5] = [
     ("None, independent", None, Pairing::Independent, true, [6.232, 0.120]),
     ("None, OT", None, Pairing::Ot, true, [0.072, 0.050]),
     ("Class, OT that ignores it", CLASS, Pairing::Ot, false, [0.483, 0.462]),

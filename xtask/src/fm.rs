@@ -75,10 +75,13 @@ impl Fm {
 
     /// Milliseconds per training step. Leaves a run of this shape in the folder `timed`.
     pub fn step_ms(&self, backend: &str, shape: Shape) -> Result<f64> {
-        let seconds = marginal_seconds(4, |steps| {
-            number(&self.json(&Self::plain(backend, shape, steps, "timed"))?, "train_seconds")
-        })?;
-        Ok(1e3 * seconds)
+        self.training_ms(|steps| Self::plain(backend, shape, steps, "timed"))
+    }
+
+    /// Milliseconds per step of the training command that `arguments` gives for a number of steps.
+    pub fn training_ms(&self, arguments: impl Fn(usize) -> String) -> Result<f64> {
+        Ok(1e3
+            * marginal_seconds(4, |steps| number(&self.json(&arguments(steps))?, "train_seconds"))?)
     }
 
     /// Microseconds per row and network evaluation for the run `timed`, noise and writing included.

@@ -15,6 +15,8 @@ enum Part {
     Speed,
     /// Adaptive sampling and likelihood, against flow_matching on the same weights
     Solvers,
+    /// Minibatch optimal transport, against TorchCFM
+    Transport,
     /// Peak memory of training and sampling
     Memory,
     /// Time to a good model; the textbook recipe takes PyTorch over five minutes
@@ -24,7 +26,7 @@ enum Part {
 #[derive(clap::Args)]
 pub struct Args {
     /// What to measure
-    #[arg(value_delimiter = ',', default_value = "speed,solvers,memory,quality")]
+    #[arg(value_delimiter = ',', default_value = "speed,solvers,transport,memory,quality")]
     parts: Vec<Part>,
     /// The sizes for `speed`, as BATCHxWIDTH
     #[arg(long, value_delimiter = ',', default_value = "2048x256,512x128,256x64,1000x200,300x50")]
@@ -42,6 +44,7 @@ pub fn run(fm: &Fm, args: &Args) -> Result<()> {
     args.parts.iter().try_for_each(|part| match part {
         Part::Speed => speed(fm, &python, args),
         Part::Solvers => solvers(fm, &python),
+        Part::Transport => transport(fm, &python),
         Part::Memory => memory(fm),
         Part::Quality => quality(fm, &python),
     })
@@ -148,6 +151,28 @@ fn solvers(fm: &Fm, python: &Python) -> Result<()> {
                 error("ours.npy")?,
             ]);
         }
+    }
+    Ok(())
+}
+
+fn transport(fm: &Fm, python: &Python) -> Result<()> {
+    let table = Table::new(
+        "Minibatch optimal transport",
+        &["Measure                      ", "Batch", "TorchCFM, ms", "fm, ms         "],
+    );
+    // Matching is timed here as a whole step of a network with one hidden unit, which only adds to it.
+    let jobs = [("step", 256, "64,64,64"), ("step", 1024, "64,64,64"), ("match", 1024, "1")];
+    for (job, batch, hidden) in jobs {
+        let peer = number(
+            &python.json("transport.py", &format!("{job} {batch}"), &[&fm.file("pairs.npy")])?,
+            "ms",
+        )?;
+        let ours = fm.training_ms(|steps| {
+            format!("train pairs.npy --recipe plain --coupling ot --backend flex --batch-size {batch} --hidden {hidden} --steps {steps} --out pairs")
+        })?;
+        let measure =
+            if job == "step" { "training step at width 64" } else { "matching in 784 dimensions" };
+        table.row(&[measure.into(), batch.to_string(), figure(peer), with_ratio(ours, peer)]);
     }
     Ok(())
 }

@@ -11,6 +11,9 @@ use crate::{Error, Result, ensure};
 /// The most points in a set; their costs take a gigabyte.
 pub const MAX_POINTS: usize = 16_384;
 
+/// Larger values count as infinite, since the sum of their squares could be.
+const MAX_MAGNITUDE: f64 = 1e140;
+
 fn count(points: &[f64], dim: usize) -> Result<usize> {
     let values = points.len();
     ensure!(
@@ -24,7 +27,7 @@ fn count(points: &[f64], dim: usize) -> Result<usize> {
     );
     points
         .iter()
-        .position(|value| !value.is_finite())
+        .position(|value| value.is_nan() || value.abs() > MAX_MAGNITUDE)
         .map_or(Ok(values / dim), |index| Err(Error::NonFinite { row: index / dim }))
 }
 

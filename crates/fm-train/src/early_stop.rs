@@ -56,7 +56,7 @@ impl HeldOut {
         }
         let mut sum = 0.0;
         for (pairs, index) in self.batches.iter().zip(0..) {
-            let loss = objective.loss(
+            let loss = objective.held_out_loss(
                 model,
                 pairs.clone(),
                 &mut key.purpose("objective").index(index).rng(),

@@ -8,7 +8,7 @@ use fm_kernels::squared_error;
 use rand::RngExt;
 
 use crate::dropout::{self, DEFAULT_DROPOUT};
-use crate::{Loss, Objective};
+use crate::{Cfm, Loss, Objective};
 
 /// Half the time step of the central difference; Burn has no forward-mode derivatives.
 const DELTA: f64 = 1e-3;
@@ -114,5 +114,11 @@ impl<M: Network + Module> Objective<M> for MeanFlow {
                 .squeeze_dim(1);
         let weights = (errors.clone().without_autodiff() / dim as f64 + KNEE).sqrt().recip();
         Ok(Loss::by_time(errors * ((weights - 1.0) * is_span + 1.0), &time))
+    }
+
+    fn held_out_loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss> {
+        Cfm::new(self.path.clone(), self.times)
+            .condition_dropout(self.dropout)
+            .loss(model, pairs, rng)
     }
 }

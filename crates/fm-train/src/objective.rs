@@ -21,4 +21,9 @@ impl Loss {
 pub trait Objective<M> {
     /// The loss of `model` on `pairs`. All further randomness must come from `rng`.
     fn loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss>;
+
+    /// The loss that held-out checks compare. It must have a target that does not move with the model.
+    fn held_out_loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss> {
+        self.loss(model, pairs, rng)
+    }
 }

@@ -53,9 +53,16 @@ fn scores_are_log_densities_in_the_files_units_and_the_report_keeps_names_as_tex
     );
 
     let metrics = &shell.json("eval run test.csv")["metrics"];
-    for key in
-        ["sliced_wasserstein", "mmd2", "precision", "coverage", "mode_coverage", "nearness", "nll"]
-    {
+    for key in [
+        "w2_squared",
+        "sliced_wasserstein",
+        "mmd2",
+        "precision",
+        "coverage",
+        "mode_coverage",
+        "nearness",
+        "nll",
+    ] {
         assert_close(
             &[metrics[key]["model"].as_f64().unwrap()],
             &[metrics[key]["real"].as_f64().unwrap()],

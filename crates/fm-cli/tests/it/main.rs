@@ -1,5 +1,6 @@
 //! The `fm` binary, used as a user would use it.
 
+mod couplings;
 mod judging;
 mod main_job;
 mod runs;

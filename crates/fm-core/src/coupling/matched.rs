@@ -178,7 +178,14 @@ impl Matcher {
         rng: &mut Rng,
     ) -> Result<Vec<usize>> {
         let Matching::Sinkhorn(regularization) = self.matching else {
-            return Ok(transport::assign(data, source, dim)?.targets);
+            // The auction ends sooner when the smoother set does the bidding.
+            let mut chosen = vec![0; data.len() / dim];
+            transport::assign(source, data, dim)?
+                .targets
+                .into_iter()
+                .enumerate()
+                .for_each(|(member, row)| chosen[row] = member);
+            return Ok(chosen);
         };
         let plan = transport::sinkhorn(
             data,

@@ -91,7 +91,7 @@ impl Part {
         let (batch, draws) = (count.div_ceil(16).min(256), (EPOCHS * count).max(MIN_DRAWS));
         let (first, fall) = (
             0.2 / (dim as f64).sqrt(),
-            (count as f64).powf(2.0 / dim as f64).clamp(100.0, 30_000.0),
+            (10.0 * (count as f64).powf(2.0 / dim as f64)).clamp(100.0, 500_000.0),
         );
         for done in (0..draws).step_by(batch) {
             let raise = first * fall.powf(-(done as f64) / draws as f64);

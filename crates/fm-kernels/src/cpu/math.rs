@@ -1,5 +1,8 @@
 //! Elementary functions on whole vectors, good to a few units in the last place.
 
+use std::iter::Sum;
+use std::ops::AddAssign;
+
 use pulp::Simd;
 
 /// Adding this to a float below 2^22 leaves its nearest integer in the low mantissa bits.
@@ -90,19 +93,19 @@ pub fn sin_cos<S: Simd>(simd: S, turns: S::f32s) -> (S::f32s, S::f32s) {
 
 /// `sum(f(a[i], b[i]))`, in an order that vectorises and does not depend on the processor.
 #[inline(always)]
-pub fn sum_by(a: &[f32], b: &[f32], f: impl Fn(f32, f32) -> f32) -> f32 {
+pub fn sum_by<T: Copy + Default + AddAssign + Sum>(a: &[T], b: &[T], f: impl Fn(T, T) -> T) -> T {
     let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
-    let rest: f32 = a_rest.iter().zip(b_rest).map(|(&a, &b)| f(a, b)).sum();
+    let rest: T = a_rest.iter().zip(b_rest).map(|(&a, &b)| f(a, b)).sum();
     if a_blocks.is_empty() {
         return rest;
     }
-    let mut sums = [0.0; 16];
+    let mut sums = [T::default(); 16];
     for (a, b) in a_blocks.iter().zip(b_blocks) {
         for lane in 0..16 {
             sums[lane] += f(a[lane], b[lane]);
         }
     }
-    sums.iter().sum::<f32>() + rest
+    sums.into_iter().chain([rest]).sum()
 }
 
 pub fn sum_of_squares(values: &[f32]) -> f32 {

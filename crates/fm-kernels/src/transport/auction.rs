@@ -5,7 +5,7 @@
 
 use std::collections::VecDeque;
 
-use super::costs::Costs;
+use super::costs::{Costs, mean_cost};
 use super::scan::two_lowest;
 use crate::cpu::math::vectorized;
 use crate::cpu::matrix::{LINE, Matrix};
@@ -18,6 +18,8 @@ const MAX_DIRECT_DIM: usize = 16;
 /// A generous allowance for that product's mean error, where the mean cost is 1.
 const PRODUCT_ERROR: f64 = 1e-6;
 const SHRINK: f64 = 6.0;
+/// In increments. An uncontested row could bid far more, which would cost the prices their precision.
+const MAX_RAISE: f32 = 1000.0;
 /// Below this, scaled costs are the rounding of `f64` coordinates.
 const NEGLIGIBLE: f64 = 1e-28;
 const FREE: usize = usize::MAX;
@@ -47,20 +49,12 @@ pub fn assign(a: &[f64], b: &[f64], dim: usize) -> Assignment {
     } else {
         solve(&costs, dim)
     };
-    let squares = a
-        .chunks_exact(dim)
-        .zip(&targets)
-        .flat_map(|(point, &target)| point.iter().zip(&b[target * dim..]));
-    Assignment {
-        cost: squares.map(|(a, b)| (a - b) * (a - b)).sum::<f64>() / count as f64,
-        targets,
-        gap,
-    }
+    Assignment { cost: mean_cost(a, b, &targets), targets, gap }
 }
 
 fn solve(costs: &Costs, dim: usize) -> (Vec<usize>, f64) {
     let mut market = Market::new(costs, dim);
-    let mut increment = 0.2 / (dim as f64).sqrt();
+    let mut increment = 0.4 / (dim as f64).sqrt();
     loop {
         market.bid(increment as f32);
         let cost = costs.mean_of(&market.targets);
@@ -102,7 +96,7 @@ impl Market {
         let is_wide = dim > MAX_DIRECT_DIM;
         let matrix = if is_wide { costs.cross_terms() } else { Matrix::new(count, count) };
         let base = if is_wide {
-            costs.column_norms().iter().map(|norm| -norm).collect()
+            costs.column_norms().map(|norm| -norm).collect()
         } else {
             vec![0.0; count]
         };
@@ -167,7 +161,9 @@ impl Market {
                 let offer =
                     two_lowest(simd, &matrix.values[row * matrix.stride..][..width], prices);
                 let price = &mut prices[offer.column];
-                *price = (*price + (offer.second - offer.best + increment)).max(price.next_up());
+                *price = (*price
+                    + ((offer.second - offer.best).min(MAX_RAISE * increment) + increment))
+                    .max(price.next_up());
                 targets[row] = offer.column;
                 let outbid = std::mem::replace(&mut owners[offer.column], row);
                 if outbid != FREE {

@@ -1,103 +1,117 @@
 //! Squared distances between two point sets, whatever their offset and scale.
 
+use std::cell::OnceCell;
+
+use crate::cpu::math::sum_by;
 use crate::cpu::matmul::{Packed, product};
 use crate::cpu::matrix::{Matrix, View};
+use crate::cpu::parallel;
+
+/// Rows of the cost matrix in one product; their points stay in cache.
+const BLOCK_ROWS: usize = 96;
 
 /// Two sets, each moved to its own mean and both scaled so that the mean cost is 1. That changes
 /// every transport plan's cost by the same shift and factor.
 pub struct Costs {
     dim: usize,
     rows: Vec<f64>,
-    /// The second set, one axis after the other.
-    axes: Vec<f64>,
+    columns: Vec<f64>,
+    /// `columns` again, one axis after the other.
+    axes: OnceCell<Vec<f64>>,
     /// An original cost is this many of the scaled ones; 0 if each set is a single point.
     pub unit: f64,
 }
 
 impl Costs {
     pub fn new(a: &[f64], b: &[f64], dim: usize) -> Self {
-        let [mut rows, columns] = [a, b].map(|points| centred(points, dim));
-        let reach = rows
+        let [mut rows, mut columns] = [a, b].map(|points| centred(points, dim));
+        let unit: f64 = [&rows, &columns]
+            .map(|points| sum_by(points, points, |a, b| a * b) / (points.len() / dim) as f64)
             .iter()
-            .chain(&columns)
-            .fold(f64::MIN_POSITIVE, |reach, value| value.abs().max(reach));
-        let spread = |points: &[f64]| {
-            points.iter().map(|value| (value / reach).powi(2)).sum::<f64>()
-                / (points.len() / dim) as f64
-        };
-        let scale = reach * (spread(&rows) + spread(&columns)).sqrt();
-        let shrink = |value: f64| if scale > 0.0 { value / scale } else { 0.0 };
-        rows.iter_mut().for_each(|value| *value = shrink(*value));
-        let axes = (0..dim)
-            .flat_map(|axis| columns[axis..].iter().step_by(dim))
-            .map(|&value| shrink(value))
-            .collect();
-        Self { dim, rows, axes, unit: scale * scale }
+            .sum();
+        let shrink = if unit > 0.0 { unit.sqrt().recip() } else { 0.0 };
+        [&mut rows, &mut columns]
+            .into_iter()
+            .for_each(|points| points.iter_mut().for_each(|value| *value *= shrink));
+        Self { dim, rows, columns, axes: OnceCell::new(), unit }
     }
 
     /// The sizes of the two sets.
     pub fn shape(&self) -> [usize; 2] {
-        [self.rows.len() / self.dim, self.axes.len() / self.dim]
+        [self.rows.len() / self.dim, self.columns.len() / self.dim]
     }
 
     /// Writes the costs of `row` over `out`.
     #[inline(always)]
     pub fn write_row(&self, row: usize, out: &mut [f64]) {
+        let axes = self.axes.get_or_init(|| {
+            (0..self.dim)
+                .flat_map(|axis| self.columns[axis..].iter().step_by(self.dim))
+                .copied()
+                .collect()
+        });
         out.fill(0.0);
-        for (value, axis) in
-            self.rows[row * self.dim..].iter().zip(self.axes.chunks_exact(out.len()))
-        {
+        for (value, axis) in self.rows[row * self.dim..].iter().zip(axes.chunks_exact(out.len())) {
             out.iter_mut()
                 .zip(axis)
                 .for_each(|(sum, other)| *sum += (value - other) * (value - other));
         }
     }
 
-    /// The mean cost of sending each row `i` to `columns[i]`.
-    pub fn mean_of(&self, columns: &[usize]) -> f64 {
-        let terms = self.axes.chunks_exact(columns.len()).enumerate().map(|(axis, others)| {
-            let values = self.rows[axis..].iter().step_by(self.dim);
-            values
-                .zip(columns)
-                .map(|(value, &column)| (value - others[column]).powi(2))
-                .sum::<f64>()
-        });
-        terms.sum::<f64>() / columns.len() as f64
+    /// The mean cost of sending each row `i` to `targets[i]`.
+    pub fn mean_of(&self, targets: &[usize]) -> f64 {
+        mean_cost(&self.rows, &self.columns, targets)
     }
 
     /// `-2 a . b` in `f32`: the costs up to a term per row and one per column, by a matrix product.
     pub fn cross_terms(&self) -> Matrix {
-        let rows: Vec<f32> = self.rows.iter().map(|&value| -2.0 * value as f32).collect();
-        let axes: Vec<f32> = self.axes.iter().map(|&value| value as f32).collect();
-        product(
-            View::dense(&rows, self.dim),
-            Packed::new(&[View::dense(&axes, self.shape()[1])]).panels(),
-        )
+        let ([count, cols], dim) = (self.shape(), self.dim);
+        let single = |points: &[f64], factor: f32| {
+            points.iter().map(|&value| factor * value as f32).collect::<Vec<_>>()
+        };
+        let columns = Packed::new(&[View::dense(&single(&self.columns, 1.0), dim).transposed()]);
+        let mut matrix = Matrix::new(count, cols);
+        let blocks = self
+            .rows
+            .chunks(BLOCK_ROWS * dim)
+            .zip(matrix.values.chunks_mut(BLOCK_ROWS * matrix.stride));
+        parallel::map(parallel::shares(count * cols * dim), blocks, |(rows, out)| {
+            out.copy_from_slice(
+                &product(View::dense(&single(rows, -2.0), dim), columns.panels()).values,
+            );
+        });
+        matrix
     }
 
     /// The squared length of each point of the second set.
-    pub fn column_norms(&self) -> Vec<f64> {
-        let mut norms = vec![0.0; self.shape()[1]];
-        for axis in self.axes.chunks_exact(norms.len()) {
-            norms.iter_mut().zip(axis).for_each(|(norm, value)| *norm += value * value);
-        }
-        norms
+    pub fn column_norms(&self) -> impl Iterator<Item = f64> {
+        self.columns.chunks_exact(self.dim).map(|point| sum_by(point, point, |a, b| a * b))
     }
 }
 
+/// The mean squared distance from each row `i` of `a` to row `targets[i]` of `b`.
+pub fn mean_cost(a: &[f64], b: &[f64], targets: &[usize]) -> f64 {
+    let dim = a.len() / targets.len();
+    let cost = |(point, &target): (&[f64], &usize)| {
+        sum_by(point, &b[target * dim..][..dim], |a, b| (a - b) * (a - b))
+    };
+    a.chunks_exact(dim).zip(targets).map(cost).sum::<f64>() / targets.len() as f64
+}
+
 fn centred(points: &[f64], dim: usize) -> Vec<f64> {
-    // The first point goes first, so that a large offset costs no digits and equal points give 0.
-    let mut moved: Vec<f64> = points
-        .iter()
-        .zip(points[..dim].iter().cycle())
-        .map(|(value, first)| value - first)
-        .collect();
-    let (mut mean, count) = (vec![0.0; dim], (points.len() / dim) as f64);
-    moved.chunks_exact(dim).for_each(|point| {
-        mean.iter_mut().zip(point).for_each(|(mean, value)| *mean += value / count)
-    });
-    moved
-        .chunks_exact_mut(dim)
-        .for_each(|point| point.iter_mut().zip(&mean).for_each(|(value, mean)| *value -= mean));
+    // Offsets from the first point, so that a large offset costs no digits and equal points give 0.
+    let (first, mut mean, share) =
+        (&points[..dim], vec![0.0; dim], dim as f64 / points.len() as f64);
+    for point in points.chunks_exact(dim) {
+        mean.iter_mut()
+            .zip(point.iter().zip(first))
+            .for_each(|(mean, (value, first))| *mean += (value - first) * share);
+    }
+    let mut moved = Vec::with_capacity(points.len());
+    for point in points.chunks_exact(dim) {
+        moved.extend(
+            point.iter().zip(first).zip(&mean).map(|((value, first), mean)| value - first - mean),
+        );
+    }
     moved
 }

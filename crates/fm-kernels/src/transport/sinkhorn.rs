@@ -5,6 +5,7 @@
 //! (Schmitzer, 2019).
 
 use super::costs::Costs;
+use crate::cpu::math::sum_by;
 
 const STAGE_RATIO: f64 = 4.0;
 const STAGE_ITERATIONS: usize = 10;
@@ -140,10 +141,5 @@ impl State {
 
 #[inline(always)]
 fn dot(a: &[f64], b: &[f64]) -> f64 {
-    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
-    let mut sums = [0.0; 16];
-    for (a, b) in a_blocks.iter().zip(b_blocks) {
-        (0..16).for_each(|lane| sums[lane] += a[lane] * b[lane]);
-    }
-    sums.iter().sum::<f64>() + a_rest.iter().zip(b_rest).map(|(a, b)| a * b).sum::<f64>()
+    sum_by(a, b, |a, b| a * b)
 }

@@ -5,7 +5,7 @@ use fm_core::{
     AffinePath, Component, ExactField, Mixture, NamedSchedule, Prediction, Query, Readout,
     StandardNormal,
 };
-use fm_sample::{Divergence, Grid, Sampler, Solver};
+use fm_sample::{Divergence, Grid, Guidance, Sampler, Solver};
 use fm_testkit::{assert_close, deviation, moments, normal, precise, reference_field, values};
 
 fn paths() -> [AffinePath; 5] {
@@ -139,4 +139,37 @@ fn settings_that_do_not_go_together_are_refused() {
         Sampler::new(Solver::Dopri5).tolerance(1e-3).grid(Grid::Cosine),
     ];
     refused.iter().for_each(|sampler| assert!(sampler.check().is_err(), "{sampler:?}"));
+}
+
+#[test]
+fn guidance_mixes_the_two_fields_in_its_interval_and_counts_both() {
+    // The velocity is the row's condition, or 0 without one.
+    let network = |_: Tensor<2>, query: &Query| query.condition.clone().unwrap().narrow(1, 0, 1);
+    let run = |guidance| {
+        let sampler = Sampler::new(Solver::Euler)
+            .steps(4)
+            .given(precise(vec![1.0, -2.0], 1))
+            .guidance(guidance);
+        let solution = sampler.sample(&network, precise(vec![0.0; 2], 1)).unwrap();
+        (values(&solution.end), solution.nfe)
+    };
+    assert_eq!(run(Guidance::OFF), (vec![1.0, -2.0], 4.0));
+    assert_eq!(run(Guidance::new(0.0)), (vec![0.0, 0.0], 4.0));
+    assert_eq!(run(Guidance::new(3.0)), (vec![3.0, -6.0], 8.0));
+    assert_eq!(run(Guidance { scale: 3.0, interval: [0.4, 1.0] }), (vec![2.0, -4.0], 6.0));
+}
+
+#[test]
+fn mean_velocities_give_the_exact_flow_in_any_number_of_steps() {
+    let mean_of_growth = |x: Tensor<2>, query: &Query| {
+        let span = query.end.as_ref().unwrap().of_row(0) - query.time.of_row(0);
+        x * (span.exp_m1() / span)
+    };
+    for steps in 1..5 {
+        let solution = Sampler::new(Solver::MeanFlow)
+            .budget(steps)
+            .sample(&mean_of_growth, precise(vec![1.0], 1))
+            .unwrap();
+        assert_close(&[values(&solution.end)[0], solution.nfe], &[1f64.exp(), steps as f64], 1e-12);
+    }
 }
