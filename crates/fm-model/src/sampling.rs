@@ -106,7 +106,7 @@ impl Sampling {
             Some(solver) => Sampler::new(solver),
             None if self.tolerance.is_some() => Sampler::new(Solver::Tsit5),
             None if has_means && !needs_ode => Sampler::new(Solver::MeanFlow),
-            None if self.noise > 0.0 || self.log_density => {
+            None if self.noise > 0.0 || self.log_density || recipe.model == Model::Exact => {
                 Sampler::new(if budget < 2 * per_call { Solver::Euler } else { Solver::Midpoint })
             }
             None if grid.as_ref().and_then(Grid::fixed_steps).is_some() => {

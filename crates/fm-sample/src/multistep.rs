@@ -68,7 +68,9 @@ impl Stepper for Adams {
             self.times.remove(stale);
             self.slopes.remove(stale);
         }
-        let next = self.integrate(&x, 2, [from, to]);
+        // Towards a singular end the slopes are no polynomial, and Euler's step lands on the prediction.
+        let next =
+            self.integrate(&x, if context.field.is_singular(to) { 1 } else { 2 }, [from, to]);
         self.previous = Some(x);
         Ok((to, next))
     }

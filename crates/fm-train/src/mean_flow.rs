@@ -10,8 +10,6 @@ use rand::RngExt;
 use crate::dropout::{self, DEFAULT_DROPOUT};
 use crate::{Cfm, Loss, Objective};
 
-/// Half the time step of the central difference; Burn has no forward-mode derivatives.
-const DELTA: f64 = 1e-3;
 /// The share of rows that learn the velocity itself, at `s = t`.
 const INSTANT_SHARE: f64 = 0.4;
 /// The shares of the other rows that start at the source, and that end at the data.
@@ -19,12 +17,16 @@ const START_SHARE: f64 = 0.15;
 const END_SHARE: f64 = 0.6;
 /// A mean squared error per coordinate above this counts only like its root.
 const KNEE: f64 = 1e-3;
+/// The weight of those rows beside the velocity's.
+const SPAN_WEIGHT: f64 = 0.3;
 
 /// MeanFlow (Geng et al., 2025): the network learns `u(x, t, s)`, the mean velocity from `t` to `s`,
 /// so that one evaluation crosses any interval.
 ///
-/// Differentiating `(s - t) u` along the flow gives `u = v + (s - t) du/dt`. Rows with `s = t` learn
-/// `v` by flow matching. The others take `v` from the network too, so their target is free of noise.
+/// Rows with `s = t` learn the velocity `v` by flow matching. The others learn the MeanFlow identity
+/// `u = v + (s - t) du/dt` in its integral form: for any `r` between, the displacement from `t` to
+/// `s` is that from `t` to `r` plus that from there to `s`. This needs no derivative, which Burn could
+/// only approximate, and it gives better samples.
 #[derive(Clone, Debug)]
 pub struct MeanFlow {
     path: AffinePath,
@@ -56,30 +58,27 @@ impl MeanFlow {
     }
 }
 
-/// `v + (s - t) du/dt`, by the frozen `model`.
-fn identity(
+/// The mean velocity over each interval, as the frozen `model` gives it in two legs.
+fn in_two_legs(
     model: &impl Network,
     x: &Tensor<2>,
     query: &Query,
     [starts, ends]: [&[f64]; 2],
+    rng: &mut Rng,
 ) -> Tensor<2> {
-    let ask = |x: Tensor<2>, times: Vec<f64>, ends: &[f64]| {
-        let mut query = query.clone().until(ends.to_vec());
-        query.time = times.into();
+    let ask = |x: Tensor<2>, from: &[f64], to: &[f64]| {
+        let mut query = query.clone().until(to.to_vec());
+        query.time = from.to_vec().into();
         model.forward(x, &query)
     };
-    let velocity = ask(x.clone(), starts.into(), starts);
-    let [earlier, later] = [-DELTA, DELTA]
-        .map(|shift| starts.iter().map(|t| (t + shift).clamp(0.0, 1.0)).collect::<Vec<_>>());
-    let slopes: Vec<f64> = (0..starts.len())
-        .map(|row| (ends[row] - starts[row]) / (later[row] - earlier[row]))
-        .collect();
-    let [behind, ahead] = [earlier, later].map(|times| {
-        let shifts = Weight::PerRow(times.iter().zip(starts).map(|(moved, t)| moved - t).collect());
-        ask(combine(&[(1.0.into(), x), (shifts, &velocity)]), times, ends)
-    });
-    let change = combine(&[(1.0.into(), &ahead), ((-1.0).into(), &behind)]);
-    combine(&[(1.0.into(), &velocity), (Weight::PerRow(slopes), &change)])
+    let shares: Vec<f64> = starts.iter().map(|_| rng.random_range(0.1..0.9)).collect();
+    let legs: Vec<f64> =
+        (0..starts.len()).map(|row| shares[row] * (ends[row] - starts[row])).collect();
+    let middles: Vec<f64> = starts.iter().zip(&legs).map(|(start, leg)| start + leg).collect();
+    let first = ask(x.clone(), starts, &middles);
+    let second = ask(combine(&[(1.0.into(), x), (Weight::PerRow(legs), &first)]), &middles, ends);
+    let rests = shares.iter().map(|share| 1.0 - share).collect();
+    combine(&[(Weight::PerRow(shares), &first), (Weight::PerRow(rests), &second)])
 }
 
 impl<M: Network + Module> Objective<M> for MeanFlow {
@@ -99,20 +98,22 @@ impl<M: Network + Module> Objective<M> for MeanFlow {
             let (spans, mut query) =
                 (|tensor: Tensor<2>| tensor.narrow(0, instants, rows - instants), query);
             query.condition = query.condition.map(spans);
-            targets.push(identity(
+            targets.push(in_two_legs(
                 &model.valid(),
                 &spans(x.clone()),
                 &query,
                 [&starts[instants..], &ends[instants..]],
+                rng,
             ));
         }
         let errors = squared_error(output, Tensor::cat(targets, 0));
-        // The derivative is huge where the flow tears, and those few rows must not drown the rest.
+        // Errors are large where the flow tears, and those few rows must not drown the rest.
         // The velocity keeps its plain squared error, whose minimiser is the mean.
         let is_span =
             from_rows_like((0..rows).map(|row| f64::from(row >= instants)).collect(), 1, &x)
                 .squeeze_dim(1);
-        let weights = (errors.clone().without_autodiff() / dim as f64 + KNEE).sqrt().recip();
+        let weights =
+            (errors.clone().without_autodiff() / dim as f64 + KNEE).sqrt().recip() * SPAN_WEIGHT;
         Ok(Loss::by_time(errors * ((weights - 1.0) * is_span + 1.0), &time))
     }
 

@@ -6,9 +6,9 @@ use crate::{Batch, Coupling, Distribution, Independent, Key, Pairs, Result, Rng,
 
 /// Fitting takes time quadratic in the rows of a part, so larger classes are cut into parts.
 const MAX_PART_ROWS: usize = 16_384;
-/// Source draws per row while fitting, at least.
-const EPOCHS: usize = 60;
-const MIN_DRAWS: usize = 100_000;
+/// Fitting takes this many source draws, but within this range for each row.
+const DRAWS: usize = 500_000;
+const DRAWS_PER_ROW: (usize, usize) = (60, 1000);
 
 /// Optimal transport from the source to the whole data set (Mousavi-Hosseini et al., 2025).
 ///
@@ -88,7 +88,10 @@ impl Part {
         let mut points = PricedPoints::new(&Frame::of(&values, dim).apply(&values), dim);
         let frame = Frame::of(&pairs.source.draw(1024, rng), dim);
         // As in an auction, large raises settle the coarse balance and ever smaller ones the fine.
-        let (batch, draws) = (count.div_ceil(16).min(256), (EPOCHS * count).max(MIN_DRAWS));
+        let (batch, draws) = (
+            count.div_ceil(16).min(256),
+            DRAWS.clamp(DRAWS_PER_ROW.0 * count, DRAWS_PER_ROW.1 * count),
+        );
         let (first, fall) = (
             0.2 / (dim as f64).sqrt(),
             (10.0 * (count as f64).powf(2.0 / dim as f64)).clamp(100.0, 500_000.0),

@@ -51,10 +51,11 @@ fn each_solver_has_its_order_on_every_grid() {
                 deviation(&values(&solution.unwrap().end), &case.values("truth"))
             };
             // Fifth order would reach the precision of the reference.
-            let steps = if order == 5 { 20 } else { 64 };
+            // There the next term still shows, because these methods have a tiny leading one.
+            let (steps, allowed) = if order == 5 { (20, 1.5) } else { (64, 0.7) };
             let measured = (error(steps) / error(2 * steps)).log2();
             assert!(
-                (-0.2..1.0).contains(&(measured - f64::from(order))),
+                (-0.2..allowed).contains(&(measured - f64::from(order))),
                 "{solver} on {grid}: {measured}"
             );
         }
