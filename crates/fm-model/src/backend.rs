@@ -3,10 +3,13 @@ use fm_core::named_variants;
 
 use crate::{Error, Result};
 
-/// Below this many multiply-adds in one network call, a GPU's launches cost more than they save.
-const GPU_MIN_CALL: f64 = 1e8;
-/// Below this many in all, a GPU's start-up does.
-const GPU_MIN_TOTAL: f64 = 3e11;
+/// The multiply-adds a second of one CPU thread, and the threads beyond which that stops growing.
+const THREAD_SPEED: f64 = 3e10;
+const USEFUL_THREADS: usize = 8;
+/// A call that the CPU does faster than this is done before a GPU has launched its kernels.
+const GPU_MIN_CALL_SECONDS: f64 = 0.02;
+/// The same for a whole job and a GPU's start-up.
+const GPU_MIN_TOTAL_SECONDS: f64 = 20.0;
 
 /// Where to compute.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -61,7 +64,10 @@ impl Backend {
             Self::Flex => Ok(cpu(self, Device::flex())),
             Self::Wgpu => wgpu().map_err(Error::Backend),
             Self::Auto => {
-                let is_large = work.per_call >= GPU_MIN_CALL && work.total >= GPU_MIN_TOTAL;
+                let speed =
+                    THREAD_SPEED * fm_kernels::parallel::threads().min(USEFUL_THREADS) as f64;
+                let is_large = work.per_call / speed >= GPU_MIN_CALL_SECONDS
+                    && work.total / speed >= GPU_MIN_TOTAL_SECONDS;
                 let gpu =
                     is_large.then(wgpu).and_then(Result::ok).filter(|engine| !engine.is_software);
                 gpu.map_or_else(|| Self::Flex.open(), Ok)

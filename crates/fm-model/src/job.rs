@@ -71,7 +71,13 @@ impl Job {
         };
         let held_out =
             split.held_out.as_ref().map(|rows| coupling(&spec, kind, &start, rows)).transpose()?;
-        Self::assemble(spec, split, memory, (training, held_out.map(HeldOut::new)), device)
+        let held_out = held_out.map(|coupling| {
+            let mut rule = HeldOut::new(coupling);
+            // The variance of a scaled row.
+            rule.least_scale = if spec.recipe.scale { dim as f64 } else { 0.0 };
+            rule
+        });
+        Self::assemble(spec, split, memory, (training, held_out), device)
     }
 
     pub(crate) fn assemble(

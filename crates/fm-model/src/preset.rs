@@ -110,7 +110,7 @@ impl Preset {
         Recipe {
             scale: true,
             held_out: 0.1,
-            hidden: vec![(width + 2 * (dim / 8 * 8)).min(6 * width); 4],
+            hidden: vec![(width + 2 * (dim / 8 * 8)).min(3 * width); 4],
             waves,
             time_sampler: TimeSampler::logit_normal(1.5, 1.8).expect("the deviation is positive"),
             steps: Some(steps.min(500 + rows as u64 / 2)),

@@ -3,13 +3,16 @@
 use fm_core::tensor::{columns_of, to_vec};
 use fm_core::{Rows, ensure};
 use fm_data::Table;
-use fm_sample::{Divergence, Solver};
+use fm_sample::{Divergence, Solution, Solver};
 
 use crate::supply::{Order, Supply};
 use crate::{Generator, Model, Result, Sampling, Written};
 
 /// Above this many dimensions the divergence is estimated, with as many probes.
 const MAX_EXACT_DIM: usize = 64;
+/// Rows beyond this many deviations take fixed steps. Their distance decides their score, and they
+/// cross so many Fourier waves that an adaptive solver would stall.
+const FAR: f32 = 30.0;
 /// A code beyond this many deviations would overflow `f32` when squared. It scores minus infinity.
 const MAX_CODE: f32 = 1e15;
 
@@ -34,31 +37,47 @@ impl Generator {
         watch: &mut dyn FnMut(Written) -> Result<()>,
     ) -> Result<Vec<f64>> {
         let codec = &self.spec.codec;
-        let mut codes = codec.encode(table.rows())?;
-        let is_possible =
-            codes.chunks_exact_mut(codec.width()).zip(table.rows()).map(|(code, row)| {
-                let is_possible =
-                    codec.keeps_constants(row) && code.iter().all(|value| value.abs() < MAX_CODE);
-                if !is_possible {
-                    code.fill(0.0);
-                }
-                is_possible
-            });
-        let is_possible: Vec<bool> = is_possible.collect();
-        let densities = self
-            .score_codes(Rows::new(codes, codec.width())?, scoring, watch)?
-            .into_iter()
-            .zip(is_possible);
-        Ok(densities
-            .map(|(density, is_possible)| if is_possible { density } else { f64::NEG_INFINITY })
-            .collect())
+        let (codes, width) = (codec.encode(table.rows())?, codec.width());
+        let (mut near, mut far) = (Vec::new(), Vec::new());
+        for (index, (code, row)) in codes.chunks_exact(width).zip(table.rows()).enumerate() {
+            match code.iter().fold(0.0, |most, value| value.abs().max(most)) {
+                reach if reach > MAX_CODE || !codec.keeps_constants(row) => {}
+                reach if reach > FAR && self.spec.recipe.scale => far.push(index),
+                _ => near.push(index),
+            }
+        }
+        let fixed = Sampling {
+            solver: Some(Solver::Midpoint),
+            nfe: scoring.method.nfe.or(Some(64)),
+            tolerance: None,
+            ..scoring.method.clone()
+        };
+        let (mut densities, mut written) =
+            (vec![f64::NEG_INFINITY; table.count()], Written::default());
+        self.log_jacobian()?;
+        for (rows, scoring) in
+            [(near, scoring), (far, &Scoring { method: fixed, ..scoring.clone() })]
+        {
+            if !rows.is_empty() {
+                let part = Rows::new(
+                    rows.iter().flat_map(|row| &codes[row * width..][..width]).copied().collect(),
+                    width,
+                )?;
+                let found = self.score_codes(part, scoring, &mut |solution| {
+                    written.add(solution);
+                    watch(written)
+                });
+                rows.into_iter().zip(found?).for_each(|(row, density)| densities[row] = density);
+            }
+        }
+        Ok(densities)
     }
 
     pub(crate) fn score_codes(
         &self,
         codes: Rows,
         scoring: &Scoring,
-        watch: &mut dyn FnMut(Written) -> Result<()>,
+        watch: &mut dyn FnMut(&Solution<2>) -> Result<()>,
     ) -> Result<Vec<f64>> {
         let (log_jacobian, mut method) = (self.log_jacobian()?, scoring.method.clone());
         if method.tolerance.is_none() {
@@ -69,7 +88,7 @@ impl Generator {
         }
         let divergence = scoring.divergence.unwrap_or(self.default_divergence());
         let sampler = method.sampler(&self.spec)?.span(1.0, 0.0).divergence(divergence);
-        let (mut densities, mut written) = (Vec::new(), Written::default());
+        let mut densities = Vec::new();
         let (dim, width) = (self.spec.codec.dim(), self.spec.codec.width());
         let part = |columns: std::ops::Range<usize>| {
             Rows::new(columns_of(codes.values(), width, columns.clone()), columns.len())
@@ -82,10 +101,9 @@ impl Generator {
         };
         for carried in self.carry(sampler, order) {
             let solution = carried?.solution;
-            written.add(&solution);
+            watch(&solution)?;
             let chunk = to_vec::<f64, 1>(solution.log_density.expect("a divergence was set"))?;
             densities.extend(chunk.iter().map(|density| density + log_jacobian));
-            watch(written)?;
         }
         Ok(densities)
     }

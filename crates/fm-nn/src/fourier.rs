@@ -11,6 +11,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::{Shape, layers};
 
+/// Wider rows get one more output, a factor on `x_t`. With it the layers need not carry the noise of
+/// every column through to cancel it, and can be narrower than the row.
+const MAX_UNGATED_DIM: usize = 16;
+
 /// The Fourier features of a [`FourierMlp`].
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -97,7 +101,13 @@ impl FourierMlp {
         config.check()?;
         let (shape, key) = (shape.into(), Key::new(seed).purpose("weights"));
         let Shape { dim, .. } = shape;
-        let layers = layers::init(2 * config.waves + shape.inputs(2), hidden, dim, key, device)?;
+        let layers = layers::init(
+            2 * config.waves + shape.inputs(2),
+            hidden,
+            dim + usize::from(dim > MAX_UNGATED_DIM),
+            key,
+            device,
+        )?;
         let frequencies = Param::from_tensor(config.frequencies(dim, key.purpose("waves"), device));
         Ok(Self {
             layers,
@@ -145,6 +155,16 @@ impl FourierMlp {
         layers::op(&self.layers, context, Some(waves))
     }
 
+    /// The layers' correction, and their factor on `x` if they give one.
+    fn split(&self, output: Tensor<2>, x: &Tensor<2>) -> (Tensor<2>, Option<Tensor<2>>) {
+        let dim = self.shape.dim;
+        if dim <= MAX_UNGATED_DIM {
+            return (output, None);
+        }
+        let gate = output.clone().narrow(1, dim, 1);
+        (output.narrow(1, 0, dim) + gate.clone() * x.clone(), Some(gate))
+    }
+
     /// The baseline for `x` plus the layers' `correction`. It is linear, so it serves derivatives too.
     fn corrected(&self, x: &Tensor<2>, correction: &Tensor<2>, query: &Query) -> Tensor<2> {
         let [mean, deviation] = query.time.weights(|t| self.baseline(t));
@@ -154,7 +174,7 @@ impl FourierMlp {
 
 impl Network for FourierMlp {
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
-        self.corrected(&x, &self.op(&x, query).forward(x.clone()), query)
+        self.corrected(&x, &self.split(self.op(&x, query).forward(x.clone()), &x).0, query)
     }
 
     fn forward_with_vjps(
@@ -163,11 +183,21 @@ impl Network for FourierMlp {
         query: &Query,
         vectors: &[Tensor<2>],
     ) -> (Tensor<2>, Vec<Tensor<2>>) {
-        let (correction, products) = layers::vjps(&self.op(&x, query), x.clone(), vectors);
-        let products = vectors
-            .iter()
-            .zip(&products)
-            .map(|(vector, product)| self.corrected(vector, product, query));
+        let with_gate = |vector: &Tensor<2>| match self.shape.dim {
+            ..=MAX_UNGATED_DIM => vector.clone(),
+            _ => Tensor::cat(vec![vector.clone(), (vector.clone() * x.clone()).sum_dim(1)], 1),
+        };
+        let (output, products) = layers::vjps(
+            &self.op(&x, query),
+            x.clone(),
+            &vectors.iter().map(with_gate).collect::<Vec<_>>(),
+        );
+        let (correction, gate) = self.split(output, &x);
+        let products = vectors.iter().zip(products).map(|(vector, product)| {
+            let product =
+                gate.iter().fold(product, |product, gate| product + gate.clone() * vector.clone());
+            self.corrected(vector, &product, query)
+        });
         (self.corrected(&x, &correction, query), products.collect())
     }
 

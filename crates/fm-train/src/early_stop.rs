@@ -25,6 +25,8 @@ pub struct HeldOut {
     pub pairs: usize,
     /// The relative rise over the lowest loss that counts as worse.
     pub tolerance: f64,
+    /// Rises are relative to this if the loss is lower, as it is when pairs are nearly determined.
+    pub least_scale: f64,
     /// Stop after this many worse checks in a row.
     pub patience: usize,
 }
@@ -37,6 +39,7 @@ impl HeldOut {
             batches: Vec::new(),
             pairs: 8 * CHECK_BATCH,
             tolerance: 0.003,
+            least_scale: 0.0,
             patience: 6,
         }
     }
@@ -84,11 +87,11 @@ impl Watch {
     }
 
     /// Takes a check's result, and says whether to keep the model that was checked.
-    pub fn accepts(&mut self, step: u64, loss: f64, tolerance: f64) -> bool {
+    pub fn accepts(&mut self, step: u64, loss: f64, rule: &HeldOut) -> bool {
         let lowest = self.lowest.map_or(loss, |lowest| lowest.min(loss));
-        let is_within = |share: f64| loss <= lowest + share * lowest.abs();
+        let is_within = |share: f64| loss <= lowest + share * lowest.abs().max(rule.least_scale);
         (self.lowest, self.last_step) = (Some(lowest), step);
-        self.worse_checks = if is_within(tolerance) { 0 } else { self.worse_checks + 1 };
+        self.worse_checks = if is_within(rule.tolerance) { 0 } else { self.worse_checks + 1 };
         if is_within(TIE) {
             self.kept_step = step;
         }

@@ -175,7 +175,7 @@ impl<M: Module> Trainer<M> {
             return self.diverge(step);
         }
         self.progress.history.held_out.push((step, loss));
-        if self.progress.watch.accepts(step, loss, held_out.tolerance) {
+        if self.progress.watch.accepts(step, loss, held_out) {
             self.kept = Some(parameters::values(&model));
         }
         Ok(())

@@ -42,9 +42,12 @@ fn scores_are_log_densities_in_the_files_units_and_the_report_keeps_names_as_tex
     let [bias, spread] = moments(scores.iter().zip(&truth).map(|(score, truth)| score - truth));
     assert!(bias.abs() < 0.05 && spread < 0.25, "{bias} {spread}");
 
-    shell.write("odd.csv", "note,c,a,<img src=x onerror=alert(1)>\nusual,5e4,-0.002,0\nodd,5e4,0.002,-3\nhuge,1e300,0,0\n");
+    shell.write("odd.csv", "note,c,a,<img src=x onerror=alert(1)>\nusual,5e4,-0.002,0\nodd,5e4,0.002,-3\nhuge,1e300,0,0\nsentinel,0,99999,0\n");
     let odd = shell.columns("score run odd.csv").remove(0);
-    assert!(odd[0] > odd[1] + 5.0 && odd[2] == f64::NEG_INFINITY, "{odd:?}");
+    assert!(
+        odd[0] > odd[1] + 5.0 && odd[2] == f64::NEG_INFINITY && (-1e20..-1e9).contains(&odd[3]),
+        "{odd:?}"
+    );
     shell.run("sample run -n 50 --log-density --tolerance 1e-5 --out drawn.csv");
     assert_close(
         &shell.columns("score run drawn.csv")[0],

@@ -53,3 +53,18 @@ fn fused_jacobian_products_equal_those_of_autodiff() {
         assert_close(&found, &expected, 1e-4);
     }
 }
+
+#[test]
+fn the_gate_of_wide_rows_is_part_of_the_jacobian() {
+    let (device, task, query) =
+        (Device::flex(), (AffinePath::linear(), Prediction::Velocity), Query::at(0.8));
+    let network = FourierMlp::new(20, &[8], &FourierConfig::default(), task, 0, &device).unwrap();
+    let (x, vectors) = (normal([31, 20], 0, &device), [normal([31, 20], 1, &device)]);
+    let (output, found) = network.forward_with_vjps(x.clone(), &query, &vectors);
+    let (same, expected) = fm_core::vjps_by_autodiff(x, &vectors, &|x| network.forward(x, &query));
+    assert_close(
+        &[output, found[0].clone()].map(|part| values(&part)).concat(),
+        &[same, expected[0].clone()].map(|part| values(&part)).concat(),
+        1e-4,
+    );
+}
