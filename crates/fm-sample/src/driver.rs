@@ -45,7 +45,12 @@ pub fn integrate(
 }
 
 pub fn check_finite(x: &Tensor<2>, t: f64, context: &Context<'_>) -> Result<()> {
-    match to_vec::<f32, 2>(x.clone())?.iter().position(|value| !value.is_finite()) {
+    let values = to_vec::<f32, 2>(x.clone())?;
+    // Without an early exit this pass vectorises, and the search runs only on failure.
+    if values.iter().fold(true, |all, value| all & value.is_finite()) {
+        return Ok(());
+    }
+    match values.iter().position(|value| !value.is_finite()) {
         Some(index) => Err(Error::NonFinite { row: index / x.dims()[1], t, nfe: (context.nfe)() }),
         None => Ok(()),
     }

@@ -63,17 +63,27 @@ pub fn exp2<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
     let shifted = simd.add_f32s(x, simd.splat_f32s(ROUNDER));
     let fraction = simd.sub_f32s(x, simd.sub_f32s(shifted, simd.splat_f32s(ROUNDER)));
     let exponent = simd.wrapping_dyn_shl_u32s(bytemuck::cast(shifted), simd.splat_u32s(23));
-    bytemuck::cast(simd.add_u32s(bytemuck::cast(polynomial(simd, EXP2, fraction)), exponent))
+    // Estrin's scheme, whose chain of dependent steps is shorter than Horner's.
+    let square = simd.mul_f32s(fraction, fraction);
+    let mut power = polynomial(simd, [EXP2[0], EXP2[1]], fraction);
+    power = simd.mul_add_e_f32s(power, square, polynomial(simd, [EXP2[2], EXP2[3]], fraction));
+    power = simd.mul_add_e_f32s(power, square, polynomial(simd, [EXP2[4], EXP2[5]], fraction));
+    bytemuck::cast(simd.add_u32s(bytemuck::cast(power), exponent))
 }
 
+/// Writes `exp(-x)` for each of `values` over `out`.
+///
+/// A sigmoid in one loop is so long a chain that the processor idles, so this is a pass of its own.
 #[inline(always)]
-pub fn sigmoid<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
+pub fn exp_of_negative<S: Simd>(simd: S, values: &[S::f32s], out: &mut [S::f32s]) {
     // The bound also keeps subnormal numbers, which are slow, out of later products.
-    let bound = simd.splat_f32s(60.0);
-    let power = simd.mul_f32s(x, simd.splat_f32s(-std::f32::consts::LOG2_E));
-    let power = simd.max_f32s(simd.min_f32s(power, bound), simd.neg_f32s(bound));
-    let one = simd.splat_f32s(1.0);
-    simd.div_f32s(one, simd.add_f32s(one, exp2(simd, power)))
+    let (bound, scale) = (simd.splat_f32s(60.0), simd.splat_f32s(-std::f32::consts::LOG2_E));
+    for (out, x) in out.iter_mut().zip(values) {
+        *out = exp2(
+            simd,
+            simd.max_f32s(simd.min_f32s(simd.mul_f32s(*x, scale), bound), simd.neg_f32s(bound)),
+        );
+    }
 }
 
 /// The sine and cosine of an angle given in turns.

@@ -51,11 +51,10 @@ impl Plan {
     /// backwards while it is in cache, so no tape is kept.
     pub fn vjps(&self, vectors: &[Host]) -> (Vec<f32>, Vec<Vec<f32>>) {
         let (weights, transposed) = (self.pack(), self.pack_transposed(true));
-        let tile_rows = TILE_ROWS / 2;
         let mut output = vec![0.0; self.rows * self.outputs()];
-        let tiles = output.chunks_mut(tile_rows * self.outputs()).enumerate();
+        let tiles = output.chunks_mut(TILE_ROWS * self.outputs()).enumerate();
         let by_tile = parallel::map(self.shares(), tiles, |(index, output)| {
-            let tile = self.run_tile(&weights, index * tile_rows, output, true);
+            let tile = self.run_tile(&weights, index * TILE_ROWS, output, true);
             let gradient = |vector: &Host| {
                 let mut share = Share { x: Vec::new(), layers: Vec::new() };
                 self.pull_back(&tile, vector, &transposed, false, &mut share);

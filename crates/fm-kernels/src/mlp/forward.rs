@@ -13,7 +13,9 @@ use crate::cpu::{host::Host, parallel};
 
 /// A multiple of every micro-kernel's height.
 const ROW_BLOCK: usize = 12;
-pub const TILE_ROWS: usize = 16 * ROW_BLOCK;
+pub const TILE_ROWS: usize = 8 * ROW_BLOCK;
+/// A weight gradient is read and written once per tile, so training takes taller ones.
+const TAPE_TILE_ROWS: usize = 2 * TILE_ROWS;
 
 pub struct Layer {
     pub weight: Host,
@@ -127,8 +129,8 @@ impl Plan {
         let shared = (!record || !self.is_small()).then(pack);
         let (shares, outputs) = (self.shares(), self.outputs());
         let share_rows = self.rows.div_ceil(shares);
-        let tile_rows =
-            share_rows.div_ceil(share_rows.div_ceil(TILE_ROWS)).next_multiple_of(ROW_BLOCK);
+        let most = if record { TAPE_TILE_ROWS } else { TILE_ROWS };
+        let tile_rows = share_rows.div_ceil(share_rows.div_ceil(most)).next_multiple_of(ROW_BLOCK);
         // Recorded rows are split evenly, so that gradients are summed in a fixed order. Otherwise
         // each tile goes to whichever thread is free.
         let job_rows = if record || share_rows < tile_rows { share_rows } else { tile_rows };
