@@ -1,7 +1,7 @@
 """Score point samples independently of the product. Prints one line of JSON.
 
-    python judge_points.py checkerboard SAMPLES.npy
-    python judge_points.py rms A.npy B.npy
+python judge_points.py checkerboard SAMPLES.npy
+python judge_points.py rms A.npy B.npy
 """
 
 import json
@@ -16,7 +16,7 @@ Points = NDArray[np.floating]
 def checkerboard(x: Points) -> dict[str, float]:
     """Share of samples off the squares of [-2,2]^2, and total variation on a 16x16 grid."""
     on = (np.abs(x) < 2).all(1) & (np.floor(x).sum(1) % 2 == 0)
-    seen = np.histogram2d(*x[on].T, bins=16, range=[[-2, 2], [-2, 2]])[0] / len(x)
+    seen = np.histogram2d(x[on, 0], x[on, 1], bins=16, range=[[-2, 2], [-2, 2]])[0] / len(x)
     square = np.arange(16) // 4
     wanted = ((square[:, None] + square) % 2 == 0) / 128
     stray = 1 - on.mean()

@@ -14,10 +14,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from baseline import Mlp
 from flow_matching.solver import ODESolver
 from safetensors.torch import load_file
 from torch import Tensor
+
+from baseline import Mlp
 
 ROWS = 16384
 CHUNKS = (1024, 4096, ROWS)

@@ -11,8 +11,9 @@ import sys
 
 import numpy as np
 import torch
-from baseline import Mlp, cfm_loss, descend, median_seconds
 from torchcfm import OTPlanSampler
+
+from baseline import Mlp, cfm_loss, descend, median_seconds
 
 
 def main(job: str, batch: int, out: str) -> dict[str, float]:
