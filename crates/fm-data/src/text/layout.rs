@@ -98,6 +98,9 @@ impl Layout {
             .map_or(width, |last| last + 1);
 
         let mut names = find_names(&rows[..start], used, &numeric, header != Some(false))?;
+        // A row between the header and the first number is data with gaps, and must not vanish.
+        let is_names = |row: &Row| names.is_some() && header_names(row, used, &numeric) == names;
+        start = rows[..start].iter().rposition(is_names).map_or(start, |index| index + 1);
         let is_header = header
             .unwrap_or_else(|| numeric.is_empty() || looks_like_names(&rows[start..], &numeric));
         if names.is_none() && is_header {
@@ -212,7 +215,7 @@ fn looks_like_names(rows: &[Row], numeric: &[usize]) -> bool {
         cells.skip_while(|cell| cell.is_empty()).map(|cell| cell.parse().ok()).collect()
     };
     let counts_up = whole_numbers(&rows[0]).is_some_and(|numbers| {
-        (numbers.len() > 2 || numbers[0] == 0)
+        (numbers.len() > 2 || numbers.first() == Some(&0))
             && numbers.array_windows().all(|[a, b]| a.checked_add(1) == Some(*b))
     });
     numeric.iter().any(|&column| is_word(rows[0].cell(column)))

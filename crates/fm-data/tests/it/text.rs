@@ -79,6 +79,7 @@ fn errors_name_the_file_the_row_and_the_column() {
         ("x,y\n1,2\n#N/A,4\n5,6\n", "row 2 (line 3), column 'x': the value is missing"),
         ("x,y\n#DIV/0!,2\n3,4\n5,6\n7,8\n", "row 1 (line 2), column 'x'"),
         ("x,y\nkg,m\n3,4\n5,6\n7,8\n", "both 'x,y' and 'kg,m' could be the header"),
+        ("name,x\nann,\nbob,2\ncy,3\n", "row 1 (line 2)"),
         ("x,y\nNA,NA\n3,4\n5,6\n", "row 1 (line 2), column 'x': the value is missing"),
         ("1,2\n3,\n5,6\n", "row 2 (line 2), column 2: the value is missing"),
         ("x,y\n1,2\n3\n5,6\n", "row 2 (line 3) has 1 cells"),
