@@ -7,15 +7,13 @@ use crate::table::{Table, figure};
 
 const REFERENCE: &str = "flex";
 const AGREEMENT_SHAPE: Shape = Shape { batch: 256, width: 64 };
-/// The most multiply-adds per layer and step that a software adapter is given by default.
-const SOFTWARE_LIMIT: usize = 256 * 64 * 64;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// The sizes to measure, as BATCHxWIDTH
     #[arg(long, value_delimiter = ',', default_value = "256x64,512x128,2048x256")]
     shapes: Vec<Shape>,
-    /// Measure a software adapter at every size, however long it takes
+    /// Time a software adapter too, though each size takes it many minutes
     #[arg(long)]
     all: bool,
 }
@@ -57,7 +55,11 @@ pub fn run(fm: &Fm, args: &Args) -> Result<()> {
             difference(REFERENCE)?,
             difference(backend)?,
         ]);
-        usable.push((backend, is_software));
+        if is_software && !args.all {
+            notes.push("Skipped wgpu's speed: each size takes a software adapter many minutes; --all includes it.".into());
+        } else {
+            usable.push(backend);
+        }
     }
 
     let header = [
@@ -70,12 +72,7 @@ pub fn run(fm: &Fm, args: &Args) -> Result<()> {
     ];
     let table = Table::new("Speed, with the plain recipe", &header);
     for &shape in &args.shapes {
-        for &(backend, is_software) in &usable {
-            if is_software && !args.all && shape.batch * shape.width * shape.width > SOFTWARE_LIMIT
-            {
-                notes.push(format!("Skipped wgpu at {shape}: a software adapter would take minutes; --all includes it."));
-                continue;
-            }
+        for &backend in &usable {
             let (step, eval) = (fm.step_ms(backend, shape)?, fm.eval_us(backend, 512)?);
             let figures =
                 [step, 1e3 * shape.batch as f64 / step, eval, 1e6 / 16.0 / eval].map(figure);
