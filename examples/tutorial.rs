@@ -12,7 +12,7 @@ use fm_sample::{Sampler, Solver};
 use fm_train::{Cfm, Decay, TrainConfig, Trainer};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let steps = std::env::args().nth(1).map_or(Ok(2000), |steps| steps.parse())?;
+    let steps = std::env::args().nth(1).map_or(Ok(5000), |steps| steps.parse())?;
     let device = Device::flex();
 
     // Pair noise with data, draw a time, and regress on the velocity of the line between them.

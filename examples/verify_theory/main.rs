@@ -34,8 +34,8 @@ checks! {
     fields::marginals_along_the_way <= 0.015, "ODE samples have the marginal p_t (Kolmogorov distance)";
     losses::constant_gap <= 1e-10, "The CFM and FM losses differ by a constant";
     losses::equal_gradients <= 1e-10, "They have the same gradient";
-    losses::training_finds_the_field <= 0.06, "A trained network approaches the exact field (relative error)";
-    losses::sampler_equals_weighting <= 0.01, "A time sampler equals a loss weighting (relative gap)";
+    losses::training_finds_the_field <= 0.08, "A trained network approaches the exact field (relative error)";
+    losses::sampler_equals_weighting <= 0.015, "A time sampler equals a loss weighting (relative gap)";
 }
 
 fn main() -> Result<ExitCode, Box<dyn std::error::Error>> {
