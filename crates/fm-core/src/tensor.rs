@@ -40,3 +40,8 @@ pub fn from_rows_like(values: Vec<f64>, cols: usize, like: &Tensor<2>) -> Tensor
 pub fn columns_of(values: &[f32], width: usize, columns: std::ops::Range<usize>) -> Vec<f32> {
     values.chunks_exact(width).flat_map(|row| &row[columns.clone()]).copied().collect()
 }
+
+/// The squared distance over the values that `a` and `b` both have, summed in `f64`.
+pub fn squared_distance(a: &[f32], b: &[f32]) -> f64 {
+    a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2)).sum()
+}

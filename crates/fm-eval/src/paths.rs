@@ -1,3 +1,4 @@
+use fm_core::tensor::squared_distance;
 use fm_core::{Error, Result, Rows, ensure};
 
 /// The shape of a flow's trajectories, averaged over them.
@@ -23,8 +24,7 @@ impl PathShape {
                 &[from.count(), from.values().len()],
                 &[to.count(), to.values().len()],
             )?;
-            let squares: f64 =
-                from.values().iter().zip(to.values()).map(|(a, b)| f64::from(b - a).powi(2)).sum();
+            let squares = squared_distance(from.values(), to.values());
             Ok(squares / (end - start) / from.count() as f64)
         };
         let energy =

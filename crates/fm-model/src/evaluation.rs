@@ -134,12 +134,9 @@ impl Evaluation<'_> {
         let points = |codes: &Rows| self.judge.view(&codes.head(rows));
         let wide = |rows: Rows| rows.values().iter().copied().map(f64::from).collect::<Vec<_>>();
         let reference = points(&self.judge.reference)?;
+        let (dim, reference) = (reference.dim(), wide(reference));
         let measure = |codes| -> Result<f64> {
-            Ok(wasserstein_squared(
-                &wide(points(codes)?),
-                &wide(reference.clone()),
-                reference.dim(),
-            )?)
+            Ok(wasserstein_squared(&wide(points(codes)?), &reference, dim)?)
         };
         let meaning = "exact transport cost, on at most 1,000 rows";
         self.figures.insert(

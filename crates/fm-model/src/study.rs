@@ -1,6 +1,7 @@
 //! Experiments that change one thing at a time, judged by samples at equal NFE.
 
 use burn::tensor::Device;
+use fm_core::tensor::squared_distance;
 use fm_core::{Rows, ensure};
 use fm_data::Table;
 use fm_sample::{Grid, Solver};
@@ -96,9 +97,7 @@ impl SolverStudy {
 }
 
 fn root_mean_square(a: &Rows, b: &Rows) -> f64 {
-    (a.values().iter().zip(b.values()).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>()
-        / a.values().len() as f64)
-        .sqrt()
+    (squared_distance(a.values(), b.values()) / a.values().len() as f64).sqrt()
 }
 
 /// Changes to a recipe, one at a time and over several seeds. Training losses are not compared:

@@ -4,6 +4,7 @@ use burn::tensor::Device;
 use rand::RngExt;
 
 use super::ahead::Ahead;
+use crate::tensor::squared_distance;
 use crate::transport::{self, MAX_POINTS};
 use crate::{
     Batch, Conditioning, Coupling, Distribution, Error, Independent, Key, Pairs, Result, Rng,
@@ -120,15 +121,12 @@ struct Matcher {
 impl Matcher {
     /// Sets the weight so that only a fixed share of other pairings beats a row's own.
     fn calibrate(&mut self, [source, data]: [Vec<f32>; 2]) {
-        let distance = |a: &[f32], b: &[f32]| {
-            a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2)).sum::<f64>()
-        };
         let rows: Vec<&[f32]> = data.chunks_exact(self.width).collect();
         let first_value = self.width - self.conditioning.values;
         let break_even = source.chunks_exact(self.dim).zip(rows.array_windows()).map(
             |(source, [own, other])| {
-                (distance(source, own) - distance(source, other))
-                    / distance(&own[first_value..], &other[first_value..])
+                (squared_distance(source, own) - squared_distance(source, other))
+                    / squared_distance(&own[first_value..], &other[first_value..])
             },
         );
         let mut weights: Vec<f64> = break_even.filter(|weight| weight.is_finite()).collect();
