@@ -6,6 +6,7 @@ mod peers;
 mod process;
 mod python;
 mod table;
+mod tables;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -33,12 +34,15 @@ enum Task {
     BenchBackends(backends::Args),
     /// fm beside PyTorch on this machine
     BenchPeers(peers::Args),
+    /// Quality and speed on every table in a folder
+    BenchTables(tables::Args),
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
     let outcome = fm::Fm::new(cli.fm, cli.release).and_then(|fm| match cli.task {
         Task::BenchBackends(args) => backends::run(&fm, &args),
+        Task::BenchTables(args) => tables::run(&fm, &args),
         Task::BenchPeers(args) => peers::run(&fm, &args),
     });
     outcome.map_or_else(

@@ -100,17 +100,8 @@ impl Report {
 
     /// Adds a table, whose first row is its header, and notes on it to the text.
     pub fn table(&mut self, rows: &[Vec<String>], notes: &[String]) {
-        let width =
-            |column: usize| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0);
-        for row in rows {
-            let cells: String = row
-                .iter()
-                .enumerate()
-                .map(|(column, cell)| format!("{cell:<0$}  ", width(column)))
-                .collect();
-            self.text += &format!("{}\n", cells.trim_end());
-        }
-        self.text += &format!("\n{}\n", notes.join("\n"));
+        self.text += &format!("{}\n", aligned(rows));
+        notes.iter().for_each(|note| self.text += &format!("{note}\n"));
     }
 
     /// Adds a line with the files that were written.
@@ -125,4 +116,25 @@ impl Report {
     pub fn line(&mut self, label: &str, value: impl std::fmt::Display) {
         self.text += &format!("{label:<14}{value}\n");
     }
+}
+
+/// Lines with the cells of `rows` in columns. A user's text cannot steer the terminal.
+pub fn aligned(rows: &[Vec<String>]) -> String {
+    let shown = |cell: &String| {
+        cell.chars()
+            .map(|letter| if letter.is_control() { ' ' } else { letter })
+            .collect::<String>()
+    };
+    let widths: Vec<usize> = (0..rows[0].len())
+        .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0))
+        .collect();
+    let line = |row: &Vec<String>| {
+        let cells: String = row
+            .iter()
+            .zip(&widths)
+            .map(|(cell, &width)| format!("{:<width$}  ", shown(cell)))
+            .collect();
+        format!("{}\n", cells.trim_end())
+    };
+    rows.iter().map(line).collect()
 }

@@ -92,11 +92,11 @@ pub fn run(study: &Study, common: &Common) -> Result<Report> {
         }
         Study::Training { data, source, changes, seeds, read, recipe, .. } => {
             let named = RecipeSource::open(recipe.recipe.as_deref().unwrap_or(Path::new("quick")))?;
-            let origin = read.origin(data.as_deref(), source.as_deref(), None)?;
+            let origin = named.typed(read.origin(data.as_deref(), source.as_deref(), None)?);
             let table = origin.load()?;
             let (source, base) = (
                 origin.load_source(&table)?,
-                named.recipe(&table, &|base| recipe.apply(base, common.seed))?,
+                named.recipe(&table, source.is_some(), &|base| recipe.apply(base, common.seed))?,
             );
             let engine = common.backend.open_for(
                 Spec::new(&table, source.as_ref(), None, base.clone())?.training_workload(),

@@ -58,6 +58,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     for figure in &evaluation.figures {
         report.json["metrics"][figure.key] = json!({ "model": figure.model, "real": figure.real });
     }
+    (report.json["columns"], report.json["pairs"]) =
+        (json!(evaluation.columns), json!(evaluation.pairs));
+    evaluation.likeness_tables().iter().for_each(|table| report.table(table, &[]));
     report.table(&evaluation.table(), &evaluation.notes);
     let path = run.report_path();
     if path.exists() && !common.force {

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use fm_model::{Result, Run, Spec, Summary};
 use serde_json::{Value, json};
 
-use crate::common::{Common, Report};
+use crate::common::{Common, Report, aligned};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -27,7 +27,11 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         .as_ref()
         .map_or("a table in memory".into(), |origin| origin.data.display().to_string());
     report.line("data", format!("{source}: {}", size(spec)));
+    report.json["columns"] = columns_json(spec);
     match &schema.names {
+        _ if !schema.styles.is_empty() => {
+            report.text += &format!("\n{}\n", aligned(&columns(spec)))
+        }
         Some(names) => report.line("columns", names.join(", ").escape_debug()),
         None => report.line("items", format!("{} of shape {:?}", schema.dtype, schema.item_shape)),
     }
@@ -65,6 +69,30 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         report.text += &format!("{key} = {value}\n");
     }
     Ok(report)
+}
+
+/// The type of each column, as a table with a header. Of a long one, only the columns that are no
+/// plain numbers are listed beyond the first.
+pub fn columns(spec: &Spec) -> Vec<Vec<String>> {
+    const ALWAYS_LISTED: usize = 40;
+    let schema = spec.codec.schema();
+    let listed = (0..schema.dim())
+        .filter(|&column| column < ALWAYS_LISTED || !schema.kind(column).is_numeric());
+    let mut rows = vec![["column", "type", ""].map(String::from).to_vec()];
+    rows.extend(listed.map(|column| {
+        [schema.label(column)].into_iter().chain(spec.codec.describe(column)).collect()
+    }));
+    let left_out = schema.dim() + 1 - rows.len();
+    rows.extend(
+        (left_out > 0).then(|| vec![format!("{left_out} more"), "number".into(), String::new()]),
+    );
+    rows
+}
+
+/// The name and type of each column of a text file.
+pub fn columns_json(spec: &Spec) -> Value {
+    let schema = spec.codec.schema();
+    schema.styles.keys().map(|&column| json!({ "name": schema.label(column), "type": spec.codec.describe(column)[0] })).collect()
 }
 
 /// The size of the data, in words.

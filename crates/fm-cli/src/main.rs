@@ -3,6 +3,7 @@
 mod common;
 mod compare;
 mod eval;
+mod fill;
 mod info;
 mod method_args;
 mod progress;
@@ -21,6 +22,10 @@ use clap::{CommandFactory, Parser, Subcommand};
 use fm_model::{Error, Result};
 
 use common::{Common, Report, note};
+
+/// The system's allocator hands each step's tensors back to the kernel, and pays for new pages.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
 
 const EXAMPLES: &str = "\
 fm train checkerboard --out runs/board       # or a .csv or .npy file of your own
@@ -44,6 +49,8 @@ enum Command {
     Sample(sample::Args),
     /// Give each row of a file its log-density; the lowest are outliers
     Score(score::Args),
+    /// Draw the missing cells of a file, and leave the others as they are
+    Fill(fill::Args),
     /// Judge a run against held-out data, and write RUN/report.html
     Eval(eval::Args),
     /// Compare solvers, or training choices, at equal numbers of network evaluations
@@ -79,6 +86,7 @@ fn run(command: Command, common: &Common) -> Result<Report> {
         Command::Train(args) => train::run(&args, common),
         Command::Sample(args) => sample::run(&args, common),
         Command::Score(args) => score::run(&args, common),
+        Command::Fill(args) => fill::run(&args, common),
         Command::Eval(args) => eval::run(&args, common),
         Command::Compare(study) => compare::run(&study, common),
         Command::Reflow(args) => reflow::run(&args, common),

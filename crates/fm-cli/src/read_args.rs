@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use fm_data::{Builtin, DecimalMark, ReadOptions, Table};
+use fm_data::{Builtin, ColumnType, DateOrder, DecimalMark, ReadOptions, Schema, Source, Table};
 use fm_model::{Origin, Result, Spec};
 
 #[derive(clap::Args)]
@@ -14,6 +14,9 @@ pub struct ReadArgs {
     /// Columns that the model is given and does not generate: classes, also as text, or numbers
     #[arg(long = "condition", value_delimiter = ',', value_name = "A,B")]
     conditions: Vec<String>,
+    /// A column's type: number, integer, category, boolean, date, identifier or text
+    #[arg(long = "type", value_delimiter = ',', value_name = "A=TYPE", value_parser = typed)]
+    types: Vec<(String, ColumnType)>,
     /// A file with one class per row, which becomes the condition `label`
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
@@ -26,6 +29,18 @@ pub struct ReadArgs {
     /// point or comma, if the file leaves it open
     #[arg(long, value_name = "MARK")]
     decimal: Option<DecimalMark>,
+    /// day-first or month-first, if the file leaves it open
+    #[arg(long, value_name = "ORDER")]
+    dates: Option<DateOrder>,
+    /// Another spelling of a missing value, such as -999; repeat it for more
+    #[arg(long = "gap", value_name = "TEXT", allow_hyphen_values = true)]
+    gaps: Vec<String>,
+}
+
+fn typed(text: &str) -> Result<(String, ColumnType), String> {
+    let (name, kind) =
+        text.rsplit_once('=').ok_or("it takes a column and its type, such as zip=category")?;
+    Ok((name.into(), kind.trim().parse().map_err(|error: fm_core::Error| error.to_string())?))
 }
 
 impl ReadArgs {
@@ -58,6 +73,9 @@ impl ReadArgs {
             labels: locate(self.labels.as_deref())?.or(earlier.labels),
             header: (self.header || self.no_header).then_some(self.header).or(earlier.header),
             decimal: self.decimal.or(earlier.decimal),
+            types: earlier.types.into_iter().chain(self.types.iter().cloned()).collect(),
+            dates: self.dates.or(earlier.dates),
+            gaps: or(&self.gaps, earlier.gaps),
             builtin_rows: earlier.builtin_rows,
         };
         Ok(Origin {
@@ -67,20 +85,26 @@ impl ReadArgs {
         })
     }
 
-    /// Reads rows with the columns of `spec`'s data.
-    pub fn load_like(&self, path: &Path, spec: &Spec) -> Result<Table> {
+    /// The schema and the options for reading rows with the columns of `spec`'s data.
+    pub fn like(&self, spec: &Spec) -> Result<(Schema, ReadOptions)> {
         let (mut options, mut schema) =
             (self.origin(None, None, None)?.options, spec.codec.schema().clone());
-        if let (true, Some(trained)) = (self.columns.is_empty(), &spec.origin) {
-            (options.columns, options.conditions) =
-                (trained.options.columns.clone(), trained.options.conditions.clone());
+        let trained = spec.origin.as_ref().map(|origin| origin.options.clone()).unwrap_or_default();
+        options.gaps.extend(trained.gaps);
+        if self.columns.is_empty() {
+            (options.columns, options.conditions) = (trained.columns, trained.conditions);
         } else {
             schema.names = None;
         }
+        Ok((schema, options))
+    }
+
+    pub fn load_like(&self, path: &Path, spec: &Spec) -> Result<Table> {
+        let (schema, options) = self.like(spec)?;
         Ok(fm_data::load_like(path, &schema, &options)?)
     }
 }
 
 pub fn is_builtin(path: &Path) -> bool {
-    path.to_string_lossy().parse::<Builtin>().is_ok()
+    matches!(Source::of(path), Source::Builtin(_))
 }

@@ -24,10 +24,10 @@ pub struct Args {
     /// Start from these points, one sample each: in the units of --source, else standard normal
     #[arg(long, value_name = "FILE")]
     from: Option<PathBuf>,
-    /// Fix a condition; repeat it, or separate several with commas
+    /// Fix a column; repeat it, or separate several with commas
     #[arg(long, value_name = "A=VALUE", value_parser = assignments)]
     given: Vec<Assignments>,
-    /// A table with one row of conditions per sample, in order
+    /// A table with one row per sample: its conditions, or any columns if the model has none
     #[arg(long, value_name = "FILE", conflicts_with = "given")]
     given_file: Option<PathBuf>,
     /// Sample an SDE with this much noise; 1 is the reverse diffusion
@@ -65,17 +65,13 @@ impl Args {
     }
 
     fn given(&self, spec: &Spec) -> Result<Given> {
-        let (schema, is_asked) = (
-            spec.codec.schema().of_conditions(),
-            self.given_file.is_some() || !self.given.is_empty(),
-        );
-        fm_core::ensure!(
-            schema.dim() > 0 || !is_asked,
-            "the model has no conditions; train it with --condition or --labels"
-        );
+        let (schema, options) = (spec.codec.schema(), ReadOptions::default());
         Ok(match &self.given_file {
-            Some(path) => Given::Rows(fm_data::load_like(path, &schema, &ReadOptions::default())?),
-            None if is_asked => Given::Values(self.given.concat()),
+            Some(path) if schema.conditions.is_empty() => {
+                Given::Rows(fm_data::load_some_of(path, schema, &options)?)
+            }
+            Some(path) => Given::Rows(fm_data::load_like(path, &schema.of_conditions(), &options)?),
+            None if !self.given.is_empty() => Given::Values(self.given.concat()),
             None => Given::Training,
         })
     }

@@ -9,7 +9,7 @@ use fm_data::Table;
 use fm_model::{Engine, Error, Existing, Job, Model, Pairing, RecipeSource, Result, Run, Spec};
 use serde_json::json;
 
-use crate::common::{Common, Report, describe, note};
+use crate::common::{Common, Report, aligned, describe, note};
 use crate::info;
 use crate::progress::Progress;
 use crate::read_args::{ReadArgs, is_builtin};
@@ -84,6 +84,9 @@ pub fn finish(
     };
     note!("{verb} on {}, with {}", info::size(spec), describe(engine));
 
+    if !spec.codec.schema().styles.is_empty() {
+        note!("{}", aligned(&info::columns(spec)));
+    }
     let (started, mut progress) = (Instant::now(), Progress::start());
     let generator = job.run(&mut |now| {
         let loss = || now.history.recent().map_or(f64::NAN, |recent| recent.loss());
@@ -121,6 +124,11 @@ pub fn finish(
             preview.distance, preview.floor
         ),
     );
+    if let Some([samples, held_out]) = preview.nearness {
+        report.json["nearness"] = json!({ "samples": samples, "held_out": held_out });
+        report.line("nearness", format!("{samples:.4} to the nearest training row, and {held_out:.4} for held-out rows (far less means copying)"));
+    }
+    report.json["columns"] = info::columns_json(spec);
     report.files(&preview.files);
     report.line("next", format!("fm sample {} -n 10000 --out new.csv", args.out.display()));
     Ok(report)
@@ -135,13 +143,14 @@ fn plan(args: &Args, common: &Common) -> Result<(Spec, Table, Option<Table>)> {
         args.source.as_deref(),
         earlier.as_ref().and_then(|spec| spec.origin.as_ref()),
     )?;
+    origin = named.iter().fold(origin, |origin, named| named.typed(origin));
     let mut table = origin.load()?;
     let adjust = |recipe| {
         args.recipe.apply(recipe, common.seed.or(earlier.as_ref().map(|spec| spec.recipe.seed)))
     };
     let recipe = match (named, &earlier) {
         (None, Some(earlier)) => adjust(earlier.recipe.clone()),
-        (named, _) => named.unwrap_or_default().recipe(&table, &adjust)?,
+        (named, _) => named.unwrap_or_default().recipe(&table, origin.source.is_some(), &adjust)?,
     };
     // These two visit every row again and again, so a built-in set gives them fewer.
     let fewer = if recipe.model == Model::Exact {

@@ -68,7 +68,15 @@ impl Distribution for StandardNormal {
     }
 
     fn fill(&self, rows: &mut [f32], rng: &mut Rng) {
-        rows.fill_with(|| rng.sample(rand_distr::StandardNormal));
+        // Each block has a stream of its own, so that the threads can share a large draw.
+        const BLOCK: usize = 8192;
+        if rows.len() <= 2 * BLOCK {
+            return rows.fill_with(|| rng.sample(rand_distr::StandardNormal));
+        }
+        let key = Key::new(rng.random());
+        parallel::map(parallel::threads(), rows.chunks_mut(BLOCK).zip(0..), |(block, index)| {
+            self.fill(block, &mut key.index(index).rng())
+        });
     }
 }
 

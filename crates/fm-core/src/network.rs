@@ -1,5 +1,6 @@
-use burn::tensor::Tensor;
+use burn::tensor::{Device, Tensor};
 
+use crate::tensor::from_rows;
 use crate::{Time, Weight, combine};
 
 /// What a network is asked besides the state.
@@ -12,12 +13,36 @@ pub struct Query {
     pub end: Option<Time>,
     /// `[rows, k + 1]`: each row's condition followed by 1, or all 0 for a row without one.
     pub condition: Option<Tensor<2>>,
+    /// The part of each data row that is known, for a network that [takes it](Network::takes_known).
+    pub known: Option<Known>,
+}
+
+/// Data rows of which some values are known. Both tensors have the shape of the state.
+#[derive(Clone, Debug)]
+pub struct Known {
+    /// The known values, and 0 elsewhere.
+    pub values: Tensor<2>,
+    /// 1 where a value is still to be drawn, and 0 where it is known.
+    pub open: Tensor<2>,
+}
+
+impl Known {
+    /// From row-major `values` with `cols` columns, in which a NaN is open.
+    pub fn from_rows(values: &[f32], cols: usize, device: &Device) -> Self {
+        let mapped = |map: fn(f32) -> f32| {
+            from_rows(values.iter().copied().map(map).collect(), cols, device)
+        };
+        Self {
+            values: mapped(|value| if value.is_nan() { 0.0 } else { value }),
+            open: mapped(|value| value.is_nan().into()),
+        }
+    }
 }
 
 impl Query {
     /// A query at `time`.
     pub fn at(time: impl Into<Time>) -> Self {
-        Self { time: time.into(), end: None, condition: None }
+        Self { time: time.into(), end: None, condition: None, known: None }
     }
 
     /// Asks for the mean velocity up to `end`.
@@ -60,6 +85,11 @@ pub trait Network {
 
     /// Whether the prediction is undefined at `t`, an end of the path. Solvers then stay clear of it.
     fn is_singular(&self, _t: f64) -> bool {
+        false
+    }
+
+    /// Whether it was trained with [`Query::known`], and so draws the rest given those values.
+    fn takes_known(&self) -> bool {
         false
     }
 

@@ -1,47 +1,20 @@
 //! Choosing columns by name or number.
 
-use crate::error::Reason;
-use crate::{ReadOptions, Schema, Table};
+use std::collections::BTreeMap;
 
-/// The positions, from 0, that `wanted` picks from `count` columns: names, numbers from 1, or
-/// ranges of numbers such as `2-5`. A name wins over a number.
-fn select(wanted: &[String], names: Option<&[String]>, count: usize) -> Result<Vec<usize>, Reason> {
-    let names = names.unwrap_or_default();
-    let mut picked = Vec::new();
-    for item in wanted.iter().map(|item| item.trim()) {
-        let named: Vec<usize> = (0..names.len())
-            .filter(|&index| names[index] == item || names[index].strip_prefix('\'') == Some(item))
-            .collect();
-        let (first, last) = item.split_once('-').unwrap_or((item, item));
-        match (named.as_slice(), first.parse::<usize>(), last.parse::<usize>()) {
-            (&[index], ..) => picked.push(index),
-            ([_, _, ..], ..) => {
-                return Err(format!(
-                    "several columns are called '{item}'; pick one by its number, from 1"
-                )
-                .into());
-            }
-            (_, Ok(first), Ok(last)) if 1 <= first && first <= last && last <= count => {
-                picked.extend(first - 1..last)
-            }
-            _ if names.is_empty() => {
-                return Err(format!("there is no column '{item}'; without a header, columns are numbered 1 to {count}").into());
-            }
-            _ => {
-                return Err(format!(
-                    "there is no column '{item}'; the columns are {}",
-                    abridged(names)
-                )
-                .into());
-            }
-        }
-    }
-    let mut sorted = picked.clone();
-    sorted.sort_unstable();
-    match sorted.array_windows().find(|[a, b]| a == b) {
-        Some([index, _]) => Err(format!("column {} is asked for twice", index + 1).into()),
-        None => Ok(picked),
-    }
+use crate::error::Reason;
+use crate::words::{canonical, name_key};
+use crate::{ColumnType, ReadOptions, Schema, Table};
+
+/// The positions of `name` in `names`: spelled the same, or else nearly so.
+pub fn find_name(names: &[String], name: &str) -> Vec<usize> {
+    let matching = |key: fn(&str) -> String| {
+        let wanted = key(name);
+        (0..names.len()).filter(|&index| key(&names[index]) == wanted).collect::<Vec<_>>()
+    };
+    Some(matching(canonical))
+        .filter(|found| !found.is_empty())
+        .unwrap_or_else(|| matching(name_key))
 }
 
 /// A list for a message.
@@ -51,38 +24,130 @@ pub fn abridged(names: &[String]) -> String {
     names[..names.len().min(SHOWN)].join(",") + rest
 }
 
-/// The columns to read, and the places among them of the conditions.
-pub fn choose(
-    options: &ReadOptions,
-    names: Option<&[String]>,
-    count: usize,
-) -> Result<[Vec<usize>; 2], Reason> {
-    let mut picked = if options.columns.is_empty() {
-        (0..count).collect()
-    } else {
-        select(&options.columns, names, count)?
-    };
-    let conditions = select(&options.conditions, names, count)?;
-    picked.extend(conditions.iter().filter(|column| !picked.contains(column)).collect::<Vec<_>>());
-    let places = (0..picked.len()).filter(|&place| conditions.contains(&picked[place])).collect();
-    Ok([picked, places])
+/// The columns of a file.
+#[derive(Clone, Copy)]
+pub struct Header<'a> {
+    pub names: Option<&'a [String]>,
+    pub count: usize,
 }
 
-/// The table of the chosen columns of row-major `values`.
+/// The columns to read from a file.
+pub struct Choice {
+    /// Their positions in the file.
+    pub picked: Vec<usize>,
+    /// The places among them of the conditions.
+    pub conditions: Vec<usize>,
+    /// The types that were asked for, by place.
+    pub types: BTreeMap<usize, ColumnType>,
+}
+
+impl Header<'_> {
+    /// The positions, from 0, that `wanted` picks: names, numbers from 1, or ranges of numbers such
+    /// as `2-5`. A name wins over a number.
+    fn select(self, wanted: &[String]) -> Result<Vec<usize>, Reason> {
+        let (names, count, mut picked) = (self.names.unwrap_or_default(), self.count, Vec::new());
+        for item in wanted.iter().map(|item| item.trim()) {
+            let (first, last) = item.split_once('-').unwrap_or((item, item));
+            match (find_name(names, item).as_slice(), first.parse::<usize>(), last.parse::<usize>())
+            {
+                (&[index], ..) => picked.push(index),
+                ([_, _, ..], ..) => {
+                    return Err(format!(
+                        "several columns are called '{item}'; pick one by its number, from 1"
+                    )
+                    .into());
+                }
+                (_, Ok(first), Ok(last)) if 1 <= first && first <= last && last <= count => {
+                    picked.extend(first - 1..last)
+                }
+                _ if names.is_empty() => {
+                    return Err(format!("there is no column '{item}'; without a header, columns are numbered 1 to {count}").into());
+                }
+                _ => {
+                    return Err(format!(
+                        "there is no column '{item}'; the columns are {}",
+                        abridged(names)
+                    )
+                    .into());
+                }
+            }
+        }
+        let mut sorted = picked.clone();
+        sorted.sort_unstable();
+        match sorted.array_windows().find(|[a, b]| a == b) {
+            Some([index, _]) => Err(format!("column {} is asked for twice", index + 1).into()),
+            None => Ok(picked),
+        }
+    }
+
+    /// What `options` asks for. With `like`, the columns of that schema, with its types: by name if
+    /// both sides have names, else all of a file that has just as many.
+    pub fn choose(self, options: &ReadOptions, like: Option<&Schema>) -> Result<Choice, Reason> {
+        let Some(like) = like else { return self.asked_for(options) };
+        let own = like.dim() - usize::from(like.has_label);
+        let picked = match (like.names.as_ref().map(|names| &names[..own]), self.names) {
+            (Some(wanted), Some(names)) if wanted != names => self.select(wanted)?,
+            _ if self.count == own => (0..own).collect(),
+            _ => self.asked_for(options)?.picked,
+        };
+        if picked.len() != own {
+            return Err(
+                format!("a row has {} values, but the model's have {own}", picked.len()).into()
+            );
+        }
+        let loosened = |kind| if kind == ColumnType::Integer { ColumnType::Number } else { kind };
+        let types = (0..own).map(|place| (place, loosened(like.kind(place)))).collect();
+        Ok(Choice { picked, conditions: Vec::new(), types })
+    }
+
+    fn asked_for(self, options: &ReadOptions) -> Result<Choice, Reason> {
+        let mut picked = if options.columns.is_empty() {
+            (0..self.count).collect()
+        } else {
+            self.select(&options.columns)?
+        };
+        let conditions = self.select(&options.conditions)?;
+        picked.extend(
+            conditions.iter().filter(|column| !picked.contains(column)).collect::<Vec<_>>(),
+        );
+        let places = |columns: Vec<usize>| {
+            (0..picked.len()).filter(|&place| columns.contains(&picked[place])).collect::<Vec<_>>()
+        };
+        let mut types = BTreeMap::new();
+        for (name, &kind) in &options.types {
+            types.extend(
+                places(self.select(std::slice::from_ref(name))?)
+                    .into_iter()
+                    .map(|place| (place, kind)),
+            );
+        }
+        Ok(Choice { conditions: places(conditions), picked, types })
+    }
+}
+
+/// The table of the chosen columns of an array's row-major `values`. Only rows that are read `like`
+/// a model's may have gaps.
 pub fn keep(
     mut schema: Schema,
     mut values: Vec<f64>,
     options: &ReadOptions,
+    like: Option<&Schema>,
 ) -> Result<Table, Reason> {
-    let [picked, conditions] = choose(options, schema.names.as_deref(), schema.dim())?;
-    if !options.columns.is_empty() {
+    let header = Header { names: schema.names.as_deref(), count: schema.dim() };
+    let Choice { picked, conditions, types } = header.choose(options, like)?;
+    if like.is_none() && !types.is_empty() {
+        return Err("only the columns of a text file take a --type".into());
+    }
+    if !picked.iter().copied().eq(0..schema.dim()) {
         values = values
             .chunks_exact(schema.dim())
             .flat_map(|row| picked.iter().map(|&index| row[index]))
             .collect();
         schema = schema.of_columns(&picked);
     }
-    if let Some(index) = values.iter().position(|value| !value.is_finite()) {
+    if let Some(index) =
+        values.iter().position(|value| value.is_infinite() || value.is_nan() && like.is_none())
+    {
         let (row, column) = (index / picked.len() + 1, picked[index % picked.len()] + 1);
         return Err(format!(
             "row {row}, column {column} (counting from 1) is {}; remove that row or fill it in",

@@ -1,11 +1,15 @@
 //! Columns that a model is given, and does not generate.
 
-use fm_core::{Conditioning, Error, Result, ensure};
+use fm_core::{Conditioning, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::columns::abridged;
+use crate::scale::Scale;
+use crate::schema::unknown_value;
+use crate::statistics::Statistics;
+use crate::tabular::grid::Grid;
+use crate::{Schema, Table};
 
-/// The most classes in one column.
+/// The most classes in a condition.
 pub const MAX_CLASSES: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -16,27 +20,56 @@ pub(crate) enum Kind {
     Value {
         center: f64,
         scale: f64,
+        #[serde(default)]
+        grid: Grid,
     },
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Condition {
     pub position: usize,
-    pub name: String,
     pub kind: Kind,
 }
 
 impl Condition {
-    pub fn class(position: usize, name: String, values: impl Iterator<Item = f64>) -> Result<Self> {
-        let mut levels: Vec<f64> = values.map(|value| value + 0.0).collect();
+    /// `schema` is that of `table`, without its rare words.
+    pub fn fit(table: &Table, schema: &Schema, position: usize, stats: Statistics) -> Result<Self> {
+        let (name, words) = (schema.label(position), schema.categories.get(&position));
+        ensure!(
+            !schema.kind(position).is_placeholder(),
+            "'{name}' is not modelled, so it cannot be a condition"
+        );
+        ensure!(
+            (stats.high - stats.low).is_finite(),
+            "the values of {name} span more than the largest number"
+        );
+        let (center, scale) = (stats.mean, stats.deviation);
+        let is_label = schema.has_label && position + 1 == schema.dim();
+        if words.is_none()
+            && !is_label
+            && scale > 0.0
+            && !Scale::new(stats, center, scale).has_few_levels()
+        {
+            return Ok(Self {
+                position,
+                kind: Kind::Value { center, scale, grid: Grid::of(table.column(position)) },
+            });
+        }
+        let is_kept = |value: &f64| {
+            words
+                .is_none_or(|words| words.get(*value as usize).is_some_and(|word| !word.is_empty()))
+        };
+        let mut levels: Vec<f64> =
+            table.column(position).map(|value| value + 0.0).filter(is_kept).collect();
         levels.sort_unstable_by(f64::total_cmp);
         levels.dedup();
+        ensure!(!levels.is_empty(), "no class of the condition '{name}' has more than one row");
         ensure!(
             levels.len() <= MAX_CLASSES,
-            "the condition '{name}' has {} classes, and the limit is {MAX_CLASSES}",
+            "the condition '{name}' has {} classes, and the limit is {MAX_CLASSES}; without --condition, `fm sample --given` still takes it",
             levels.len()
         );
-        Ok(Self { position, name, kind: Kind::Class(levels) })
+        Ok(Self { position, kind: Kind::Class(levels) })
     }
 
     pub fn width(&self) -> usize {
@@ -46,19 +79,34 @@ impl Condition {
         }
     }
 
-    pub fn encode(&self, value: f64, codes: &mut Vec<f32>) -> Result<()> {
+    pub fn knows(&self, value: f64) -> bool {
         match &self.kind {
-            Kind::Class(levels) if levels.contains(&value) => {
-                codes.extend(levels.iter().map(|&level| f32::from(level == value)))
-            }
+            Kind::Class(levels) => levels.contains(&value),
+            Kind::Value { .. } => !value.is_nan(),
+        }
+    }
+
+    pub fn encode(&self, value: f64, schema: &Schema, codes: &mut [f32]) -> Result<()> {
+        let (name, cell) =
+            (|| schema.label(self.position), |value: f64| schema.cell(self.position, value));
+        ensure!(
+            !value.is_nan(),
+            "the condition '{}' has a gap, but the model must be given it",
+            name()
+        );
+        match &self.kind {
+            Kind::Class(levels) if self.knows(value) => codes
+                .iter_mut()
+                .zip(levels)
+                .for_each(|(code, &level)| *code = f32::from(level == value)),
             Kind::Class(levels) => {
-                return Err(unknown_class(
-                    &self.name,
-                    &value.to_string(),
-                    &levels.iter().map(f64::to_string).collect::<Vec<_>>(),
+                return Err(unknown_value(
+                    &name(),
+                    &cell(value),
+                    &levels.iter().copied().map(cell).collect::<Vec<_>>(),
                 ));
             }
-            Kind::Value { center, scale } => codes.push(((value - center) / scale) as f32),
+            Kind::Value { center, scale, .. } => codes[0] = ((value - center) / scale) as f32,
         }
         Ok(())
     }
@@ -66,16 +114,9 @@ impl Condition {
     pub fn decode(&self, codes: &[f32]) -> f64 {
         match &self.kind {
             Kind::Class(levels) => levels[codes.iter().position(|&code| code == 1.0).unwrap_or(0)],
-            Kind::Value { center, scale } => center + scale * f64::from(codes[0]),
+            Kind::Value { center, scale, grid } => grid.round(center + scale * f64::from(codes[0])),
         }
     }
-}
-
-pub(crate) fn unknown_class(name: &str, value: &str, classes: &[String]) -> Error {
-    Error::Invalid(format!(
-        "'{name}' was never '{value}' in training; its classes are {}",
-        abridged(classes)
-    ))
 }
 
 /// The layout of `conditions`, whose classes come first.

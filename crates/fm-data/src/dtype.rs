@@ -69,8 +69,9 @@ macro_rules! with_element {
 pub(crate) use with_element;
 
 impl Dtype {
-    /// Replaces each value by the nearest that this type holds.
-    pub(crate) fn quantize(self, values: &mut [f64]) {
-        with_element!(self, T => values.iter_mut().for_each(|value| *value = Element::to_f64(<T as Element>::from_f64(*value))));
+    /// The nearest value that this type holds.
+    #[inline]
+    pub(crate) fn quantize(self, value: f64) -> f64 {
+        with_element!(self, T => Element::to_f64(<T as Element>::from_f64(value)))
     }
 }

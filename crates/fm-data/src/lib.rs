@@ -1,5 +1,5 @@
-//! Data for `fm`: built-in sets, CSV and NPY files, and the scaling between a file's units and a
-//! network's.
+//! Data for `fm`: built-in sets, CSV and NPY files, and the codes that stand between a file's values
+//! and a network's.
 
 mod builtin;
 mod codec;
@@ -8,11 +8,16 @@ mod condition;
 mod dtype;
 mod error;
 mod npy;
+mod scale;
 mod schema;
 mod source;
 mod statistics;
+mod storage;
+mod style;
 mod table;
+mod tabular;
 mod text;
+mod words;
 mod writer;
 
 pub use builtin::Builtin;
@@ -21,7 +26,9 @@ pub use condition::MAX_CLASSES;
 pub use dtype::Dtype;
 pub use error::{Error, Result};
 pub use schema::Schema;
-pub use source::{DecimalMark, ReadOptions, load, load_like};
-pub use table::{MAX_COLUMNS, MAX_VALUES, Table};
-pub use text::write_cells;
+pub use source::{DateOrder, DecimalMark, ReadOptions, Source, load, load_like, load_some_of};
+pub use style::{ColumnType, Style};
+pub use table::{MAX_COLUMNS, MAX_ROWS, MAX_VALUES, Table};
+pub use tabular::{MAX_TABLE_COLUMNS, Profile, Purpose, grid::rounded_like};
+pub use text::{MAX_CATEGORIES, Sheet, write_cells};
 pub use writer::{Format, write_rows};

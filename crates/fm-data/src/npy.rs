@@ -11,7 +11,7 @@ use crate::error::Reason;
 use crate::table::check_size;
 use crate::{Dtype, ReadOptions, Schema, Table, columns};
 
-pub fn read(path: &Path, options: &ReadOptions) -> Result<Table, Reason> {
+pub fn read(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Table, Reason> {
     let file = File::open(path)?;
     let file_bytes = file.metadata()?.len();
     let array = NpyFile::new(BufReader::new(file))
@@ -37,6 +37,7 @@ pub fn read(path: &Path, options: &ReadOptions) -> Result<Table, Reason> {
         Schema { item_shape: item_shape.to_vec(), dtype, ..Schema::unnamed(0) },
         values,
         options,
+        like,
     )
 }
 
@@ -78,6 +79,14 @@ pub fn write<E: From<io::Error>>(
     rows: usize,
     chunks: impl Iterator<Item = Result<Vec<f64>, E>>,
 ) -> Result<(), E> {
+    let is_numeric = |position| schema.kind(position).is_numeric();
+    if let Some(position) = schema.modelled().find(|&position| !is_numeric(position)) {
+        let (name, kind) = (schema.label(position), schema.kind(position));
+        return Err(io::Error::other(format!(
+            "an array holds only numbers, and '{name}' has the type {kind}; write a .csv file"
+        ))
+        .into());
+    }
     let shape: Vec<u64> =
         [rows].iter().chain(&schema.item_shape).map(|&side| side as u64).collect();
     with_element!(schema.dtype, T => {

@@ -3,9 +3,9 @@ use std::collections::BTreeMap;
 use fm_core::{Error, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::Dtype;
-use crate::columns::abridged;
-use crate::condition::unknown_class;
+use crate::columns::{abridged, find_name};
+use crate::words::Numbering;
+use crate::{ColumnType, Dtype, Style, text};
 
 /// What rows look like in a file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -20,8 +20,12 @@ pub struct Schema {
     pub has_label: bool,
     /// The rising positions, from 0, of the columns that a model is given.
     pub conditions: Vec<usize>,
-    /// The words of the conditions that hold text, by position. A row holds a word's index.
+    /// The words of each category, by position. A row holds a word's index. A model's schema has
+    /// an empty string, or nothing, for a word that only one row had.
     pub categories: BTreeMap<usize, Vec<String>>,
+    /// The type and spelling of each column that came from a text file, by position.
+    #[serde(default)]
+    pub styles: BTreeMap<usize, Style>,
 }
 
 impl Schema {
@@ -34,6 +38,7 @@ impl Schema {
             has_label: false,
             conditions: Vec::new(),
             categories: BTreeMap::new(),
+            styles: BTreeMap::new(),
         }
     }
 
@@ -48,16 +53,32 @@ impl Schema {
         self.item_shape.iter().product::<usize>() + usize::from(self.has_label)
     }
 
-    /// The name of each column, for plots and messages.
+    /// The name of a column, for plots and messages.
+    pub fn label(&self, position: usize) -> String {
+        match self.names.as_ref().map(|names| &names[position]) {
+            Some(name) if !name.is_empty() => name.clone(),
+            _ if self.has_label && position + 1 == self.dim() => "label".into(),
+            _ => format!("column {}", position + 1),
+        }
+    }
+
+    /// The name of each column.
     pub fn labels(&self) -> Vec<String> {
-        let label = |number| {
-            if self.has_label && number == self.dim() {
-                "label".into()
-            } else {
-                format!("column {number}")
-            }
-        };
-        self.names.clone().unwrap_or_else(|| (1..=self.dim()).map(label).collect())
+        (0..self.dim()).map(|position| self.label(position)).collect()
+    }
+
+    /// What a column holds.
+    pub fn kind(&self, position: usize) -> ColumnType {
+        match self.styles.get(&position) {
+            Some(style) => style.kind,
+            None if self.categories.contains_key(&position) => ColumnType::Category,
+            None => ColumnType::Number,
+        }
+    }
+
+    /// The positions of all columns but the conditions.
+    pub fn modelled(&self) -> impl Iterator<Item = usize> + Clone {
+        (0..self.dim()).filter(|position| !self.conditions.contains(position))
     }
 
     /// The schema of the conditions alone.
@@ -67,83 +88,84 @@ impl Schema {
 
     /// The schema of all but the conditions.
     pub fn of_modelled(&self) -> Self {
-        self.of_columns(
-            &(0..self.dim())
-                .filter(|position| !self.conditions.contains(position))
-                .collect::<Vec<_>>(),
-        )
+        self.of_columns(&self.modelled().collect::<Vec<_>>())
     }
 
     /// The schema of the columns at `positions`.
-    pub(crate) fn of_columns(&self, positions: &[usize]) -> Self {
-        let places = || positions.iter().enumerate();
+    pub fn of_columns(&self, positions: &[usize]) -> Self {
+        fn picked<T: Clone>(all: &BTreeMap<usize, T>, positions: &[usize]) -> BTreeMap<usize, T> {
+            positions
+                .iter()
+                .enumerate()
+                .filter_map(|(new, old)| Some((new, all.get(old)?.clone())))
+                .collect()
+        }
         Self {
             names: self
                 .names
                 .as_ref()
                 .map(|names| positions.iter().map(|&position| names[position].clone()).collect()),
             dtype: self.dtype,
-            conditions: places()
-                .filter(|(_, old)| self.conditions.contains(old))
-                .map(|(new, _)| new)
+            conditions: (0..positions.len())
+                .filter(|&new| self.conditions.contains(&positions[new]))
                 .collect(),
-            categories: places()
-                .filter_map(|(new, old)| Some((new, self.categories.get(old)?.clone())))
-                .collect(),
+            categories: picked(&self.categories, positions),
+            styles: picked(&self.styles, positions),
             ..Self::unnamed(positions.len())
         }
     }
 
-    /// The position and value of each condition in `given`, a list of names and cells. A column
-    /// without a name goes by its number in the samples.
-    pub fn parse_conditions(&self, given: &[(String, String)]) -> Result<Vec<(usize, f64)>> {
-        let labels = self.labels();
-        let names: Vec<String> = self
-            .conditions
-            .iter()
-            .map(|&position| {
-                if self.names.is_some() {
-                    labels[position].clone()
-                } else {
-                    labels[position].replace("column ", "")
-                }
-            })
-            .collect();
+    /// The position of the column called `name`. Any column also goes by its number, from 1.
+    pub fn position(&self, name: &str) -> Result<usize> {
+        let (labels, number) = (self.labels(), name.trim().parse::<usize>().ok());
+        let by_number =
+            number.filter(|number| (1..=self.dim()).contains(number)).map(|number| number - 1);
+        find_name(&labels, name).first().copied().or(by_number).ok_or_else(|| {
+            Error::Invalid(format!(
+                "there is no column '{name}'; the model's are {}",
+                abridged(&labels)
+            ))
+        })
+    }
+
+    /// The position and value of each of `given`, a list of names and cells.
+    pub fn parse_given(&self, given: &[(String, String)]) -> Result<Vec<(usize, f64)>> {
         let mut parsed: Vec<(usize, f64)> = Vec::new();
         for (name, cell) in given {
-            let index = names.iter().position(|known| known == name.trim());
-            let index = index.ok_or_else(|| {
-                Error::Invalid(format!(
-                    "'{name}' is not a condition; the model's are {}",
-                    abridged(&names)
-                ))
-            })?;
-            let position = self.conditions[index];
+            let position = self.position(name)?;
             ensure!(parsed.iter().all(|(other, _)| *other != position), "'{name}' is given twice");
             parsed.push((position, self.parse_cell(position, cell.trim())?));
         }
         Ok(parsed)
     }
 
-    pub(crate) fn parse_cell(&self, position: usize, cell: &str) -> Result<f64> {
-        let name = || self.labels().swap_remove(position);
+    fn parse_cell(&self, position: usize, cell: &str) -> Result<f64> {
+        let (name, kind) = (self.label(position), self.kind(position));
+        ensure!(!kind.is_placeholder(), "'{name}' is not modelled, since its type is {kind}");
         let Some(words) = self.categories.get(&position) else {
-            let value = cell.parse().ok().filter(|value: &f64| value.is_finite());
-            return value.ok_or_else(|| {
-                Error::Invalid(format!("'{}' takes a number, not '{cell}'", name()))
-            });
+            let wanted = if kind == ColumnType::Date { "a date" } else { "a number" };
+            return text::parse_value(cell, self.styles.get(&position))
+                .ok_or_else(|| Error::Invalid(format!("'{name}' takes {wanted}, not '{cell}'")));
         };
-        let index = words
-            .iter()
-            .position(|word| word == cell || Some(word.as_str()) == cell.strip_prefix('\''));
-        index.map(|index| index as f64).ok_or_else(|| unknown_class(&name(), cell, words))
+        let index = Numbering::new(&mut words.clone()).find(cell);
+        index.map(|index| index as f64).ok_or_else(|| unknown_value(&name, cell, words))
     }
 
-    /// The text of `value` in the column at `position`.
-    pub(crate) fn cell(&self, position: usize, value: f64) -> String {
-        self.categories
-            .get(&position)
-            .and_then(|words| words.get(value as usize).cloned())
-            .unwrap_or_else(|| value.to_string())
+    /// The text of `value` in the column at `position`, for a plot or a message.
+    pub fn cell(&self, position: usize, value: f64) -> String {
+        match self.categories.get(&position) {
+            Some(words) if !value.is_nan() => {
+                words.get(value as usize).cloned().unwrap_or_default()
+            }
+            _ => text::spelled(value, self.styles.get(&position)),
+        }
     }
+}
+
+pub(crate) fn unknown_value(name: &str, value: &str, known: &[String]) -> Error {
+    let known: Vec<String> = known.iter().filter(|word| !word.is_empty()).cloned().collect();
+    Error::Invalid(format!(
+        "the model never learnt '{value}' for '{name}'; it knows {}",
+        abridged(&known)
+    ))
 }

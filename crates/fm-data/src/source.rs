@@ -1,4 +1,5 @@
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
+use std::fs::File;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -6,7 +7,7 @@ use fm_core::named_variants;
 use serde::{Deserialize, Serialize};
 
 use crate::error::Reason;
-use crate::{Builtin, Error, Result, Schema, Table, columns, npy, text};
+use crate::{Builtin, ColumnType, Error, Result, Schema, Table, columns, npy, text};
 
 /// What stands between a number's whole part and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -19,59 +20,75 @@ pub enum DecimalMark {
 
 named_variants!(DecimalMark, "decimal mark", { Point => "point", Comma => "comma" });
 
+/// Which of day and month comes first in a date such as `01/02/2024`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum DateOrder {
+    /// The first of February.
+    DayFirst,
+    /// The second of January.
+    MonthFirst,
+}
+
+named_variants!(DateOrder, "date order", { DayFirst => "day-first", MonthFirst => "month-first" });
+
 /// Which columns to read, and what a text file may leave open.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct ReadOptions {
     /// Names, numbers from 1, or ranges such as `2-5`. Empty means all.
     pub columns: Vec<String>,
-    /// The columns that are conditions, named likewise. They are always read, and may hold text.
+    /// The columns that are conditions, named likewise. They are always read.
     pub conditions: Vec<String>,
+    /// Types that replace the inferred ones, for columns named likewise.
+    pub types: BTreeMap<String, ColumnType>,
     /// A file with one class per row, which becomes the condition `label`.
     pub labels: Option<PathBuf>,
     /// Whether the first row holds names.
     pub header: Option<bool>,
     /// The decimal mark.
     pub decimal: Option<DecimalMark>,
+    /// The order of day and month.
+    pub dates: Option<DateOrder>,
+    /// More spellings of a gap, such as `-999`.
+    pub gaps: Vec<String>,
     /// How many rows of a built-in set to make; by default [`Builtin::ROWS`].
     pub builtin_rows: Option<NonZeroUsize>,
+}
+
+/// Where rows come from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Source {
+    /// A built-in set, by its name.
+    Builtin(Builtin),
+    /// An `.npy` file.
+    Array,
+    /// Delimited text.
+    Text,
+}
+
+impl Source {
+    /// What `path` stands for, by its name alone.
+    pub fn of(path: &Path) -> Self {
+        match path.to_string_lossy().parse() {
+            Ok(builtin) => Self::Builtin(builtin),
+            _ if path
+                .extension()
+                .is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) =>
+            {
+                Self::Array
+            }
+            _ => Self::Text,
+        }
+    }
 }
 
 /// Loads a built-in set by its name, an `.npy` array, or a delimited text file.
 pub fn load(source: impl AsRef<Path>, options: &ReadOptions) -> Result<Table> {
     let path = source.as_ref();
-    let table = read(path, options).map_err(|reason| refusal(path, reason))?;
-    let Some(path) = &options.labels else { return Ok(table) };
-    let read_labels = |header| {
-        load(path, &ReadOptions { conditions: vec!["1".into()], header, ..ReadOptions::default() })
-    };
-    // Only the count tells a header from a first label in words.
-    let labels = read_labels(Some(false))
-        .ok()
-        .filter(|labels| labels.count() == table.count())
-        .map_or_else(|| read_labels(None), Ok)?;
-    table.with_labels(&labels).map_err(|error| refusal(path, error))
+    labelled(read(path, options, None).map_err(|reason| refusal(path, reason))?, options)
 }
 
-fn read(path: &Path, options: &ReadOptions) -> Result<Table, Reason> {
-    if let Some(builtin) = path.to_str().and_then(|name| name.parse::<Builtin>().ok()) {
-        let (schema, values) =
-            builtin.table(options.builtin_rows.map_or(Builtin::ROWS, usize::from), 0).into_parts();
-        columns::keep(schema, values, options)
-    } else if path.extension().is_none() && !path.exists() {
-        let names: Vec<String> = Builtin::ALL.iter().map(Builtin::to_string).collect();
-        Err(format!("this is neither a file nor a built-in set ({})", names.join(", ")).into())
-    } else if path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("npy")) {
-        npy::read(path, options)
-    } else {
-        text::read(path, options)
-    }
-}
-
-fn refusal(path: &Path, reason: impl ToString) -> Error {
-    Error::File { path: path.into(), reason: reason.to_string() }
-}
-
-/// Loads rows that must have the columns of `schema`, with its conditions and categories.
+/// Loads rows that must have the columns of `schema`, with its types, conditions and categories.
 ///
 /// If both have names, columns are matched by name and any others are ignored. Otherwise the file
 /// has just those columns, or `options` picks them.
@@ -81,31 +98,71 @@ pub fn load_like(
     options: &ReadOptions,
 ) -> Result<Table> {
     let path = source.as_ref();
-    let own = 0..schema.dim() - usize::from(schema.has_label);
-    let conditions = || schema.conditions.iter().filter(|position| own.contains(position));
-    let with = |columns: Vec<String>, conditions: Vec<String>| {
-        load(path, &ReadOptions { columns, conditions, ..options.clone() })
+    conformed(read(path, options, Some(schema)), path, schema, options)
+}
+
+/// Loads those columns of `schema` that the file's header names.
+pub fn load_some_of(
+    source: impl AsRef<Path>,
+    schema: &Schema,
+    options: &ReadOptions,
+) -> Result<Table> {
+    let (path, options) = (source.as_ref(), &ReadOptions { header: Some(true), ..options.clone() });
+    let names = || -> Result<_, Reason> {
+        Ok(text::Document::open(0, File::open(path)?, options, None)?.rows.layout.names)
     };
-    let in_order =
-        || with(Vec::new(), conditions().map(|position| (position + 1).to_string()).collect());
-    let is_distinct =
-        |names: &&Vec<String>| names.iter().collect::<BTreeSet<_>>().len() == names.len();
-    let by_name = |names: &Vec<String>| {
-        with(
-            names[own.clone()].into(),
-            conditions().map(|&position| names[position].clone()).collect(),
-        )
-    };
-    let table = match schema.names.as_ref().filter(is_distinct).map(by_name) {
-        Some(Ok(table)) if table.schema().names.is_some() => table,
-        Some(Err(error)) => {
-            in_order().ok().filter(|table| table.schema().names.is_none()).ok_or(error)?
-        }
-        _ if options.columns.is_empty() => in_order()?,
-        _ => in_order()
-            .ok()
-            .filter(|table| table.schema().dim() == schema.dim())
-            .map_or_else(|| load(path, options), Ok)?,
-    };
+    let names = names().map_err(|reason| refusal(path, reason))?.unwrap_or_default();
+    let positions: Vec<usize> = names
+        .iter()
+        .map(|name| schema.position(name))
+        .collect::<Result<_, _>>()
+        .map_err(|error| refusal(path, error))?;
+    load_like(path, &Schema { names: Some(names), ..schema.of_columns(&positions) }, options)
+}
+
+pub(crate) fn conformed(
+    table: Result<Table, Reason>,
+    path: &Path,
+    schema: &Schema,
+    options: &ReadOptions,
+) -> Result<Table> {
+    let table = labelled(table.map_err(|reason| refusal(path, reason))?, options)?;
     table.conform_to(schema).map_err(|error| refusal(path, error))
+}
+
+fn labelled(table: Table, options: &ReadOptions) -> Result<Table> {
+    let Some(path) = &options.labels else { return Ok(table) };
+    let read_labels = |header| {
+        load(path, &ReadOptions { conditions: vec!["1".into()], header, ..ReadOptions::default() })
+    };
+    // Only the count tells a header from a first label in words.
+    let labels = read_labels(Some(false))
+        .ok()
+        .filter(|labels| labels.count() == table.count())
+        .map_or_else(|| read_labels(Some(true)), Ok)?;
+    table.with_labels(&labels).map_err(|error| refusal(path, error))
+}
+
+fn read(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Table, Reason> {
+    match Source::of(path) {
+        Source::Builtin(builtin) => {
+            let (schema, storage) = builtin
+                .table(options.builtin_rows.map_or(Builtin::ROWS, usize::from), 0)
+                .into_parts();
+            columns::keep(schema, storage.block.values, options, like)
+        }
+        Source::Array => npy::read(path, options, like),
+        Source::Text if path.extension().is_none() && !path.exists() => {
+            let names: Vec<String> = Builtin::ALL.iter().map(Builtin::to_string).collect();
+            Err(format!("this is neither a file nor a built-in set ({})", names.join(", ")).into())
+        }
+        Source::Text => {
+            let file = File::open(path)?;
+            text::Document::open(file.metadata()?.len(), file, options, like)?.table()
+        }
+    }
+}
+
+pub(crate) fn refusal(path: &Path, reason: impl ToString) -> Error {
+    Error::File { path: path.into(), reason: reason.to_string() }
 }

@@ -1,50 +1,52 @@
-use crate::Table;
-
-/// The sums are of `(value - first) / span`, so no offset or magnitude costs precision.
+/// The range and the moments of one column.
 #[derive(Clone, Copy)]
 pub struct Statistics {
-    pub first: f64,
     pub low: f64,
     pub high: f64,
     pub is_whole: bool,
-    sum: f64,
-    squares: f64,
+    pub mean: f64,
+    pub deviation: f64,
 }
 
 impl Statistics {
-    pub fn of(table: &Table) -> Vec<Self> {
-        let start = |&first: &f64| Self {
-            first,
-            low: first,
-            high: first,
-            is_whole: true,
-            sum: 0.0,
-            squares: 0.0,
-        };
-        let mut all: Vec<Self> = table.values()[..table.schema().dim()].iter().map(start).collect();
-        for row in table.rows() {
-            for (stats, &value) in all.iter_mut().zip(row) {
+    /// Of each of the `columns` of `table`, which have no gaps.
+    pub fn of(table: &crate::Table, columns: &[usize]) -> Vec<Self> {
+        let first: Vec<f64> = columns.iter().map(|&column| table.get(0, column)).collect();
+        let mut all: Vec<Self> = first
+            .iter()
+            .map(|&first| Self {
+                low: first,
+                high: first,
+                is_whole: true,
+                mean: 0.0,
+                deviation: 0.0,
+            })
+            .collect();
+        for row in 0..table.count() {
+            for (stats, value) in
+                all.iter_mut().zip(columns.iter().map(|&column| table.get(row, column)))
+            {
                 (stats.low, stats.high) = (stats.low.min(value), stats.high.max(value));
                 stats.is_whole = stats.is_whole && value.fract() == 0.0;
             }
         }
-        for row in table.rows() {
-            for (stats, &value) in
-                all.iter_mut().zip(row).filter(|(stats, _)| stats.high > stats.low)
+        // The sums are of `(value - first) / span`, so no offset or magnitude costs precision.
+        let mut sums = vec![[0.0; 2]; columns.len()];
+        for row in 0..table.count() {
+            for (place, [sum, squares]) in
+                sums.iter_mut().enumerate().filter(|(place, _)| all[*place].high > all[*place].low)
             {
-                let share = (value - stats.first) / (stats.high - stats.low);
-                (stats.sum, stats.squares) = (stats.sum + share, stats.squares + share * share);
+                let share = (table.get(row, columns[place]) - first[place])
+                    / (all[place].high - all[place].low);
+                (*sum, *squares) = (*sum + share, *squares + share * share);
             }
         }
+        for ((stats, sums), first) in all.iter_mut().zip(sums).zip(first) {
+            let (span, [mean, square]) =
+                (stats.high - stats.low, sums.map(|sum| sum / table.count() as f64));
+            (stats.mean, stats.deviation) =
+                (first + span * mean, span * (square - mean * mean).max(0.0).sqrt());
+        }
         all
-    }
-
-    /// The mean and the standard deviation over `rows` rows.
-    pub fn moments(&self, rows: usize) -> [f64; 2] {
-        let (span, mean) = (self.high - self.low, self.sum / rows as f64);
-        [
-            self.first + span * mean,
-            span * (self.squares / rows as f64 - mean * mean).max(0.0).sqrt(),
-        ]
     }
 }

@@ -1,58 +1,152 @@
+use std::sync::{Arc, OnceLock};
+
 use fm_core::{Error, Result, ensure};
+use xxhash_rust::xxh3::Xxh3;
 
 use crate::Schema;
+use crate::storage::{Block, Column, Storage};
 
 /// The most values in one row.
 pub const MAX_COLUMNS: usize = 65_536;
-/// The most values in a table; they take 12 bytes each while a model trains.
+/// The most rows in a table.
+pub const MAX_ROWS: usize = 100_000_000;
+/// The most values in a table; they take up to 12 bytes each while a model trains.
 pub const MAX_VALUES: usize = 500_000_000;
 
-/// One or more rows of finite numbers, in their own units.
-#[derive(Clone, Debug, PartialEq)]
+/// One or more rows of numbers, in their own units. A NaN is a gap. Clones share the values.
+#[derive(Clone, Debug)]
 pub struct Table {
     schema: Schema,
-    values: Vec<f64>,
+    count: usize,
+    storage: Arc<Storage>,
+    /// All values, row-major, if they are stored otherwise and someone has asked for them.
+    spread: OnceLock<Arc<[f64]>>,
+}
+
+impl PartialEq for Table {
+    fn eq(&self, other: &Self) -> bool {
+        self.schema == other.schema && self.fingerprint() == other.fingerprint()
+    }
 }
 
 impl Table {
     /// The table of row-major `values`.
     pub fn new(schema: Schema, values: Vec<f64>) -> Result<Self> {
-        let (count, dim) = (values.len(), schema.dim());
+        let (count, width) = (values.len(), schema.dim());
         ensure!(
-            count > 0 && count.is_multiple_of(dim),
-            "{count} values do not make one or more rows of {dim}"
+            count > 0 && count.is_multiple_of(width),
+            "{count} values do not make one or more rows of {width}"
         );
         ensure!(
-            schema.names.as_ref().is_none_or(|names| names.len() == dim),
-            "the header does not have {dim} names"
+            schema.names.as_ref().is_none_or(|names| names.len() == width),
+            "the header does not have {width} names"
         );
-        match values.iter().position(|value| !value.is_finite()) {
-            Some(index) => Err(Error::NonFinite { row: index / dim }),
-            None => Ok(Self { schema, values }),
+        if let Some(index) = values.iter().position(|value| value.is_infinite()) {
+            return Err(Error::NonFinite { row: index / width });
         }
+        Ok(Self::stored(
+            schema,
+            count / width,
+            Storage { block: Block { values, width }, columns: Vec::new() },
+        ))
     }
 
-    /// The names, shape and type.
+    pub(crate) fn stored(schema: Schema, count: usize, storage: Storage) -> Self {
+        Self { schema, count, storage: Arc::new(storage), spread: OnceLock::new() }
+    }
+
+    /// The names, shape and types.
     pub fn schema(&self) -> &Schema {
         &self.schema
     }
 
-    /// All values, row-major.
-    pub fn values(&self) -> &[f64] {
-        &self.values
+    /// The number of rows.
+    pub fn count(&self) -> usize {
+        self.count
     }
 
-    /// Each row.
+    /// One value.
+    #[inline]
+    pub fn get(&self, row: usize, column: usize) -> f64 {
+        self.storage.get(row, column)
+    }
+
+    /// The values of one column.
+    pub fn column(&self, column: usize) -> impl Iterator<Item = f64> + Clone {
+        (0..self.count).map(move |row| self.get(row, column))
+    }
+
+    /// Copies row number `row` over `out`.
+    pub fn read_row(&self, row: usize, out: &mut [f64]) {
+        self.storage.read_row(row, out);
+    }
+
+    /// The rows with these numbers, row-major.
+    pub fn gather(&self, rows: impl ExactSizeIterator<Item = usize>) -> Vec<f64> {
+        let mut values = vec![0.0; rows.len() * self.schema.dim()];
+        values
+            .chunks_exact_mut(self.schema.dim())
+            .zip(rows)
+            .for_each(|(out, row)| self.read_row(row, out));
+        values
+    }
+
+    /// All values, row-major. A table from a file is stored more compactly, so this takes memory.
+    pub fn values(&self) -> &[f64] {
+        if self.storage.columns.is_empty() {
+            return &self.storage.block.values;
+        }
+        self.spread.get_or_init(|| self.gather(0..self.count).into())
+    }
+
+    /// Each row of [`Table::values`].
     pub fn rows(&self) -> std::slice::ChunksExact<'_, f64> {
-        self.values.chunks_exact(self.schema.dim())
+        self.values().chunks_exact(self.schema.dim())
+    }
+
+    /// Calls `visit` with each row, in constant memory.
+    pub fn for_each_row(&self, mut visit: impl FnMut(&[f64])) {
+        let mut values = vec![0.0; self.schema.dim()];
+        for row in 0..self.count {
+            self.read_row(row, &mut values);
+            visit(&values);
+        }
+    }
+
+    /// Whether a cell of this column is missing.
+    pub fn has_gap(&self, column: usize) -> bool {
+        self.storage.has_gap(column)
+    }
+
+    /// Fails at the first gap in `columns`, with its place and then `remedy`.
+    pub fn refuse_gaps(
+        &self,
+        columns: impl IntoIterator<Item = usize>,
+        remedy: &str,
+    ) -> Result<()> {
+        let Some(column) = columns.into_iter().find(|&column| self.has_gap(column)) else {
+            return Ok(());
+        };
+        let row = 1 + self.column(column).take_while(|value| !value.is_nan()).count();
+        Err(Error::Invalid(format!(
+            "row {row} has no value for '{}'; {remedy}",
+            self.schema.label(column)
+        )))
+    }
+
+    /// A hash of the values.
+    pub fn fingerprint(&self) -> u64 {
+        let mut hasher = Xxh3::new();
+        self.for_each_row(|row| hasher.update(bytemuck::cast_slice(row)));
+        hasher.digest()
     }
 
     /// Makes the columns at these positions, from 0, conditions.
     pub fn conditioned_on(mut self, positions: &[usize]) -> Result<Self> {
+        let dim = self.schema.dim();
         ensure!(
-            positions.iter().all(|&position| position < self.schema.dim()),
-            "a condition must be one of the {} columns",
-            self.schema.dim()
+            positions.iter().all(|&position| position < dim),
+            "a condition must be one of the {dim} columns"
         );
         self.schema.conditions.extend(positions);
         self.schema.conditions.sort_unstable();
@@ -62,55 +156,62 @@ impl Table {
 
     /// Adds the single column of `labels` as the condition `label`, which is always a class.
     pub fn with_labels(self, labels: &Self) -> Result<Self> {
-        let (found, needed) = (labels.values.len(), self.count());
+        let (found, needed, position) =
+            (labels.count * labels.schema.dim(), self.count, self.schema.dim());
         ensure!(
             found == needed && labels.schema.dim() == 1,
             "there are {found} labels for {needed} rows; each row needs one"
         );
         ensure!(!self.schema.has_label, "the rows have labels already");
-        let (mut schema, position) =
-            (Schema { has_label: true, ..self.schema.clone() }, self.schema.dim());
+        let (mut schema, mut storage) = self.into_parts();
+        schema.has_label = true;
         schema.names.iter_mut().for_each(|names| names.push("label".into()));
         schema
             .categories
             .extend(labels.schema.categories.get(&0).map(|words| (position, words.clone())));
-        let values =
-            self.rows().zip(&labels.values).flat_map(|(row, label)| row.iter().chain([label]));
-        Self::new(schema, values.copied().collect())?.conditioned_on(&[position])
+        storage.columns.push(Column::Plain(labels.column(0).collect()));
+        Self::stored(schema, needed, storage).conditioned_on(&[position])
     }
 
-    /// The same rows under `schema`, with its numbers for the words of each category.
-    pub(crate) fn conform_to(mut self, schema: &Schema) -> Result<Self> {
-        let (found, needed) = (self.schema.dim(), schema.dim());
+    /// The same rows with the names, conditions and word numbers of `schema`. Words that it does not
+    /// have are numbered after its own.
+    pub(crate) fn conform_to(self, schema: &Schema) -> Result<Self> {
+        let (found, needed, count) = (self.schema.dim(), schema.dim(), self.count);
         let hint = if schema.has_label && !self.schema.has_label {
             ", with their label; pass --labels"
         } else {
             ""
         };
         ensure!(found == needed, "a row has {found} values, but the model's have {needed}{hint}");
-        let worded = |position: &&usize| {
-            [&self.schema, schema].iter().any(|schema| schema.categories.contains_key(position))
-        };
-        for &position in schema.conditions.iter().filter(worded) {
-            for value in self.values[position..].iter_mut().step_by(needed) {
-                *value = schema.parse_cell(position, &self.schema.cell(position, *value))?;
+        let (own, mut storage) = self.into_parts();
+        let mut result = Schema { styles: own.styles.clone(), ..schema.clone() };
+        for position in (0..needed).filter(|position| {
+            [&own, schema].iter().any(|schema| schema.categories.contains_key(position))
+        }) {
+            let column =
+                position.checked_sub(storage.block.width).map(|index| &mut storage.columns[index]);
+            let (Some(column), Some(words)) = (column, result.categories.get_mut(&position)) else {
+                return Err(Error::Invalid(format!(
+                    "'{}' holds words on one side and numbers on the other",
+                    schema.label(position)
+                )));
+            };
+            let mut numbering = crate::words::Numbering::new(words);
+            for value in column.occurring_mut().iter_mut().filter(|value| !value.is_nan()) {
+                *value = numbering.number(&own.cell(position, *value)) as f64;
             }
         }
-        Self::new(schema.clone(), self.values)
+        Ok(Self::stored(result, count, storage))
     }
 
-    pub(crate) fn into_parts(self) -> (Schema, Vec<f64>) {
-        (self.schema, self.values)
-    }
-
-    /// The number of rows.
-    pub fn count(&self) -> usize {
-        self.rows().len()
+    pub(crate) fn into_parts(self) -> (Schema, Storage) {
+        (self.schema, Arc::unwrap_or_clone(self.storage))
     }
 }
 
 pub(crate) fn check_size(rows: usize, columns: usize) -> Result<()> {
     ensure!(columns <= MAX_COLUMNS, "a row has {columns} values, and the limit is {MAX_COLUMNS}");
+    ensure!(rows <= MAX_ROWS, "there are more than {MAX_ROWS} rows, which is the limit");
     ensure!(
         rows.saturating_mul(columns) <= MAX_VALUES,
         "there are more than {MAX_VALUES} values, which is the limit; use fewer rows or columns"

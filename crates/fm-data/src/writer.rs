@@ -24,6 +24,14 @@ impl Format {
             _ => None,
         }
     }
+
+    pub(crate) fn delimiter(self) -> Option<u8> {
+        match self {
+            Self::Csv => Some(b','),
+            Self::Tsv => Some(b'\t'),
+            Self::Npy => None,
+        }
+    }
 }
 
 /// Writes `rows` rows, which arrive as row-major `chunks`, and holds one chunk at a time.
@@ -35,10 +43,9 @@ pub fn write_rows<E: From<io::Error>>(
     chunks: impl Iterator<Item = Result<Vec<f64>, E>>,
 ) -> Result<(), E> {
     let mut out = BufWriter::with_capacity(1 << 16, out);
-    match format {
-        Format::Csv => text::write(&mut out, b',', schema, chunks)?,
-        Format::Tsv => text::write(&mut out, b'\t', schema, chunks)?,
-        Format::Npy => npy::write(&mut out, schema, rows, chunks)?,
+    match format.delimiter() {
+        Some(delimiter) => text::write(&mut out, delimiter, schema, chunks)?,
+        None => npy::write(&mut out, schema, rows, chunks)?,
     }
     Ok(out.flush()?)
 }

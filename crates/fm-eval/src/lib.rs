@@ -3,6 +3,8 @@
 //! Metrics take rows whose columns have comparable scales, and need memory linear in the rows.
 //! Plots need no system fonts.
 
+mod binned;
+mod detection;
 mod mmd;
 mod modes;
 mod neighbours;
@@ -11,6 +13,7 @@ mod paths;
 pub mod plot;
 mod sliced;
 
+pub use binned::Binned;
 pub use mmd::Mmd;
 pub use modes::Modes;
 pub use neighbours::{Neighbourhoods, Overlap, nearness};

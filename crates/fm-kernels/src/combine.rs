@@ -2,7 +2,10 @@
 
 use burn::tensor::{Tensor, TensorData};
 
-use crate::cpu::op::Inputs;
+use crate::cpu::{op::Inputs, parallel};
+
+/// The values that are summed at a time, while they are in the cache.
+const BLOCK: usize = 4096;
 
 /// The factor of one term of [`combine`].
 #[derive(Clone, Debug, PartialEq)]
@@ -39,8 +42,8 @@ impl Weight {
         }
     }
 
-    /// `out += weight * values`, for rows of `cols` values.
-    fn add_scaled(&self, values: &[f32], cols: usize, out: &mut [f32]) {
+    /// `out += weight * values`, for rows of `cols` values from row number `first` on.
+    fn add_scaled(&self, values: &[f32], [first, cols]: [usize; 2], out: &mut [f32]) {
         let add = |weight: f64, values: &[f32], out: &mut [f32]| {
             out.iter_mut().zip(values).for_each(|(out, value)| *out += weight as f32 * value);
         };
@@ -48,15 +51,20 @@ impl Weight {
             Self::Scalar(weight) => add(*weight, values, out),
             // Setting up a vector loop would cost more than these rows do.
             Self::PerRow(weights) if cols == 2 => {
-                for ((weight, row), out) in
-                    weights.iter().zip(values.as_chunks::<2>().0).zip(out.as_chunks_mut::<2>().0)
+                for ((weight, row), out) in weights[first..]
+                    .iter()
+                    .zip(values.as_chunks::<2>().0)
+                    .zip(out.as_chunks_mut::<2>().0)
                 {
                     add(*weight, row, out);
                 }
             }
             Self::PerRow(weights) => {
                 let rows = values.chunks_exact(cols).zip(out.chunks_exact_mut(cols));
-                weights.iter().zip(rows).for_each(|(&weight, (row, out))| add(weight, row, out));
+                weights[first..]
+                    .iter()
+                    .zip(rows)
+                    .for_each(|(&weight, (row, out))| add(weight, row, out));
             }
         }
     }
@@ -77,16 +85,29 @@ pub fn combine(terms: &[(Weight, &Tensor<2>)]) -> Tensor<2> {
         return portable(terms);
     };
     let mut sum = vec![0.0; rows * cols];
-    for ((weight, _), values) in terms.iter().zip(&inputs.values) {
-        weight.add_scaled(values, cols, &mut sum);
-    }
+    let (block_rows, values) =
+        (BLOCK.div_ceil(cols), inputs.values.iter().map(|values| &**values).collect::<Vec<_>>());
+    let weights: Vec<&Weight> = terms.iter().map(|(weight, _)| weight).collect();
+    parallel::map(
+        parallel::shares(4 * terms.len() * sum.len()),
+        sum.chunks_mut(block_rows * cols).enumerate(),
+        |(block, sum)| {
+            for (weight, values) in weights.iter().zip(&values) {
+                weight.add_scaled(
+                    &values[block * block_rows * cols..],
+                    [block * block_rows, cols],
+                    sum,
+                );
+            }
+        },
+    );
     let tracked = terms.iter().zip(&inputs.tracked);
     let weights: Vec<_> =
         tracked.map(|((weight, _), tracked)| tracked.then(|| weight.clone())).collect();
     inputs.finish(sum, [rows, cols], move |gradient| {
         let scaled = |weight: Weight| {
             let mut out = vec![0.0; gradient.len()];
-            weight.add_scaled(gradient, cols, &mut out);
+            weight.add_scaled(gradient, [0, cols], &mut out);
             out
         };
         weights.into_iter().map(|weight| weight.map(scaled).unwrap_or_default()).collect()

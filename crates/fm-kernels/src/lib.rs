@@ -7,9 +7,10 @@
 // With neither feature there is no CPU tensor to borrow, so the fused code is unreachable.
 #![cfg_attr(
     not(any(feature = "flex", feature = "ndarray")),
-    allow(dead_code, unreachable_code, unused_imports, unused_variables)
+    allow(dead_code, unreachable_code, unused_imports, unused_mut, unused_variables)
 )]
 
+mod blocks;
 mod combine;
 mod cpu;
 mod mlp;
@@ -19,6 +20,7 @@ pub mod pairwise;
 mod squared_error;
 pub mod transport;
 
+pub use blocks::Blocks;
 pub use combine::{Weight, combine};
 pub use cpu::{host_values, is_fused, parallel, reshape};
 pub use mlp::{Dense, Mlp, WAVE_BLOCK, Waves};

@@ -6,7 +6,7 @@ use fm_eval::{PathShape, nearness};
 use fm_sample::Solver;
 
 use crate::judge::{Judge, METRICS, figure};
-use crate::{Generator, Given, Result, Sampling, Scoring, Start, spec};
+use crate::{Generator, Given, Mismatch, Result, Sampling, Scoring, Start, spec};
 
 /// The multiply-adds that one network call may take for the costlier figures, and their least rows.
 const NLL_WORK: f64 = 1e8;
@@ -36,6 +36,10 @@ pub struct Figure {
 pub struct Evaluation<'a> {
     /// The figures.
     pub figures: Vec<Figure>,
+    /// The distance of each column: total variation for a category, else Kolmogorov-Smirnov.
+    pub columns: Vec<Mismatch>,
+    /// The total variation of the pairs of columns that are furthest above what real rows score.
+    pub pairs: Vec<Mismatch>,
     /// What they were measured on, and which were left out.
     pub notes: Vec<String>,
     /// The measured network evaluations per sample.
@@ -81,6 +85,8 @@ impl Generator {
         let trajectory = self.trajectory(sampling.seed)?;
         let mut evaluation = Evaluation {
             figures,
+            columns: Vec::new(),
+            pairs: Vec::new(),
             notes,
             nfe,
             generator: self,
@@ -90,6 +96,7 @@ impl Generator {
             seed: sampling.seed,
         };
         evaluation.add_w2()?;
+        evaluation.add_likeness();
         evaluation.add_nearness()?;
         evaluation.add_likelihood()?;
         evaluation.add_paths()?;
@@ -156,12 +163,9 @@ impl Evaluation<'_> {
             self.notes.push("No nearness: the training data is not at hand.".into());
             return Ok(());
         };
-        let (training, rows) = (
-            self.judge.view(training)?,
-            (NEARNESS_WORK / training.values().len()).clamp(MIN_ROWS, 2000),
-        );
+        let rows = (NEARNESS_WORK / training.values().len()).clamp(MIN_ROWS, 2000);
         let measure = |codes: &Rows| -> Result<f64> {
-            Ok(nearness(&self.judge.view(&codes.head(rows))?, &training)?)
+            Ok(nearness(&self.judge.view(&codes.head(rows))?, training)?)
         };
         let meaning = "median distance to a training row; far less means copying";
         self.figures.push(Figure {
@@ -174,7 +178,7 @@ impl Evaluation<'_> {
     }
 
     fn add_likelihood(&mut self) -> Result<()> {
-        if let Err(reason) = self.generator.log_jacobian() {
+        if let Err(reason) = self.generator.check_density() {
             self.notes.push(format!("No NLL: {reason}."));
             return Ok(());
         }
@@ -196,8 +200,8 @@ impl Evaluation<'_> {
             .judge
             .neighbourhoods
             .entropy()
-            .zip(self.judge.log_jacobian().ok())
-            .map(|(entropy, shift)| entropy - shift);
+            .zip(self.judge.entropy_shift().ok())
+            .map(|(entropy, shift)| entropy + shift);
         // With conditions, the estimate would be of the joint entropy.
         let entropy = entropy.filter(|_| self.generator.memory.conditions.is_none());
         let meaning = "nats per real row, beside a rough estimate of the data's entropy";

@@ -143,6 +143,7 @@ impl Run {
 #[derive(Debug)]
 pub(crate) struct Folder {
     path: PathBuf,
+    seal: String,
     _lock: File,
 }
 
@@ -185,8 +186,9 @@ impl Folder {
                 fs::remove_file(path.join(&name)).at(&path.join(&name))?;
             }
         }
-        let folder = Self { path: path.into(), _lock: lock };
         let text = serde_json::to_string_pretty(spec).map_err(|error| Error::file(path, error))?;
+        let seal = seal(&serde_json::from_str(&text).map_err(|error| Error::file(path, error))?);
+        let folder = Self { path: path.into(), seal, _lock: lock };
         folder.write(SPEC, (text + "\n").as_bytes())?;
         Ok(folder)
     }
@@ -204,9 +206,7 @@ impl Folder {
     }
 
     pub fn write_weights(&self, generator: &Generator) -> Result<()> {
-        let spec = serde_json::to_value(&generator.spec)
-            .map_err(|error| Error::file(&self.path, error))?;
-        let notes = Notes { spec: seal(&spec), summary: generator.summary.clone() };
+        let notes = Notes { spec: self.seal.clone(), summary: generator.summary.clone() };
         let (mut archive, Memory { conditions, source }) =
             (generator.net.archive(&notes)?, &generator.memory);
         for (name, rows) in [("conditions", conditions), ("source", source)] {

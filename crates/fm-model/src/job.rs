@@ -13,7 +13,7 @@ use fm_train::{HeldOut, History, Trainer};
 
 use crate::folder::Folder;
 use crate::net::{Learned, Net};
-use crate::split::Split;
+use crate::split::{Records, Split};
 use crate::supply::Memory;
 use crate::{Existing, Generator, Model, Pairing, Preview, Result, Run, Spec, Summary};
 
@@ -41,6 +41,8 @@ pub struct Job {
     coupling: Box<dyn Coupling>,
     /// `None` for the exact model, which has nothing to learn.
     trainer: Option<Trainer<Learned>>,
+    /// The rows of the exact model.
+    exact: Option<Rows>,
     folder: Option<Folder>,
     device: Device,
 }
@@ -74,7 +76,12 @@ impl Job {
         let held_out = held_out.map(|coupling| {
             let mut rule = HeldOut::new(coupling);
             // The variance of a scaled row.
-            rule.least_scale = if spec.recipe.scale { dim as f64 } else { 0.0 };
+            rule.least_scale =
+                if spec.recipe.scale && !spec.recipe.tabular { dim as f64 } else { 0.0 };
+            // A table's pairs are dear, and a small table has few rows to tell of.
+            if spec.recipe.tabular {
+                rule.pairs /= 2;
+            }
             rule
         });
         Self::assemble(spec, split, memory, (training, held_out), device)
@@ -88,12 +95,24 @@ impl Job {
         device: &Device,
     ) -> Result<Self> {
         let mut trainer = None;
-        if spec.recipe.model != Model::Exact {
+        let exact = (spec.recipe.model == Model::Exact)
+            .then(|| split.train.training_codes(&spec))
+            .transpose()?;
+        if exact.is_none() {
             let new =
                 Trainer::new(Learned::new(&spec, device)?, spec.recipe.train_config(), device)?;
             trainer = Some(held_out.into_iter().fold(new, Trainer::with_held_out));
         }
-        Ok(Self { spec, split, memory, coupling, trainer, folder: None, device: device.clone() })
+        Ok(Self {
+            spec,
+            split,
+            memory,
+            coupling,
+            trainer,
+            exact,
+            folder: None,
+            device: device.clone(),
+        })
     }
 
     /// Keeps the job's checkpoints and results in the run folder at `path`.
@@ -121,7 +140,7 @@ impl Job {
         &mut self,
         watch: &mut dyn FnMut(Progress<'_>) -> ControlFlow<()>,
     ) -> Result<Generator> {
-        let objective = self.spec.recipe.loss();
+        let objective = self.spec.recipe.loss(self.spec.mixed());
         let mut next_checkpoint = Instant::now() + CHECKPOINT_INTERVAL;
         while let Some(trainer) = self.trainer.as_mut().filter(|trainer| !trainer.is_done()) {
             trainer.step(&*objective, &self.coupling)?;
@@ -168,7 +187,10 @@ impl Job {
                 (Net::Learned(trainer.model()), summary)
             }
             None => (
-                Net::exact(&self.spec, self.split.train.clone()),
+                Net::exact(
+                    &self.spec,
+                    self.exact.clone().expect("a job without a trainer has rows"),
+                ),
                 Summary { is_finished: true, ..Summary::default() },
             ),
         };
@@ -186,20 +208,23 @@ fn coupling(
     spec: &Spec,
     kind: Pairing,
     source: &Arc<dyn Distribution>,
-    rows: &Rows,
+    rows: &Records,
 ) -> Result<Box<dyn Coupling + Send>> {
-    let (recipe, pairs) = (
-        &spec.recipe,
-        Independent::conditional(Arc::clone(source), rows.clone(), spec.codec.conditioning())?,
-    );
+    let (recipe, conditioning) = (&spec.recipe, spec.codec.conditioning());
+    if kind == Pairing::Semidiscrete {
+        let pairs =
+            Independent::conditional(Arc::clone(source), rows.training_codes(spec)?, conditioning)?;
+        return Ok(Box::new(Semidiscrete::fit(pairs, recipe.seed)?));
+    }
+    let pairs =
+        Independent::conditional(Arc::clone(source), rows.distribution(spec)?, conditioning)?;
     let matched =
         if recipe.respect_conditions { Matched::new } else { Matched::ignoring_conditions };
     Ok(match kind {
-        Pairing::Independent => Box::new(pairs),
         Pairing::Ot => Box::new(matched(pairs, Matching::Optimal, recipe.pool)?),
         Pairing::Sinkhorn => {
             Box::new(matched(pairs, Matching::Sinkhorn(2.0 * recipe.bridge.powi(2)), recipe.pool)?)
         }
-        Pairing::Semidiscrete => Box::new(Semidiscrete::fit(pairs, recipe.seed)?),
+        _ => Box::new(pairs),
     })
 }

@@ -1,15 +1,17 @@
 //! The real rows that samples are held against, and the metrics that compare the two.
 
 use fm_core::{Key, Rows, ensure};
-use fm_data::{Codec, Table};
+use fm_data::{Codec, Purpose, Table};
 use fm_eval::{Mmd, Modes, Neighbourhoods, Slices};
 
-use crate::split::Split;
+use crate::split::{Records, Split};
 use crate::{Result, Spec};
 
 /// The most rows on either side of a metric, and the most values.
 const MAX_ROWS: usize = 10_000;
 const MAX_VALUES: usize = 2_000_000;
+/// Beyond this many values, nearness is to a part of the training rows.
+const MAX_TRAINING_VALUES: usize = 16_000_000;
 const MIN_ROWS: usize = 6;
 
 /// The metrics that need only samples: each one's key, and how to read it.
@@ -29,7 +31,9 @@ pub(crate) struct Judge {
     pub reference: Rows,
     /// Other real rows, which stand for a perfect model.
     pub real: Rows,
-    /// The training rows that are not in the reference, if they are at hand.
+    /// Both of those in the data's units.
+    pub values: [Vec<f64>; 2],
+    /// The view of the training rows that are not in the reference, if they are at hand.
     pub training: Option<Rows>,
     /// Whether the model has trained on the reference.
     pub is_seen: bool,
@@ -49,7 +53,7 @@ impl Judge {
         let (training_rows, held_out) =
             split.map_or((None, None), |split| (Some(split.train), split.held_out));
         let unseen = match fresh {
-            Some(table) => Some(Rows::new(codec.encode(table.rows())?, codec.width())?),
+            Some(table) => Some(Records::usable(table, codec)?),
             None => held_out.filter(|rows| rows.count() >= MIN_ROWS),
         };
         let (is_seen, has_training) = (unseen.is_none(), training_rows.is_some());
@@ -58,10 +62,7 @@ impl Judge {
             (Some(all), None) | (None, Some(all)) => {
                 let (all, count) =
                     (all.shuffled(usize::MAX, &mut rng), (all.count() / 2).min(most));
-                (
-                    all.head(count),
-                    Rows::new(all.values()[count * codec.width()..].into(), codec.width())?,
-                )
+                (all.pick(0..count), all.pick(count..all.count()))
             }
             (None, None) => {
                 return Err(fm_core::Error::Invalid(
@@ -77,15 +78,26 @@ impl Judge {
         );
         let rescaling = training
             .or(fresh)
-            .filter(|_| !spec.recipe.scale)
+            .filter(|_| !spec.recipe.scale && !codec.is_tabular())
             .map(Codec::standardizing)
             .transpose()?;
-        let seen = view(codec, rescaling.as_ref(), &reference)?;
+        let (real, training) = (
+            others.shuffled(most, &mut rng),
+            others.shuffled(MAX_TRAINING_VALUES / codec.width(), &mut rng),
+        );
+        let values = [reference.values(), real.values()];
+        let (seen, reference) = (
+            view(rescaling.as_ref().unwrap_or(codec), &values[0])?,
+            reference.codes(codec, Purpose::Measuring)?,
+        );
         Ok(Self {
+            training: has_training
+                .then(|| view(rescaling.as_ref().unwrap_or(codec), &training.values()))
+                .transpose()?,
             codec: codec.clone(),
             rescaling,
-            real: others.shuffled(most, &mut rng),
-            training: has_training.then_some(others),
+            real: real.codes(codec, Purpose::Measuring)?,
+            values,
             is_seen,
             slices: Slices::new(&seen),
             mmd: Mmd::new(&seen)?,
@@ -97,12 +109,14 @@ impl Judge {
 
     /// `codes` as the metrics see them.
     pub fn view(&self, codes: &Rows) -> Result<Rows> {
-        view(&self.codec, self.rescaling.as_ref(), codes)
+        view(self.rescaling.as_ref().unwrap_or(&self.codec), &self.codec.decode(codes.values()))
     }
 
-    /// What to add to a log-density of the metrics' view to get that of the data.
-    pub fn log_jacobian(&self) -> Result<f64> {
-        Ok(self.rescaling.as_ref().unwrap_or(&self.codec).log_jacobian()?)
+    /// What to add to the entropy of the metrics' view to get that of the data.
+    pub fn entropy_shift(&self) -> Result<f64> {
+        let (codec, seen) =
+            (self.rescaling.as_ref().unwrap_or(&self.codec), self.view(&self.reference)?);
+        Ok(-codec.log_jacobians(seen.values()).sum::<f64>() / seen.count() as f64)
     }
 
     pub fn sliced_wasserstein(&self, codes: &Rows) -> Result<f64> {
@@ -123,10 +137,17 @@ impl Judge {
     }
 }
 
-/// Rounded as the user gets them, and standardised.
-fn view(codec: &Codec, rescaling: Option<&Codec>, codes: &Rows) -> Result<Rows> {
-    let (values, standard) = (codec.decode(codes.values()), rescaling.unwrap_or(codec));
-    Ok(Rows::new(standard.encode(values.chunks_exact(codec.schema().dim()))?, standard.width())?)
+/// Row-major `values` as points for the metrics. Another category is as far as one deviation.
+pub(crate) fn view(codec: &Codec, values: &[f64]) -> Result<Rows> {
+    let mut codes = codec.encode(values.chunks_exact(codec.schema().dim()))?;
+    if let Some(layout) = codec.layout() {
+        let (slots, factor) =
+            (layout.numbers..codec.dim(), (std::f64::consts::FRAC_1_SQRT_2 / layout.corner) as f32);
+        codes
+            .chunks_exact_mut(codec.width())
+            .for_each(|code| code[slots.clone()].iter_mut().for_each(|slot| *slot *= factor));
+    }
+    Ok(Rows::new(codes, codec.width())?)
 }
 
 /// `value` to at least three significant digits.

@@ -2,8 +2,8 @@
 
 use burn::module::Module;
 use burn::tensor::{Device, Tensor};
-use fm_core::{ExactField, Mixture, Network, Query, Rows};
-use fm_nn::{FourierMlp, Mlp};
+use fm_core::{ExactField, MixedNetwork, Mixture, Network, Query, Rows};
+use fm_nn::{FourierMlp, MixedMlp, Mlp};
 use fm_train::Archive;
 use serde::Serialize;
 
@@ -15,6 +15,7 @@ use crate::{Model, Pairing, Result, Spec};
 pub(crate) enum Learned {
     Plain(Mlp),
     Fourier(FourierMlp),
+    Mixed(MixedMlp),
 }
 
 impl Learned {
@@ -22,6 +23,14 @@ impl Learned {
         let (shape, recipe) = (spec.shape(), &spec.recipe);
         Ok(match recipe.fourier() {
             None => Self::Plain(Mlp::new(shape, &recipe.hidden, recipe.seed, device)?),
+            Some(config) if let Some(layout) = spec.mixed() => Self::Mixed(MixedMlp::new(
+                (shape, &layout),
+                &recipe.hidden,
+                &config,
+                recipe.path(),
+                recipe.seed,
+                device,
+            )?),
             Some(mut config) => {
                 let usual = match recipe.coupling {
                     _ if spec.reflows > 0 => 0.0,
@@ -46,7 +55,17 @@ impl Learned {
         match self {
             Self::Plain(network) => network,
             Self::Fourier(network) => network,
+            Self::Mixed(network) => network,
         }
+    }
+}
+
+impl MixedNetwork for Learned {
+    fn logits(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
+        let Self::Mixed(network) = self else {
+            unreachable!("the spec chooses the network and its loss together")
+        };
+        network.logits(x, query)
     }
 }
 
@@ -108,6 +127,10 @@ macro_rules! delegate_network {
 
             fn is_singular(&self, t: f64) -> bool {
                 self.inner().is_singular(t)
+            }
+
+            fn takes_known(&self) -> bool {
+                self.inner().takes_known()
             }
 
             fn width(&self) -> usize {

@@ -4,11 +4,11 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use fm_core::ensure;
-use fm_data::{Format, Schema, write_rows};
-use fm_eval::plot::{self, Cloud};
+use fm_data::{Format, Schema, Sheet, Table, write_rows};
 use fm_train::write_atomically;
 
 use crate::error::At;
+use crate::gallery::Gallery;
 use crate::{Error, Result};
 
 /// The most values that go into a picture.
@@ -58,11 +58,29 @@ impl Destination {
             let most = MAX_PICTURE_VALUES / schema.dim();
             ensure!(rows <= most, "a picture shows at most {most} of these rows; lower -n");
             let values = chunks.collect::<Result<Vec<_>>>()?.concat();
-            Ok(out.write_all(&plot::points(
-                &schema.labels(),
-                &[Cloud { label: "samples", values: &values }],
-            )?)?)
+            Ok(out.write_all(&Gallery::new(schema, |_| true, &[("samples", &values)]).points()?)?)
         };
+        self.open(fill)
+    }
+
+    /// Writes `sheet` once for each of its `count` fillings; see [`Sheet::write`].
+    pub fn write_sheet(
+        &self,
+        sheet: &Sheet,
+        count: usize,
+        mut fillings: impl Iterator<Item = Result<Table>>,
+    ) -> Result<()> {
+        match self.format {
+            Some(format) => self.open(|out| sheet.write(out, format, count, &mut fillings)),
+            None => self.write(
+                sheet.table().schema(),
+                count * sheet.table().count(),
+                fillings.map(|table| Ok(table?.values().into())),
+            ),
+        }
+    }
+
+    fn open(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
         match &self.path {
             Some(path) => write_file(path, |file| fill(file)),
             None => fill(&mut io::stdout().lock()),

@@ -1,7 +1,7 @@
 //! The named recipes.
 
 use fm_core::{NamedSchedule, Prediction, TimeSampler, named_variants};
-use fm_data::Table;
+use fm_data::{Profile, Table};
 use fm_sample::{Grid, Solver};
 use fm_train::{Decay, Optimizer, Weighting};
 
@@ -10,7 +10,10 @@ use crate::{Model, Objective, Pairing, Recipe};
 /// Sinkhorn takes its regularisation from the bridge, so it needs one.
 pub(crate) const SINKHORN_BRIDGE: f64 = 0.3;
 
-/// A named recipe. It depends on the data's rows and columns, and on nothing else about it.
+/// What the default recipe spends on a large table: about 20 seconds on two cores.
+const RECORD_WORK: f64 = 4e11;
+
+/// A named recipe. It depends on the data's size and the types of its columns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Preset {
     /// A good model in seconds.
@@ -31,6 +34,8 @@ pub struct Task {
     pub coupling: Pairing,
     /// What the network learns.
     pub objective: Objective,
+    /// Whether the flow starts at a data set, has a bridge, or is the exact model.
+    pub is_special: bool,
 }
 
 impl Preset {
@@ -41,14 +46,54 @@ impl Preset {
 
     /// The recipe for `table` with another coupling or objective.
     pub fn recipe_for(self, table: &Table, task: Task) -> Recipe {
-        self.sized(table.count(), table.schema().dim(), task)
+        let (profile, rows) = (Profile::of(table), table.count());
+        let is_usual = task == Task::default() && self != Self::Plain;
+        if !(profile.needs_tabular || profile.suits_tabular && is_usual) {
+            return self.sized(rows, table.schema().dim(), task);
+        }
+        let recipe = Recipe { tabular: true, ..self.sized(rows, profile.size.iter().sum(), task) };
+        if is_usual { self.for_records(rows, profile.size, recipe) } else { recipe }
+    }
+
+    /// `recipe` with the network for tables, for codes with so many numbers and one-hot slots.
+    fn for_records(self, rows: usize, [numbers, slots]: [usize; 2], recipe: Recipe) -> Recipe {
+        let (quickness, dim) = (if self == Self::Quick { 4.0 } else { 1.0 }, numbers + slots);
+        let (width, count) = (
+            (96 + numbers / 32 * 64).min(256) + if self == Self::Quick { 0 } else { 32 },
+            rows as f64,
+        );
+        // Small tables are noisy: fine waves would only learn their rows, and decay holds the rest back.
+        let waves = (numbers * if rows < 8000 { 4 } else { 8 }).next_multiple_of(16).clamp(16, 96);
+        let (batch_size, weights) = (
+            if rows < 8000 || self == Self::Quick { 512 } else { 1024 },
+            width * (2 * (waves + dim + width) + numbers),
+        );
+        // In multiply-adds: the network, Muon, the passes over the codes, and what any step costs.
+        let step_work = (weights * (batch_size + 350) + 130 * batch_size * dim) as f64 + 2.4e7;
+        let steps = (60.0 + 0.42 * count).min((RECORD_WORK / step_work).max(600.0) / quickness);
+        Recipe {
+            shown: 0.3,
+            held_out: (40.0 / count).clamp(0.05, 0.1),
+            hidden: vec![width; 3],
+            waves,
+            band: [2.0, if rows < 8000 { 24.0 } else { 48.0 }],
+            prediction: Prediction::Data,
+            time_sampler: TimeSampler::logit_normal(0.9, 1.3).expect("the deviation is positive"),
+            steps: Some(steps as u64),
+            batch_size,
+            lr: 0.012,
+            muon_weight_decay: ((100.0 / count).clamp(0.01, 0.1) * 1e3).round() / 1e3,
+            nfe: 16,
+            grid: Some(Grid::Power(1.5)),
+            ..recipe
+        }
     }
 
     pub(crate) fn sized(
         self,
         rows: usize,
         dim: usize,
-        Task { coupling, objective }: Task,
+        Task { coupling, objective, .. }: Task,
     ) -> Recipe {
         let mut recipe = Recipe { coupling, objective, ..self.for_independent_pairs(rows, dim) };
         if coupling == Pairing::Sinkhorn {
@@ -70,6 +115,8 @@ impl Preset {
     fn for_independent_pairs(self, rows: usize, dim: usize) -> Recipe {
         let textbook = Recipe {
             scale: false,
+            tabular: false,
+            shown: 0.0,
             held_out: 0.0,
             model: Model::Mlp,
             hidden: vec![256; 3],

@@ -2,19 +2,25 @@
 
 use std::path::PathBuf;
 
-use fm_core::{Distribution, Key, Rows};
+use fm_core::Key;
 use fm_data::{Format, write_rows};
-use fm_eval::Slices;
-use fm_eval::plot::{self, Cloud, Lines, Series};
+use fm_eval::plot::{self, Lines, Series};
+use fm_eval::{Slices, nearness};
 use fm_train::{BINS, History};
 
 use crate::folder::{Folder, LOSSES, PICTURE, SAMPLES};
+use crate::gallery::Gallery;
+use crate::judge::view;
 use crate::split::Split;
 use crate::{Generator, Result, Sampling};
 
 /// The multiply-adds that the samples may take: a fraction of a second on a laptop.
 const WORK: f64 = 1e10;
-const SAMPLE_RANGE: (usize, usize) = (200, 10_000);
+/// The most values of real rows on one side of a figure.
+const MAX_VALUES: usize = 2_000_000;
+/// Nearness is that of up to so many rows, to up to so many training rows.
+const NEARNESS_ROWS: (usize, usize) = (500, 50_000);
+const SAMPLE_RANGE: (usize, usize) = (500, 10_000);
 
 /// Figures and files from a few samples.
 #[derive(Clone, Debug)]
@@ -27,6 +33,9 @@ pub struct Preview {
     pub distance: f64,
     /// The same for as many training rows: what a perfect model would score.
     pub floor: f64,
+    /// The median distance to the nearest training row, of the samples and of the held-out rows if
+    /// there are any. Samples that are much nearer are copies.
+    pub nearness: Option<[f64; 2]>,
     /// The files written.
     pub files: Vec<PathBuf>,
 }
@@ -42,26 +51,36 @@ impl Preview {
             .affordable_rows(WORK / spec.recipe.nfe as f64)
             .clamp(SAMPLE_RANGE.0, SAMPLE_RANGE.1);
         let (samples, _) = generator.codes(&sampler, count, 0)?;
-        let real_rows = |seed| {
-            Rows::new(split.train.draw(count, &mut Key::new(seed).rng()), spec.codec.width())
-        };
-        let (real, reference) =
-            (real_rows(0)?, split.held_out.clone().map_or_else(|| real_rows(1), Ok)?);
+        let (codec, mut rng) = (&spec.codec, Key::new(0).purpose("preview").rng());
+        let (values, real) =
+            (codec.decode(samples.values()), split.train.shuffled(count, &mut rng).values());
+        let reference = split
+            .held_out
+            .as_ref()
+            .unwrap_or(&split.train)
+            .shuffled((MAX_VALUES / codec.width()).min(SAMPLE_RANGE.1), &mut rng);
+        let [seen, reference] = [view(codec, &values)?, view(codec, &reference.values())?];
         let slices = Slices::new(&reference);
-        let (distance, floor) = (slices.distance(&samples)?, slices.distance(&real)?);
+        let (distance, floor) = (slices.distance(&seen)?, slices.distance(&view(codec, &real)?)?);
+        let nearness = split.held_out.as_ref().map(|_| -> Result<_> {
+            let training = view(
+                codec,
+                &split
+                    .train
+                    .shuffled((MAX_VALUES / codec.width()).min(NEARNESS_ROWS.1), &mut rng)
+                    .values(),
+            )?;
+            Ok([
+                nearness(&seen.head(NEARNESS_ROWS.0), &training)?,
+                nearness(&reference.head(NEARNESS_ROWS.0), &training)?,
+            ])
+        });
         let mut files = Vec::new();
         if let Some(folder) = folder {
-            let (schema, values) = (spec.codec.schema(), spec.codec.decode(samples.values()));
-            let real = spec.codec.decode(if split.train.count() <= count {
-                split.train.values()
-            } else {
-                real.values()
-            });
-            let clouds = [
-                Cloud { label: "data", values: &real },
-                Cloud { label: "samples", values: &values },
-            ];
-            let picture = plot::points(&schema.labels(), &clouds)?;
+            let (schema, picture) = (
+                codec.schema(),
+                Gallery::of_model(codec, &[("data", &real), ("samples", &values)]).points()?,
+            );
             let mut text = Vec::new();
             write_rows::<std::io::Error>(
                 &mut text,
@@ -77,7 +96,7 @@ impl Preview {
                 files.push(folder.file(name));
             }
         }
-        Ok(Self { samples: count, distance, floor, files })
+        Ok(Self { samples: count, distance, floor, nearness: nearness.transpose()?, files })
     }
 }
 

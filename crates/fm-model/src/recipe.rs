@@ -1,9 +1,10 @@
 use fm_core::{
-    AffinePath, NamedSchedule, Prediction, Readout, Result, TimeSampler, ensure, named_variants,
+    AffinePath, Mixed, NamedSchedule, Prediction, Readout, Result, TimeSampler, ensure,
+    named_variants,
 };
 use fm_nn::{FourierConfig, Shape};
 use fm_sample::{Grid, Solver};
-use fm_train::{Cfm, Decay, MeanFlow, Optimizer, TrainConfig, Weighting};
+use fm_train::{Cfm, Decay, MeanFlow, MixedCfm, Optimizer, TrainConfig, Weighting};
 use serde::{Deserialize, Serialize};
 
 use crate::net::Learned;
@@ -61,6 +62,12 @@ named_variants!(Objective, "objective", { Cfm => "cfm", MeanFlow => "meanflow" }
 pub struct Recipe {
     /// Whether columns are brought to mean 0 and deviation 1.
     pub scale: bool,
+    /// Whether numbers go through their quantiles instead, and categories and gaps become one-hot.
+    #[serde(default)]
+    pub tabular: bool,
+    /// The share of a table's rows that train with some columns known, which filling needs.
+    #[serde(default)]
+    pub shown: f64,
     /// The share of rows that is held out to stop training, up to 10,000 rows; 0 for none.
     pub held_out: f64,
     /// The kind of field.
@@ -150,6 +157,11 @@ impl Recipe {
             "condition_dropout must be at least 0 and below 1, not {}",
             self.condition_dropout
         );
+        ensure!(
+            (0.0..1.0).contains(&self.shown),
+            "shown must be at least 0 and below 1, not {}",
+            self.shown
+        );
         let parameters = self.parameters(shape);
         ensure!(
             parameters <= MAX_PARAMETERS,
@@ -190,8 +202,13 @@ impl Recipe {
         AffinePath::new(self.schedule)
     }
 
-    pub(crate) fn loss(&self) -> Box<dyn fm_train::Objective<Learned>> {
+    pub(crate) fn loss(&self, mixed: Option<Mixed>) -> Box<dyn fm_train::Objective<Learned>> {
         let (path, times, dropout) = (self.path(), self.time_sampler, self.condition_dropout);
+        if let Some(layout) = mixed {
+            return Box::new(
+                MixedCfm::new(path, times, &layout, self.shown).condition_dropout(dropout),
+            );
+        }
         match self.objective {
             Objective::Cfm => Box::new(
                 Cfm::new(path, times)

@@ -1,19 +1,21 @@
 //! Changes to a recipe, from a TOML file or from text.
 
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use fm_data::Table;
+use fm_data::{ColumnType, Table};
 use serde_json::Value;
 
 use crate::error::At;
 use crate::preset::SINKHORN_BRIDGE;
-use crate::{Error, Pairing, Preset, Recipe, Result, Task};
+use crate::{Error, Model, Origin, Pairing, Preset, Recipe, Result, Task};
 
 /// A preset, and the changes that a TOML file makes to it.
 #[derive(Clone, Debug, Default)]
 pub struct RecipeSource {
     base: Preset,
     changes: toml::Table,
+    types: BTreeMap<String, ColumnType>,
     path: PathBuf,
 }
 
@@ -35,14 +37,35 @@ impl RecipeSource {
         let mut changes: toml::Table = text.parse().map_err(|error| Error::file(path, error))?;
         let base = changes.remove("base").map(toml::Value::try_into).transpose();
         let base = base.map_err(|error| Error::file(path, format!("base: {}", error.message())))?;
-        Ok(Self { base: base.unwrap_or_default(), changes, path: path.into() })
+        let types = changes.remove("types").map(toml::Value::try_into).transpose();
+        let types =
+            types.map_err(|error| Error::file(path, format!("types: {}", error.message())))?;
+        Ok(Self {
+            base: base.unwrap_or_default(),
+            types: types.unwrap_or_default(),
+            changes,
+            path: path.into(),
+        })
     }
 
-    /// The recipe for `table`, after `adjust`. The preset is fitted to the coupling and the objective
-    /// that come out of that.
-    pub fn recipe(&self, table: &Table, adjust: &dyn Fn(Recipe) -> Recipe) -> Result<Recipe> {
-        let Recipe { coupling, objective, .. } = adjust(self.changed(self.base.recipe(table))?);
-        self.changed(self.base.recipe_for(table, Task { coupling, objective })).map(adjust)
+    /// `origin` with the column types of the file's table `types`, where it names none itself.
+    pub fn typed(&self, mut origin: Origin) -> Origin {
+        origin.options.types = self.types.clone().into_iter().chain(origin.options.types).collect();
+        origin
+    }
+
+    /// The recipe for `table`, after `adjust`. The preset is fitted to the task that comes out of that.
+    pub fn recipe(
+        &self,
+        table: &Table,
+        has_source: bool,
+        adjust: &dyn Fn(Recipe) -> Recipe,
+    ) -> Result<Recipe> {
+        let Recipe { coupling, objective, model, bridge, .. } =
+            adjust(self.changed(self.base.sized(1, 1, Task::default()))?);
+        let is_special = has_source || model == Model::Exact || bridge > 0.0;
+        self.changed(self.base.recipe_for(table, Task { coupling, objective, is_special }))
+            .map(adjust)
     }
 
     /// `recipe` with the file's changes.

@@ -1,9 +1,10 @@
 //! Straightening a trained flow by learning from the ends of its own paths (Liu et al., 2022).
 
 use fm_core::{FixedPairs, NamedSchedule, Prediction, Rows, TimeSampler, ensure};
+use fm_data::Table;
 use xxhash_rust::xxh3::xxh3_64;
 
-use crate::split::Split;
+use crate::split::{Records, Split};
 use crate::{
     Generator, Given, Job, Model, Objective, Pairing, Recipe, Result, Sampling, Spec, Start,
 };
@@ -25,6 +26,7 @@ impl Generator {
         };
         Recipe {
             scale: teacher.scale,
+            tabular: teacher.tabular,
             held_out: if teacher.model == Model::Exact { 0.0 } else { teacher.held_out },
             schedule: NamedSchedule::Linear,
             prediction: Prediction::Velocity,
@@ -70,8 +72,9 @@ impl Job {
             starts.extend(carried.starts);
             ends.extend(carried.codes);
         }
-        let split = Split { train: Rows::new(ends, width)?, held_out: None };
-        let pairs = FixedPairs::new(&Rows::new(starts, dim)?, &split.train)?;
+        let samples = Table::new(spec.codec.schema().clone(), spec.codec.decode(&ends))?;
+        let split = Split { train: Records::usable(&samples, &spec.codec)?, held_out: None };
+        let pairs = FixedPairs::new(&Rows::new(starts, dim)?, &Rows::new(ends, width)?)?;
         Self::assemble(
             spec,
             split,

@@ -4,7 +4,7 @@ use std::io::Write;
 use std::path::Path;
 
 use fm_eval::Page;
-use fm_eval::plot::{self, Cloud, Lines, Series};
+use fm_eval::plot::{self, Lines, Series};
 use fm_sample::Solver;
 
 use crate::output::{free_path, write_file};
@@ -44,16 +44,20 @@ impl Evaluation<'_> {
         ));
         page.heading("Figures").text(&self.notes.join(" ")).table(&self.table());
 
-        let (real, samples) =
-            (codec.decode(self.judge.real.values()), codec.decode(self.samples.values()));
-        let clouds =
-            [Cloud { label: "data", values: &real }, Cloud { label: "samples", values: &samples }];
-        if labels.len() > 1 {
+        let tables = self.likeness_tables();
+        if !tables.is_empty() {
+            page.heading("Columns and pairs").text("Distances from the held-out rows, from 0 to 1. Real rows show how much of that is chance.");
+            tables.iter().for_each(|table| _ = page.table(table));
+        }
+        let mut gallery = self.gallery();
+        gallery.sets.truncate(2);
+        if gallery.variables.iter().filter(|variable| variable.words.is_none()).count() > 1 {
             page.heading("Data against samples")
-                .picture("Scatter plots of data and samples", &plot::points(&labels, &clouds)?);
+                .picture("Scatter plots of data and samples", &gallery.points()?);
         }
         page.heading("Marginals")
-            .picture("A histogram per column", &plot::marginals(&labels, &clouds)?);
+            .text("The data is blue, and the samples are orange.")
+            .picture("A histogram per column", &gallery.marginals()?);
         page.heading("The flow").text("From noise at t = 0 to data at t = 1, in the network's units. Arrows show the mean velocity of the points around them.");
         page.picture(
             "Points, field and trajectories over time",

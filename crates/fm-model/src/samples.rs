@@ -74,46 +74,35 @@ impl Generator {
         sampling: &Sampling,
     ) -> Result<(Schema, impl Iterator<Item = Result<Chunk>>)> {
         let (codec, mut sampler) = (&self.spec.codec, sampling.sampler(&self.spec)?);
-        let (mut schema, mut log_jacobian, width) =
-            (codec.schema().clone(), 0.0, codec.schema().dim());
+        let (mut schema, width) = (codec.schema().clone(), codec.schema().dim());
         if sampling.log_density {
-            (log_jacobian, sampler) =
-                (self.log_jacobian()?, sampler.divergence(self.default_divergence()));
+            self.check_density()?;
+            sampler = sampler.divergence(self.default_divergence());
             sampler.check()?;
+            let names = codec.schema().labels().into_iter().chain(["log_density".into()]);
             schema = Schema {
-                categories: schema.categories.clone(),
-                ..Schema::named(schema.labels().into_iter().chain(["log_density".into()]))
+                categories: schema.categories,
+                styles: schema.styles,
+                conditions: schema.conditions,
+                ..Schema::named(names.collect::<Vec<_>>())
             };
         }
         let order = self.order(start, &sampling.given, sampling.seed)?;
-        let fixed = if let Given::Values(values) = &sampling.given {
-            codec.schema().parse_conditions(values)?
-        } else {
-            Vec::new()
-        };
         let decode = move |carried: Result<Carried>| {
-            let Carried { rows, codes, solution, .. } = carried?;
-            let mut values = codec.decode(&codes);
-            // What was given comes back as it was, not rounded through its code.
-            for (row, index) in values.chunks_exact_mut(width).zip(rows) {
-                fixed.iter().for_each(|&(position, value)| row[position] = value);
-                if let Given::Rows(table) = &sampling.given {
-                    let given = &table.values()[index * table.schema().dim()..];
-                    codec
-                        .schema()
-                        .conditions
-                        .iter()
-                        .zip(given)
-                        .for_each(|(&position, &value)| row[position] = value);
-                }
-            }
-            if let Some(densities) = &solution.log_density {
-                let rows = values.chunks_exact(width).zip(to_vec::<f64, 1>(densities.clone())?);
+            let mut carried = carried?;
+            let mut values = carried.values(&self.spec);
+            if let Some(densities) = &carried.solution.log_density {
+                let densities = to_vec::<f64, 1>(densities.clone())?
+                    .into_iter()
+                    .zip(codec.log_jacobians(&carried.codes));
+                let rows = values.chunks_exact(width).zip(densities);
                 values = rows
-                    .flat_map(|(row, density)| row.iter().copied().chain([density + log_jacobian]))
+                    .flat_map(|(row, (density, shift))| {
+                        row.iter().copied().chain([density + shift])
+                    })
                     .collect();
             }
-            Ok((values, solution))
+            Ok((values, carried.solution))
         };
         Ok((schema, self.carry(sampler, order).map(decode)))
     }

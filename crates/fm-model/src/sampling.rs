@@ -1,10 +1,14 @@
 //! Choosing a sampler that is valid for a generator.
 
 use burn::tensor::{Device, Tensor};
-use fm_core::{AffinePath, NamedSchedule, ensure};
+use fm_core::{AffinePath, Known, NamedSchedule, ensure};
 use fm_sample::{Grid, Guidance, Sampler, Solver};
 
 use crate::{Given, Model, Objective, Result, Spec};
+
+/// How a model that cannot be told its known values is sampled, so that the rest adapts to them.
+const PINNED_NFE: usize = 64;
+const PINNED_NOISE: f64 = 3.0;
 
 /// Choices for one call of sampling.
 #[derive(Clone, Debug, Default)]
@@ -37,6 +41,39 @@ impl Sampling {
     /// # Errors
     /// If the choices do not go together, or are wrong for how the model was trained.
     pub fn sampler(&self, spec: &Spec) -> Result<Sampler> {
+        let schema = spec.codec.schema();
+        self.sampler_given(
+            spec,
+            self.given
+                .positions(schema)?
+                .iter()
+                .any(|position| !schema.conditions.contains(position)),
+        )
+    }
+
+    /// The same, where `has_known` says whether any modelled column is given.
+    pub(crate) fn sampler_given(&self, spec: &Spec, has_known: bool) -> Result<Sampler> {
+        if !has_known || spec.takes_known() {
+            return self.checked(spec, has_known);
+        }
+        let reason =
+            spec.why_not_gaussian().or(spec.mixed().map(|_| "its recipe has shown = 0".into()));
+        if let Some(reason) = reason {
+            return Err(fm_core::Error::Invalid(format!(
+                "this model can be given only its conditions, because {reason}"
+            ))
+            .into());
+        }
+        let is_open = self.tolerance.is_none() && self.solver.is_none();
+        let pinning = Self {
+            nfe: self.nfe.or(is_open.then_some(PINNED_NFE)),
+            noise: if self.noise == 0.0 && is_open { PINNED_NOISE } else { self.noise },
+            ..self.clone()
+        };
+        pinning.checked(spec, false)
+    }
+
+    fn checked(&self, spec: &Spec, is_told: bool) -> Result<Sampler> {
         let (recipe, guidance) = (&spec.recipe, self.guidance.unwrap_or(Guidance::OFF));
         if let Some(reason) = spec.why_not_gaussian() {
             ensure!(
@@ -70,6 +107,10 @@ impl Sampling {
             );
             // Each chunk replaces this with its own conditions.
             sampler = sampler.given(Tensor::zeros([1, width], &Device::flex()));
+        }
+        if is_told {
+            // Each chunk replaces this too.
+            sampler = sampler.known(Known::from_rows(&[0.0], 1, &Device::flex()));
         }
         sampler.check()?;
         Ok(sampler)

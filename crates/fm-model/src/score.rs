@@ -37,6 +37,12 @@ impl Generator {
         watch: &mut dyn FnMut(Written) -> Result<()>,
     ) -> Result<Vec<f64>> {
         let codec = &self.spec.codec;
+        self.check_density()?;
+        let measured = codec.schema().modelled().filter(|&column| codec.constant(column).is_none());
+        table.refuse_gaps(
+            measured,
+            "a row with a gap has no density, so remove it or use `fm fill`",
+        )?;
         let (codes, width) = (codec.encode(table.rows())?, codec.width());
         let (mut near, mut far) = (Vec::new(), Vec::new());
         for (index, (code, row)) in codes.chunks_exact(width).zip(table.rows()).enumerate() {
@@ -54,7 +60,6 @@ impl Generator {
         };
         let (mut densities, mut written) =
             (vec![f64::NEG_INFINITY; table.count()], Written::default());
-        self.log_jacobian()?;
         for (rows, scoring) in
             [(near, scoring), (far, &Scoring { method: fixed, ..scoring.clone() })]
         {
@@ -79,7 +84,7 @@ impl Generator {
         scoring: &Scoring,
         watch: &mut dyn FnMut(&Solution<2>) -> Result<()>,
     ) -> Result<Vec<f64>> {
-        let (log_jacobian, mut method) = (self.log_jacobian()?, scoring.method.clone());
+        let mut method = scoring.method.clone();
         if method.tolerance.is_none() {
             // Within a budget the solver must not depend on a measure of sample quality.
             let is_fixed = method.grid.is_some() || method.nfe.is_some();
@@ -98,14 +103,20 @@ impl Generator {
             count: codes.count(),
             starts: part(0..dim)?,
             conditions: (width > dim).then(|| part(dim..width)).transpose()?,
+            fixed: None,
+            guesses: None,
         };
         for carried in self.carry(sampler, order) {
             let solution = carried?.solution;
             watch(&solution)?;
-            let chunk = to_vec::<f64, 1>(solution.log_density.expect("a divergence was set"))?;
-            densities.extend(chunk.iter().map(|density| density + log_jacobian));
+            densities
+                .extend(to_vec::<f64, 1>(solution.log_density.expect("a divergence was set"))?);
         }
-        Ok(densities)
+        Ok(densities
+            .iter()
+            .zip(self.spec.codec.log_jacobians(codes.values()))
+            .map(|(density, shift)| density + shift)
+            .collect())
     }
 
     /// The divergence that is used unless another is asked for.
@@ -117,8 +128,8 @@ impl Generator {
         }
     }
 
-    /// The scaling's share of a log-density, or why the model has none.
-    pub(crate) fn log_jacobian(&self) -> Result<f64> {
+    /// Says why the model has no density, if it has none.
+    pub(crate) fn check_density(&self) -> Result<()> {
         ensure!(
             self.spec.recipe.model != Model::Exact,
             "the exact model puts all its mass on the rows of the data, so it has no density"
@@ -128,6 +139,6 @@ impl Generator {
             !self.spec.is_distilled(),
             "a distilled model is one step and not a flow, so its density is unknown"
         );
-        Ok(self.spec.codec.log_jacobian()?)
+        Ok(self.spec.codec.check_density()?)
     }
 }

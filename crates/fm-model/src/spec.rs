@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 
-use fm_core::ensure;
+use fm_core::{Mixed, Prediction, ensure};
 use fm_data::{Codec, ReadOptions, Table};
 use fm_nn::Shape;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::{Model, Objective, Recipe, Result, Workload};
 
@@ -80,7 +79,14 @@ impl Spec {
         recipe: Recipe,
     ) -> Result<Self> {
         let fit = if recipe.scale { Codec::standardizing } else { Codec::unscaled };
-        let (codec, source) = (fit(table)?, source.map(fit).transpose()?);
+        ensure!(
+            source.is_none() || !recipe.tabular,
+            "a flow from a --source needs columns of numbers without gaps at both ends; choose some with --columns"
+        );
+        let (codec, source) = (
+            if recipe.tabular { Codec::tabular(table) } else { fit(table) }?,
+            source.map(fit).transpose()?,
+        );
         let (found, needed) = (source.as_ref().map_or(codec.dim(), Codec::width), codec.dim());
         ensure!(
             found == needed,
@@ -105,6 +111,21 @@ impl Spec {
     pub(crate) fn shape(&self) -> Shape {
         let has_end = self.recipe.objective == Objective::MeanFlow;
         Shape { dim: self.codec.dim(), conditions: self.codec.conditioning().width(), has_end }
+    }
+
+    /// The layout of the codes, if the network is the one for tables. It rests on independent noise.
+    pub(crate) fn mixed(&self) -> Option<Mixed> {
+        let recipe = &self.recipe;
+        let is_usual =
+            recipe.model == Model::Mlp && recipe.objective == Objective::Cfm && recipe.waves > 0;
+        self.codec.layout().filter(|_| {
+            is_usual && recipe.prediction == Prediction::Data && self.why_not_gaussian().is_none()
+        })
+    }
+
+    /// Whether the network has learnt to draw some columns given any others.
+    pub(crate) fn takes_known(&self) -> bool {
+        self.recipe.shown > 0.0 && self.mixed().is_some()
     }
 
     /// The numbers that the model keeps, which is also about its multiply-adds per row.
@@ -166,5 +187,5 @@ impl Spec {
 }
 
 pub(crate) fn fingerprint(table: &Table) -> String {
-    format!("{:016x}", xxh3_64(bytemuck::cast_slice(table.values())))
+    format!("{:016x}", table.fingerprint())
 }

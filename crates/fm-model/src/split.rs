@@ -1,14 +1,26 @@
-use fm_core::{Key, Rows, ensure};
-use fm_data::Table;
+//! Which rows of a table are trained on, and their codes.
+
+use std::sync::Arc;
+
+use fm_core::{Distribution, Key, Rng, Rows, ensure};
+use fm_data::{Codec, Purpose, Table};
+use fm_kernels::parallel;
+use rand::RngExt;
 
 use crate::{Model, Result, Spec};
 
 const MAX_HELD_OUT: usize = 10_000;
 
-/// A table's codes, parted into those to train on and those held out.
+/// Some rows of a table; at least one.
+#[derive(Clone)]
+pub(crate) struct Records {
+    table: Table,
+    rows: Arc<[u32]>,
+}
+
 pub(crate) struct Split {
-    pub train: Rows,
-    pub held_out: Option<Rows>,
+    pub train: Records,
+    pub held_out: Option<Records>,
 }
 
 impl Split {
@@ -18,26 +30,119 @@ impl Split {
             crate::spec::fingerprint(table) == spec.fingerprint,
             "this is not the data that the spec was made for"
         );
-        let is_trained = spec.recipe.model != Model::Exact;
-        let share = if is_trained { spec.recipe.held_out } else { 0.0 };
-        let held = ((share * table.count() as f64) as usize).min(MAX_HELD_OUT);
-        let mut is_held = vec![false; table.count()];
-        let mut rng = Key::new(spec.split_seed).purpose("split").rng();
-        rand::seq::index::sample(&mut rng, table.count(), held)
+        let all = Records::usable(table, &spec.codec)?;
+        let share = if spec.recipe.model == Model::Exact { 0.0 } else { spec.recipe.held_out };
+        let held = ((share * all.count() as f64) as usize).min(MAX_HELD_OUT);
+        let (mut is_held, mut rng) =
+            (vec![false; all.count()], Key::new(spec.split_seed).purpose("split").rng());
+        rand::seq::index::sample(&mut rng, all.count(), held)
             .into_iter()
             .for_each(|row| is_held[row] = true);
-        let mut part = |wanted: bool| {
-            let rows = table.rows().zip(&is_held).filter(|(_, is_held)| **is_held == wanted);
-            let mut codes = spec.codec.encode(rows.map(|(row, _)| row))?;
-            if is_trained && spec.recipe.scale {
-                spec.codec.dequantize(&mut codes, &mut rng);
-            }
-            Rows::new(codes, spec.codec.width()).map_err(|_| {
-                fm_core::Error::Invalid(
-                    "the data is too large for 32-bit floats; use a recipe that scales it".into(),
-                )
-            })
+        let part = |wanted: bool| all.pick((0..all.count()).filter(|&row| is_held[row] == wanted));
+        Ok(Self { train: part(false), held_out: (held > 0).then(|| part(true)) })
+    }
+}
+
+impl Records {
+    /// The rows of `table` whose conditions the codec knows. It does not know a class of one row.
+    pub fn usable(table: &Table, codec: &Codec) -> Result<Self> {
+        let is_usable =
+            |&row: &u32| codec.knows_conditions(|column| table.get(row as usize, column));
+        let rows: Arc<[u32]> = (0..table.count() as u32).filter(is_usable).collect();
+        ensure!(!rows.is_empty(), "no row has a condition that the model knows");
+        Ok(Self { table: table.clone(), rows })
+    }
+
+    pub fn count(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn pick(&self, indices: impl IntoIterator<Item = usize>) -> Self {
+        Self {
+            table: self.table.clone(),
+            rows: indices.into_iter().map(|index| self.rows[index]).collect(),
+        }
+    }
+
+    /// Up to `count` rows, and at least one, in random order.
+    pub fn shuffled(&self, count: usize, rng: &mut Rng) -> Self {
+        self.pick(rand::seq::index::sample(rng, self.count(), count.clamp(1, self.count())))
+    }
+
+    /// Row-major, in the data's units.
+    pub fn values(&self) -> Vec<f64> {
+        self.table.gather(self.rows.iter().map(|&row| row as usize))
+    }
+
+    /// The `columns` of each row's code.
+    pub fn code_columns(
+        &self,
+        codec: &Codec,
+        purpose: Purpose,
+        columns: std::ops::Range<usize>,
+    ) -> Result<Rows> {
+        let (mut row, mut code) = (vec![0.0; codec.schema().dim()], vec![0.0; codec.width()]);
+        let (mut codes, mut rng) =
+            (Vec::with_capacity(self.count() * columns.len()), Key::new(0).purpose("spread").rng());
+        for &index in &*self.rows {
+            self.table.read_row(index as usize, &mut row);
+            codec.encode_row(&row, purpose, &mut rng, &mut code)?;
+            codes.extend_from_slice(&code[columns.clone()]);
+        }
+        let too_large = || {
+            fm_core::Error::Invalid(
+                "the data is too large for 32-bit floats; use a recipe that scales it".into(),
+            )
         };
-        Ok(Self { train: part(false)?, held_out: (held > 0).then(|| part(true)).transpose()? })
+        Ok(Rows::new(codes, columns.len()).map_err(|_| too_large())?)
+    }
+
+    pub fn codes(&self, codec: &Codec, purpose: Purpose) -> Result<Rows> {
+        self.code_columns(codec, purpose, 0..codec.width())
+    }
+
+    /// The codes that `spec` trains on, all at once.
+    pub fn training_codes(&self, spec: &Spec) -> Result<Rows> {
+        let is_spread =
+            spec.recipe.model != Model::Exact && (spec.recipe.scale || spec.codec.is_tabular());
+        self.codes(&spec.codec, if is_spread { Purpose::Training } else { Purpose::Measuring })
+    }
+
+    /// Their distribution. Tabular codes are made as they are drawn: they would take many times the
+    /// table's memory, and ties that are spread anew each time cannot be memorised.
+    pub fn distribution(&self, spec: &Spec) -> Result<Arc<dyn Distribution>> {
+        if !spec.codec.is_tabular() {
+            return Ok(Arc::new(self.training_codes(spec)?));
+        }
+        Ok(Arc::new(Encoder {
+            records: self.clone(),
+            width: spec.codec.width(),
+            codec: spec.codec.clone(),
+        }))
+    }
+}
+
+struct Encoder {
+    records: Records,
+    codec: Codec,
+    width: usize,
+}
+
+impl Distribution for Encoder {
+    fn dim(&self) -> usize {
+        self.width
+    }
+
+    fn fill(&self, codes: &mut [f32], rng: &mut Rng) {
+        let (Records { table, rows }, key) = (&self.records, Key::new(rng.random()));
+        let columns = table.schema().dim();
+        parallel::for_rows(codes, self.width, 1000 * columns, |index, code| {
+            let (mut rng, mut row) = (key.index(index as u64).rng(), vec![0.0; columns]);
+            table
+                .read_row(rows[rng.random_range(0..rows.len() as u64) as usize] as usize, &mut row);
+            self.codec
+                .encode_row(&row, Purpose::Training, &mut rng, code)
+                .expect("the conditions of records are known");
+        });
     }
 }

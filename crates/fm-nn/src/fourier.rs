@@ -149,9 +149,7 @@ impl FourierMlp {
             frequencies: self.frequencies.val(),
             focus: layers::of_time(detail, x, |t| self.posterior(t)),
         };
-        // The second input stretches the last moments of the path, where the field changes fastest.
-        let context =
-            self.shape.context(x, query, |t| [4.0 * t - 2.0, 0.1 / (0.04 + self.path.at(t).sigma)]);
+        let context = self.shape.context(x, query, |t| layers::embed_time(&self.path, t));
         layers::op(&self.layers, context, Some(waves))
     }
 

@@ -3,7 +3,7 @@
 use burn::module::Param;
 use burn::nn::Linear;
 use burn::tensor::{Device, Tensor, TensorData};
-use fm_core::{Key, Result, Time, ensure, vjps_by_autodiff};
+use fm_core::{AffinePath, Key, Result, Time, ensure, vjps_by_autodiff};
 use fm_kernels::{Dense, Waves};
 use rand::RngExt;
 
@@ -51,6 +51,11 @@ pub fn of_time<const N: usize>(
         time.values().iter().flat_map(|&t| at(t).map(|value| value as f32)).collect();
     let data = TensorData::new(values, [time.values().len(), N]);
     Tensor::from_data(data, (&x.device().without_autodiff(), x.dtype()))
+}
+
+/// Two inputs for a time. The second stretches the path's last moments, where the field changes fastest.
+pub fn embed_time(path: &AffinePath, t: f64) -> [f64; 2] {
+    [4.0 * t - 2.0, 0.1 / (0.04 + path.at(t).sigma)]
 }
 
 /// The most inputs or outputs of any layer.

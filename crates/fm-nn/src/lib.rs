@@ -2,9 +2,11 @@
 
 mod fourier;
 mod layers;
+mod mixed;
 mod mlp;
 mod shape;
 
 pub use fourier::{FourierConfig, FourierMlp};
+pub use mixed::MixedMlp;
 pub use mlp::Mlp;
 pub use shape::Shape;

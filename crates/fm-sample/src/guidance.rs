@@ -1,5 +1,5 @@
 use burn::tensor::Tensor;
-use fm_core::{Network, Query, combine};
+use fm_core::{Known, Network, Query, combine};
 
 /// Classifier-free guidance (Ho and Salimans, 2022): `free + scale * (conditional - free)`.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,6 +36,8 @@ pub(crate) struct Guided<'a> {
     pub guidance: Guidance,
     /// [`Query::condition`] with the conditions, and without.
     pub conditions: Option<[Tensor<2>; 2]>,
+    /// For a network that takes it, this is one more condition.
+    pub known: Option<&'a Known>,
 }
 
 impl Guided<'_> {
@@ -52,6 +54,7 @@ impl Guided<'_> {
             let mut query = query.clone();
             query.condition =
                 self.conditions.as_ref().map(|both| both[usize::from(is_free)].clone());
+            query.known = self.known.filter(|_| !is_free).cloned();
             match vectors {
                 [] => (self.network.forward(x.clone(), &query), Vec::new()),
                 _ => self.network.forward_with_vjps(x.clone(), &query, vectors),

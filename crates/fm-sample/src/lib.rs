@@ -24,6 +24,7 @@ mod guidance;
 mod likelihood;
 mod meter;
 mod multistep;
+mod pinned;
 mod plan;
 mod runge_kutta;
 mod sampler;

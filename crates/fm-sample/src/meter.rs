@@ -49,6 +49,10 @@ impl Network for Meter<'_> {
         self.network.is_singular(t)
     }
 
+    fn takes_known(&self) -> bool {
+        self.network.takes_known()
+    }
+
     fn width(&self) -> usize {
         self.network.width()
     }

@@ -117,13 +117,17 @@ impl Sampler {
             self.divergence.is_none() || self.span.contains(&0.0),
             "a log-density needs an interval with one end at t = 0, where it is known"
         );
+        ensure!(
+            self.known.is_none() || self.divergence.is_none() && solver != Solver::MeanFlow,
+            "known values go with neither a log-density nor meanflow steps"
+        );
         let Guidance { scale, interval: [low, high] } = self.guidance;
         ensure!(
             scale.abs() <= 100.0 && 0.0 <= low && low < high && high <= 1.0,
             "guidance needs a scale up to 100 and an interval within [0, 1], not {scale} on [{low}, {high}]"
         );
         ensure!(
-            scale == 1.0 || self.conditions.is_some(),
+            scale == 1.0 || self.conditions.is_some() || self.known.is_some(),
             "guidance needs a condition to guide towards"
         );
         if solver == Solver::MeanFlow {

@@ -1,11 +1,12 @@
 use burn::tensor::Tensor;
 use fm_core::tensor::flatten;
-use fm_core::{Key, Network, Query, Readout, StandardNormal, ensure};
+use fm_core::{Key, Known, Network, Query, Readout, StandardNormal, ensure};
 
 use crate::driver::{self, Context};
 use crate::field::Velocity;
 use crate::guidance::Guided;
 use crate::likelihood::WithDensity;
+use crate::pinned::Pinned;
 use crate::{Divergence, Field, Grid, Guidance, Meter, Result, Solver};
 
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +33,7 @@ pub struct Sampler {
     pub(crate) first_row: usize,
     pub(crate) conditions: Option<Tensor<2>>,
     pub(crate) guidance: Guidance,
+    pub(crate) known: Option<Known>,
     singular: Vec<f64>,
     keeps_every_step: bool,
 }
@@ -71,6 +73,7 @@ impl Sampler {
             first_row: 0,
             conditions: None,
             guidance: Guidance::OFF,
+            known: None,
             singular: Vec::new(),
             keeps_every_step: false,
         }
@@ -119,6 +122,15 @@ impl Sampler {
     /// Gives each row its condition, `[rows, k]`, or all rows the same one, `[1, k]`.
     pub fn given(self, conditions: Tensor<2>) -> Self {
         Self { conditions: Some(conditions), ..self }
+    }
+
+    /// Draws the open values of each row given the known ones, which the result has too.
+    ///
+    /// A network that [takes them](Network::takes_known) is told. For any other, the known values
+    /// follow their own path, and the rest adapts to them only as far as [`Sampler::noise`] lets it
+    /// (Lugmayr et al., 2022); that needs an independent standard normal source.
+    pub fn known(self, known: Known) -> Self {
+        Self { known: Some(known), ..self }
     }
 
     /// Strengthens or weakens the conditions.
@@ -200,7 +212,12 @@ impl Sampler {
         conditions: Option<[Tensor<2>; 2]>,
     ) -> Velocity<'a> {
         Velocity {
-            guided: Guided { network, guidance: self.guidance, conditions },
+            guided: Guided {
+                network,
+                guidance: self.guidance,
+                conditions,
+                known: self.known.as_ref().filter(|_| network.takes_known()),
+            },
             readout: &self.readout,
             singular: &self.singular,
         }
@@ -223,6 +240,14 @@ impl Sampler {
             self.velocity(&meter, self.condition_inputs(rows)?),
             Key::new(self.seed).purpose("probes"),
         );
+        let mut shapes =
+            self.known.iter().flat_map(|known| [known.values.dims(), known.open.dims()]);
+        shapes.try_for_each(|shape| {
+            fm_core::Error::check_shape("the known values", &[rows, dim], &shape)
+        })?;
+        let pinned = self.known.as_ref().filter(|_| !network.takes_known());
+        let pinned =
+            pinned.map(|known| Pinned { field: &velocity, path: self.readout.path(), known });
         let with_density = self
             .divergence
             .map(|kind| WithDensity::new(&velocity, kind, &start, key, self.first_row));
@@ -231,7 +256,9 @@ impl Sampler {
                 field,
                 Tensor::cat(vec![start.clone(), start.clone().narrow(1, 0, 1).zeros_like()], 1),
             ),
-            None => (&velocity, start.clone()),
+            None => {
+                (pinned.as_ref().map_or(&velocity as &dyn Field, |pinned| pinned), start.clone())
+            }
         };
         let points = |state: &Tensor<2>| {
             if with_density.is_some() { state.clone().narrow(1, 0, dim) } else { state.clone() }
@@ -250,7 +277,10 @@ impl Sampler {
             state,
             &mut observe,
         )?;
-        let end = points(&state);
+        let mut end = points(&state);
+        if let Some(known) = self.known.as_ref().filter(|_| self.span[1] == 1.0) {
+            end = end * known.open.clone() + known.values.clone();
+        }
         let log_density = with_density.is_some().then(|| {
             let change = state.narrow(1, dim, 1).reshape([rows]);
             if self.span[0] == 0.0 {

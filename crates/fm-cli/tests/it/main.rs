@@ -4,6 +4,7 @@ mod couplings;
 mod judging;
 mod main_job;
 mod runs;
+mod tables;
 
 use std::path::PathBuf;
 use std::process::Command;

@@ -5,31 +5,44 @@ use std::io::Read;
 
 use csv::{ByteRecord, Reader, ReaderBuilder};
 
-use super::number::{is_gap, is_number};
-use crate::columns::abridged;
+use super::date::is_date;
+use super::gap::is_gap;
+use super::number::is_number;
+use crate::Schema;
+use crate::columns::{abridged, find_name};
 use crate::error::Reason;
 
 /// In order of preference: a semicolon file may also have a comma in every number.
-const DELIMITERS: [u8; 5] = [b'\t', b';', b'|', b',', b' '];
+const DELIMITERS: [u8; 4] = [b'\t', b';', b'|', b','];
 const SAMPLE_ROWS: usize = 2000;
 
 pub fn reader<R: Read>(input: R, delimiter: u8) -> Reader<R> {
-    ReaderBuilder::new().has_headers(false).flexible(true).delimiter(delimiter).from_reader(input)
+    ReaderBuilder::new()
+        .has_headers(false)
+        .flexible(true)
+        .delimiter(delimiter)
+        .buffer_capacity(1 << 16)
+        .from_reader(input)
 }
 
 /// The cells of `record` without the spaces and stray quotes around them.
 pub fn cells(record: &ByteRecord, delimiter: u8) -> impl Iterator<Item = &[u8]> {
-    let cells = record.iter().map(<[u8]>::trim_ascii);
-    let cells = cells.filter(move |cell| delimiter != b' ' || !cell.is_empty());
-    // A quote after a space does not open a quoted cell for the parser.
+    let cells = record.iter().filter(move |cell| delimiter != b' ' || !cell.is_empty());
     cells.map(|cell| {
-        cell.strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\"")).unwrap_or(cell)
+        // A quote after a space does not open a quoted cell for the parser.
+        let quoted =
+            cell.trim_ascii().strip_prefix(b"\"").and_then(|rest| rest.strip_suffix(b"\""));
+        quoted.filter(|_| cell[0] != b'"').unwrap_or(cell.trim_ascii())
     })
 }
 
 /// Whether a row that starts with this cell is a comment. `#N/A` and `#fff` start rows of data.
 pub fn is_comment(first_cell: &[u8]) -> bool {
     first_cell == b"#" || first_cell.starts_with(b"# ")
+}
+
+fn is_value(cell: &str) -> bool {
+    is_number(cell) || is_date(cell)
 }
 
 /// A row that is not blank.
@@ -47,6 +60,10 @@ impl Row {
     pub fn cell(&self, column: usize) -> &str {
         self.cells.get(column).map_or("", String::as_str)
     }
+
+    fn filled(&self) -> usize {
+        self.cells.iter().filter(|cell| !cell.is_empty()).count()
+    }
 }
 
 pub struct Layout {
@@ -55,8 +72,8 @@ pub struct Layout {
     /// The number of columns, without the empty ones that trailing delimiters make.
     pub width: usize,
     pub names: Option<Vec<String>>,
-    /// Which columns hold mostly numbers.
-    pub is_numeric: Vec<bool>,
+    /// Which columns hold mostly numbers or dates.
+    pub has_values: Vec<bool>,
     /// The records before the data.
     pub preamble: u64,
     /// The first rows of data.
@@ -64,64 +81,52 @@ pub struct Layout {
 }
 
 impl Layout {
-    /// `head` is the file's start, in whole lines. `header` overrides the guess. If
-    /// `takes_words`, no column need hold numbers.
-    pub fn of(head: &[u8], header: Option<bool>, takes_words: bool) -> Result<Self, Reason> {
+    /// `head` is the file's start, in whole lines. `header` overrides the guess, and a model that
+    /// the file is read `like` informs it.
+    pub fn of(head: &[u8], header: Option<bool>, like: Option<&Schema>) -> Result<Self, Reason> {
         if head.contains(&0) {
             return Err(
                 "this is not a text file; save it as CSV in UTF-8, or as an .npy array".into()
             );
         }
-        let (delimiter, mut rows, width) = split(head, takes_words)?;
+        let (delimiter, mut rows, width) = split(head)?;
         let full = || rows.iter().filter(|row| row.cells.len() >= width && !row.is_comment());
-        let is_numeric = |column: usize| {
-            let filled = || full().skip(1).map(|row| row.cell(column)).filter(|cell| !is_gap(cell));
-            let numbers = filled().filter(|cell| is_number(cell)).count();
-            numbers > 0 && 2 * numbers >= filled().count()
+        let has_values = |column: usize| {
+            let filled = || {
+                full().skip(1).map(|row| row.cell(column)).filter(|cell| !is_gap(cell)).take(200)
+            };
+            let values = filled().filter(|cell| is_value(cell)).count();
+            values > 0 && 2 * values >= filled().count()
+                || full().count() == 1 && full().all(|row| is_value(row.cell(column)))
         };
-        let mut is_numeric: Vec<bool> = (0..width).map(is_numeric).collect();
-        let numeric: Vec<usize> = (0..width).filter(|&column| is_numeric[column]).collect();
-        if numeric.is_empty() && !takes_words {
-            return Err("no column holds numbers in two or more rows".into());
-        }
-        let is_data = |row: &Row| {
-            let cells = || numeric.iter().map(|&column| row.cell(column));
-            let is_remark =
-                row.is_comment() || row.cells[0].starts_with('#') && row.cells.len() != width;
-            !is_remark
-                && (cells().any(is_number)
-                    || cells().all(is_gap) && cells().all(|cell| !cell.is_empty()))
-        };
-        let mut start = rows.iter().position(is_data).unwrap_or(0);
+        let mut has_values: Vec<bool> = (0..width).map(has_values).collect();
+        let numeric: Vec<usize> = (0..width).filter(|&column| has_values[column]).collect();
         let used = (0..width)
-            .rfind(|&column| rows[start..].iter().any(|row| !row.cell(column).is_empty()))
+            .rfind(|&column| full().any(|row| !row.cell(column).is_empty()))
             .map_or(width, |last| last + 1);
+        let expected = like.map(|like| like.dim() - usize::from(like.has_label));
+        let used = expected.filter(|expected| (used..=width).contains(expected)).unwrap_or(used);
 
-        let mut names = find_names(&rows[..start], used, &numeric, header != Some(false))?;
-        // A row between the header and the first number is data with gaps, and must not vanish.
-        let is_names = |row: &Row| names.is_some() && header_names(row, used, &numeric) == names;
-        start = rows[..start].iter().rposition(is_names).map_or(start, |index| index + 1);
-        let is_header = header
-            .unwrap_or_else(|| numeric.is_empty() || looks_like_names(&rows[start..], &numeric));
-        if names.is_none() && is_header {
-            names = Some(rows[start].cells.clone());
-            start += 1;
-        }
-        if names.is_none()
-            && header.is_none()
-            && rows[..start].iter().any(|row| !row.cells[0].starts_with('#'))
-        {
-            let text = rows[start - 1].cells.join(" ");
-            return Err(format!("the line '{text}' does not have one name for each of the {used} columns below it; correct it, or pass --no-header to skip it").into());
-        }
+        let known = like.and_then(|like| like.names.as_ref()).filter(|_| header != Some(false));
+        let by_known_names = known.and_then(|known| {
+            let has_all = |row: &Row| {
+                row.cells.starts_with(known)
+                    || known.iter().all(|name| !find_name(&row.cells, name).is_empty())
+            };
+            rows.iter().take(20).position(|row| row.cells.len() >= used && has_all(row))
+        });
+        let (mut names, start) = match by_known_names {
+            Some(index) => (Some(rows[index].cells.clone()), index + 1),
+            None => find_header(&rows, used, &numeric, header, like.is_some())?,
+        };
         let named = names
             .iter()
             .flat_map(|names| names.iter().rposition(|name| !name.is_empty()))
             .map(|last| last + 1);
         let width = named.fold(used, usize::max);
         names.iter_mut().for_each(|names| names.resize(width, String::new()));
-        is_numeric.resize(width, false);
-        let preamble = rows.get(start).ok_or("there are no rows below the header")?.record;
+        has_values.resize(width, false);
+        let preamble = start.checked_sub(1).map_or(0, |last| rows[last].record + 1);
         let names = names.filter(|_| header != Some(false));
         let line_end = if head.contains(&b'\r') { b"\r\n".as_slice() } else { b"\n" };
         Ok(Self {
@@ -129,34 +134,94 @@ impl Layout {
             line_end,
             width,
             names,
-            is_numeric,
+            has_values,
             preamble,
             sample: rows.split_off(start),
         })
     }
 }
 
+/// The names of the `width` columns, if there are any, and the index of the first row of data.
+fn find_header(
+    rows: &[Row],
+    width: usize,
+    numeric: &[usize],
+    header: Option<bool>,
+    may_be_sparse: bool,
+) -> Result<(Option<Vec<String>>, usize), Reason> {
+    let mut counts: Vec<usize> = rows.iter().map(Row::filled).collect();
+    let usual_filled = *counts.select_nth_unstable(rows.len() / 2).1;
+    // A title, or a line such as `Exported,2024-01-31`, fills few cells, and a header comes after it.
+    let is_title = |index: usize| {
+        let is_header = |row: &Row| {
+            row.filled() + 1 >= width
+                && row.filled() > rows[index].filled()
+                && !row.cells.iter().any(|cell| is_value(cell) || !cell.is_empty() && is_gap(cell))
+        };
+        rows[index].filled() <= 2
+            && rows[index].filled() < usual_filled
+            && rows[index + 1..].iter().take(20).any(is_header)
+    };
+    let is_data = |(index, row): (usize, &Row)| {
+        let cells = || numeric.iter().map(|&column| row.cell(column));
+        let is_remark = row.is_comment()
+            || row.cells.len() < width && (row.cells[0].starts_with('#') || is_title(index));
+        let has_data = cells().any(is_value)
+            || cells().all(|cell| is_gap(cell) && (may_be_sparse || !cell.is_empty()));
+        !is_remark && has_data && !is_title(index)
+    };
+    let mut start = rows.iter().enumerate().position(is_data).unwrap_or(0);
+    let above = if numeric.is_empty() { &rows[..0] } else { &rows[..start] };
+    let mut names = find_names(above, width, numeric, header != Some(false))?;
+    // A row between the header and the first number is data with gaps, and must not vanish.
+    let is_names = |row: &Row| names.is_some() && header_names(row, width, numeric) == names;
+    start = above.iter().rposition(is_names).map_or(start, |index| index + 1);
+    if names.is_none() && header.unwrap_or_else(|| looks_like_names(&rows[start..], numeric)) {
+        names = Some(rows[start].cells.clone());
+        start += 1;
+    }
+    if let (None, None, Some(last)) =
+        (&names, header, rows[..start].iter().rfind(|row| !row.cells[0].starts_with('#')))
+    {
+        let text = last.cells.join(" ");
+        return Err(format!("the line '{text}' does not have one name for each of the {width} columns below it; correct it, or pass --no-header to skip it").into());
+    }
+    Ok((names, start))
+}
+
 /// The delimiter, the rows that it gives, and their usual number of cells.
-fn split(head: &[u8], takes_words: bool) -> Result<(u8, Vec<Row>, usize), Reason> {
-    for delimiter in DELIMITERS {
-        let rows = rows(head, delimiter)?;
-        let mut counts = BTreeMap::new();
+fn split(head: &[u8]) -> Result<(u8, Vec<Row>, usize), Reason> {
+    // Last comes the share of rows that have the usual number.
+    let attempt = |delimiter: u8| -> Result<(u8, Vec<Row>, usize, f64), Reason> {
+        let (rows, mut counts) = (rows(head, delimiter)?, BTreeMap::new());
         rows.iter()
             .filter(|row| !row.is_comment())
             .for_each(|row| *counts.entry(row.cells.len()).or_insert(0) += 1);
-        let width =
-            counts.into_iter().max_by_key(|&(_, count)| count).ok_or("the file has no rows")?.0;
-        if width > 1
-            && rows.iter().any(|row| {
-                row.cells.len() == width
-                    && (takes_words && delimiter != b' '
-                        || row.cells.iter().any(|cell| is_number(cell)))
-            })
-        {
-            return Ok((delimiter, rows, width));
+        let all: usize = counts.values().sum();
+        let (width, count) =
+            counts.into_iter().max_by_key(|&(_, count)| count).ok_or("the file has no rows")?;
+        Ok((delimiter, rows, width, count as f64 / all as f64))
+    };
+    let mut best: Option<(u8, Vec<Row>, usize, f64)> = None;
+    for delimiter in DELIMITERS.into_iter().filter(|delimiter| head.contains(delimiter)) {
+        let found = attempt(delimiter)?;
+        if found.2 > 1 && best.as_ref().is_none_or(|(.., share)| found.3 > *share) {
+            best = Some(found);
         }
     }
-    Ok((b',', rows(head, b',')?, 1))
+    if best.is_none() {
+        // `Room 101` is one cell, so spaces separate only if most cells are then numbers.
+        let is_numeric = |row: &Row| {
+            2 * row.cells.iter().filter(|cell| is_number(cell)).count() > row.cells.len()
+        };
+        best = Some(attempt(b' ')?).filter(|(_, rows, width, _)| {
+            *width > 1 && rows.iter().any(|row| row.cells.len() == *width && is_numeric(row))
+        });
+    }
+    match best {
+        Some((delimiter, rows, width, _)) => Ok((delimiter, rows, width)),
+        None => Ok((b',', attempt(b',')?.1, 1)),
+    }
 }
 
 fn rows(head: &[u8], delimiter: u8) -> csv::Result<Vec<Row>> {
@@ -203,13 +268,21 @@ fn header_names(row: &Row, width: usize, numeric: &[usize]) -> Option<Vec<String
     }
     let fits = names.len() == width || names.len() > width && !row.is_comment();
     // pandas leaves the name of its index empty.
-    (fits && numeric.iter().all(|&column| column == 0 || !names[column].is_empty()))
+    let is_named = |column: usize| column == 0 || !names[column].is_empty();
+    (fits
+        && numeric.iter().all(|&column| is_named(column))
+        && (0..width).filter(|&column| is_named(column)).count() > width / 2)
         .then_some(names)
 }
 
-/// Whether the first row, though it holds numbers, is a header: `name,2020` or pandas' `0,1,2`.
+/// Whether the first row is a header: `name,2020`, pandas' `0,1,2`, or words that do not recur below.
 fn looks_like_names(rows: &[Row], numeric: &[usize]) -> bool {
-    let is_word = |cell: &str| !is_number(cell) && !is_gap(cell) && cell.parse::<f64>().is_err();
+    if numeric.is_empty() {
+        let recurs =
+            |column: &usize| rows[1..].iter().any(|row| row.cell(*column) == rows[0].cell(*column));
+        return 2 * (0..rows[0].cells.len()).filter(recurs).count() <= rows[0].cells.len();
+    }
+    let is_word = |cell: &str| !is_value(cell) && !is_gap(cell) && cell.parse::<f64>().is_err();
     let whole_numbers = |row: &Row| -> Option<Vec<i64>> {
         let cells = numeric.iter().map(|&column| row.cell(column));
         cells.skip_while(|cell| cell.is_empty()).map(|cell| cell.parse().ok()).collect()
@@ -218,6 +291,10 @@ fn looks_like_names(rows: &[Row], numeric: &[usize]) -> bool {
         (numbers.len() > 2 || numbers.first() == Some(&0))
             && numbers.array_windows().all(|[a, b]| a.checked_add(1) == Some(*b))
     });
+    let has_fraction =
+        |row: &Row| numeric.iter().any(|&column| row.cell(column).contains(['.', ',']));
     numeric.iter().any(|&column| is_word(rows[0].cell(column)))
-        || counts_up && rows[1..].iter().all(|row| whole_numbers(row).is_none())
+        || counts_up
+            && rows[1..].iter().all(|row| whole_numbers(row).is_none())
+            && rows[1..].iter().any(has_fraction)
 }

@@ -1,6 +1,85 @@
+use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use crate::{Dtype, Schema};
+use super::date;
+use crate::words::FORMULA_STARTS;
+use crate::{Dtype, Schema, Style};
+
+/// Spells the values of one column.
+pub struct Pen<'a> {
+    style: Style,
+    words: Option<&'a [String]>,
+    is_single: bool,
+    text: String,
+}
+
+impl<'a> Pen<'a> {
+    pub fn new(schema: &'a Schema, position: usize) -> Self {
+        Self {
+            style: schema.styles.get(&position).cloned().unwrap_or_default(),
+            words: schema.categories.get(&position).map(Vec::as_slice),
+            is_single: matches!(schema.dtype, Dtype::F16 | Dtype::F32),
+            text: String::new(),
+        }
+    }
+
+    /// The cell for `value` in row number `row`, from 0.
+    pub fn cell(&mut self, value: f64, row: u64) -> &str {
+        let Self { style, text, .. } = self;
+        text.clear();
+        match (self.words, &style.calendar) {
+            _ if value.is_nan() => text.push_str(&style.gap),
+            (Some(words), _) => guard(words.get(value as usize).map_or("", String::as_str), text),
+            (_, Some((pattern, offset))) => date::write(value, pattern, *offset, text),
+            _ if style.kind.is_placeholder() => {
+                let prefix = if style.first_serial.is_some() { "" } else { "synthetic-" };
+                write!(text, "{prefix}{}", style.first_serial.unwrap_or(1) + row)
+                    .expect("a string takes any text");
+            }
+            _ => write_number(value, self.is_single, style, text),
+        }
+        text
+    }
+}
+
+fn write_number(value: f64, is_single: bool, style: &Style, text: &mut String) {
+    let mut buffer = zmij::Buffer::new();
+    let digits =
+        if is_single { buffer.format(value.abs() as f32) } else { buffer.format(value.abs()) };
+    let digits = digits.strip_suffix(".0").unwrap_or(digits);
+    let [before, after] = style.unit.as_ref().map_or(["", ""], |unit| [&unit[0], &unit[1]]);
+    text.extend([if value < 0.0 { "-" } else { "" }, before, digits]);
+    if style.decimals > 0 && !digits.contains('e') {
+        let written = digits.split_once('.').map(|(_, fraction)| fraction.len());
+        text.extend(written.is_none().then_some('.'));
+        text.extend(std::iter::repeat_n('0', style.decimals.saturating_sub(written.unwrap_or(0))));
+    }
+    text.push_str(after);
+}
+
+/// A number, a date or a gap as a column of this style spells it.
+pub fn spelled(value: f64, style: Option<&Style>) -> String {
+    Pen {
+        style: style.cloned().unwrap_or_default(),
+        words: None,
+        is_single: false,
+        text: String::new(),
+    }
+    .cell(value, 0)
+    .into()
+}
+
+pub fn writer<W: Write>(out: W, delimiter: u8) -> csv::Writer<W> {
+    csv::WriterBuilder::new().delimiter(delimiter).buffer_capacity(1 << 16).from_writer(out)
+}
+
+/// The system's own error, which tells a closed pipe from a full disk.
+pub fn as_io(error: csv::Error) -> io::Error {
+    match error.into_kind() {
+        csv::ErrorKind::Io(error) => error,
+        other => io::Error::other(format!("{other:?}")),
+    }
+}
 
 pub fn write<E: From<io::Error>>(
     out: &mut impl Write,
@@ -11,48 +90,39 @@ pub fn write<E: From<io::Error>>(
     if let Some(names) = &schema.names {
         write_cells(&mut *out, delimiter, std::slice::from_ref(names))?;
     }
-    let mut digits = zmij::Buffer::new();
-    let is_single = matches!(schema.dtype, Dtype::F16 | Dtype::F32);
-    let words = |position| {
-        schema.categories.get(&position).into_iter().flatten().map(|word| quoted(word, delimiter))
-    };
-    let words: Vec<Vec<Vec<u8>>> =
-        (0..schema.dim()).map(|position| words(position).collect()).collect::<io::Result<_>>()?;
+    let mut pens: Vec<Pen<'_>> =
+        (0..schema.dim()).map(|position| Pen::new(schema, position)).collect();
+    let (mut writer, mut record, mut written) = (writer(out, delimiter), csv::ByteRecord::new(), 0);
     for chunk in chunks {
         for row in chunk?.chunks_exact(schema.dim()) {
-            for (index, (&value, words)) in row.iter().zip(&words).enumerate() {
-                if let Some(word) = words.get(value as usize) {
-                    out.write_all(word)?;
-                } else {
-                    let number =
-                        if is_single { digits.format(value as f32) } else { digits.format(value) };
-                    out.write_all(number.strip_suffix(".0").unwrap_or(number).as_bytes())?;
-                }
-                out.write_all(&[if index + 1 == row.len() { b'\n' } else { delimiter }])?;
-            }
+            record.clear();
+            record.extend(pens.iter_mut().zip(row).map(|(pen, &value)| pen.cell(value, written)));
+            writer.write_byte_record(&record).map_err(as_io)?;
+            written += 1;
         }
     }
-    Ok(())
+    Ok(writer.flush()?)
 }
 
 /// Writes rows of text. No cell can be run by a spreadsheet as a formula.
 pub fn write_cells(out: impl Write, delimiter: u8, rows: &[Vec<String>]) -> io::Result<()> {
-    let mut writer = csv::WriterBuilder::new().delimiter(delimiter).from_writer(out);
-    rows.iter().try_for_each(|row| writer.write_record(row.iter().map(|cell| as_text(cell))))?;
+    let mut writer = writer(out, delimiter);
+    rows.iter()
+        .try_for_each(|row| writer.write_record(row.iter().map(|cell| guarded(cell))))
+        .map_err(as_io)?;
     writer.flush()
 }
 
-/// `word` as it stands in a file.
-fn quoted(word: &str, delimiter: u8) -> io::Result<Vec<u8>> {
-    let mut line = Vec::new();
-    write_cells(&mut line, delimiter, &[vec![word.to_owned()]])?;
-    line.pop();
-    Ok(line)
+/// A leading apostrophe keeps a spreadsheet from running a cell as a formula.
+fn guard(cell: &str, text: &mut String) {
+    let is_formula = cell.starts_with(FORMULA_STARTS)
+        && cell.len() > 1
+        && !cell.parse::<f64>().is_ok_and(f64::is_finite);
+    text.extend([if is_formula { "'" } else { "" }, cell]);
 }
 
-/// A leading apostrophe keeps a spreadsheet from running a cell as a formula.
-fn as_text(cell: &str) -> String {
-    let is_formula =
-        cell.starts_with(['=', '+', '-', '@', '\t', '\r']) && cell.parse::<f64>().is_err();
-    if is_formula { format!("'{cell}") } else { cell.to_owned() }
+pub fn guarded(cell: &str) -> String {
+    let mut text = String::new();
+    guard(cell, &mut text);
+    text
 }

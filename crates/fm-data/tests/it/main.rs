@@ -2,7 +2,9 @@
 
 mod arrays;
 mod scaling;
+mod tabular;
 mod text;
+mod types;
 
 use fm_data::{Format, ReadOptions, Table, write_rows};
 

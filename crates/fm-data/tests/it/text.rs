@@ -9,6 +9,17 @@ fn read(text: impl AsRef<[u8]>) -> Result<Table, String> {
     load("points.csv", text, &ReadOptions::default())
 }
 
+/// `table` without its styles, which say how it was spelled.
+fn plain(table: Result<Table, String>) -> Result<Table, String> {
+    table.map(|table| {
+        Table::new(
+            Schema { styles: Default::default(), ..table.schema().clone() },
+            table.values().into(),
+        )
+        .unwrap()
+    })
+}
+
 #[test]
 fn files_as_people_save_them_equal_the_clean_one() {
     let expected = Table::new(Schema::named(["x", "y"]), VALUES.into()).unwrap();
@@ -32,11 +43,11 @@ fn files_as_people_save_them_equal_the_clean_one() {
         format!("Survey,\n,\n{CLEAN}"),
     ];
     for text in variants {
-        assert_eq!(read(&text).as_ref(), Ok(&expected), "{text:?}");
+        assert_eq!(plain(read(&text)).as_ref(), Ok(&expected), "{text:?}");
     }
     let utf16: Vec<u8> =
         format!("\u{feff}{CLEAN}").encode_utf16().flat_map(u16::to_le_bytes).collect();
-    assert_eq!(read(utf16), Ok(expected));
+    assert_eq!(plain(read(utf16)), Ok(expected));
 }
 
 #[test]
@@ -44,7 +55,10 @@ fn a_header_is_told_from_a_first_row() {
     let shape = |table: Result<Table, String>| {
         table.map(|table| (table.schema().names.is_some(), table.count())).unwrap()
     };
-    assert_eq!(read(&CLEAN[4..]), Ok(Table::new(Schema::unnamed(2), VALUES.into()).unwrap()));
+    assert_eq!(
+        plain(read(&CLEAN[4..])),
+        Ok(Table::new(Schema::unnamed(2), VALUES.into()).unwrap())
+    );
     assert_eq!(shape(read("height\n1\n2\n3\n")), (true, 3));
     assert_eq!(shape(read("1\n2\n3\n")), (false, 3));
     assert_eq!(shape(read("0,1\n0.5,0.25\n1.5,2.5\n")), (true, 2));
@@ -58,13 +72,16 @@ fn a_header_is_told_from_a_first_row() {
 #[test]
 fn columns_are_picked_by_name_number_or_range() {
     let text = "id,a,b,c\nx,1,2,3\ny,4,5,\nz,7,8,9\n";
-    let table = load("a.csv", text, &columns("b,a")).unwrap();
+    let table = plain(load("a.csv", text, &columns("b,a"))).unwrap();
     assert_eq!(
         table,
         Table::new(Schema::named(["b", "a"]), vec![2.0, 1.0, 5.0, 4.0, 8.0, 7.0]).unwrap()
     );
-    assert_eq!(load("a.csv", text, &columns("3,2")), Ok(table));
-    assert_eq!(load("a.csv", text, &columns("2-3")).unwrap().schema(), &Schema::named(["a", "b"]));
+    assert_eq!(plain(load("a.csv", text, &columns("3,2"))), Ok(table));
+    assert_eq!(
+        plain(load("a.csv", text, &columns("2-3"))).unwrap().schema(),
+        &Schema::named(["a", "b"])
+    );
     assert!(load("a.csv", text, &columns("d")).unwrap_err().contains("the columns are id,a,b,c"));
     assert!(load("a.csv", text, &columns("a,2")).unwrap_err().contains("twice"));
 }
@@ -76,17 +93,12 @@ fn errors_name_the_file_the_row_and_the_column() {
         ("x,y\r\n1,2\r\n\r\n3,oops\r\n5,6\r\n", "row 2 (line 4), column 'y'"),
         ("x,y\n1,oops\n3,4\n5,6\n7,8\n", "row 1 (line 2), column 'y'"),
         ("x,y\n1,2\n3,inf\n5,6\n", "row 2 (line 3), column 'y'"),
-        ("x,y\n1,2\n#N/A,4\n5,6\n", "row 2 (line 3), column 'x': the value is missing"),
         ("x,y\n#DIV/0!,2\n3,4\n5,6\n7,8\n", "row 1 (line 2), column 'x'"),
         ("x,y\nkg,m\n3,4\n5,6\n7,8\n", "both 'x,y' and 'kg,m' could be the header"),
-        ("name,x\nann,\nbob,2\ncy,3\n", "row 1 (line 2)"),
-        ("x,y\nNA,NA\n3,4\n5,6\n", "row 1 (line 2), column 'x': the value is missing"),
-        ("1,2\n3,\n5,6\n", "row 2 (line 2), column 2: the value is missing"),
         ("x,y\n1,2\n3\n5,6\n", "row 2 (line 3) has 1 cells"),
         ("x,y\n1,2\n3,4,5\n5,6\n", "row 2 (line 3) has 3 cells"),
-        ("name,x\nann,1\nbob,2\n", "--columns 'x'"),
         ("x\n1,5\n2,25\n3,5\n", "one name for each of the 2 columns"),
-        ("x,y\n", "no column holds numbers"),
+        ("x,y\n", "no rows below the header"),
         ("", "no rows"),
         ("PK\u{3}\u{4}\0\0", "not a text file"),
     ];
@@ -96,6 +108,21 @@ fn errors_name_the_file_the_row_and_the_column() {
             message.contains("points.csv: ") && message.contains(expected),
             "{text:?}: {message}"
         );
+    }
+}
+
+#[test]
+fn a_gap_keeps_its_row() {
+    let cases = [
+        ("x,y\n1,2\n#N/A,4\n5,6\n", [1, 0]),
+        ("name,x\nann,\nbob,2\ncy,3\n", [0, 1]),
+        ("x,y\nNA,NA\n3,4\n5,6\n", [0, 0]),
+        ("1,2\n3,\n5,6\n", [1, 1]),
+        ("x\n1\n\"\"\n3\n", [1, 0]),
+    ];
+    for (text, [row, column]) in cases {
+        let table = read(text).unwrap();
+        assert!(table.count() == 3 && table.get(row, column).is_nan(), "{text:?}");
     }
 }
 

@@ -34,6 +34,7 @@ impl Axis {
 
     /// An axis for all of `values` but the rarest outliers, which would squeeze the rest.
     pub fn typical(title: &str, mut values: Vec<f64>) -> Self {
+        values.retain(|value| !value.is_nan());
         values.sort_unstable_by(f64::total_cmp);
         let (Some(&first), Some(&last)) = (values.first(), values.last()) else {
             return Self::covering(title, [], false);

@@ -1,6 +1,7 @@
 //! Pictures, as the bytes of PNG files.
 
 mod axis;
+mod bars;
 mod canvas;
 mod flow;
 mod lines;
@@ -8,4 +9,4 @@ mod points;
 
 pub use flow::flow;
 pub use lines::{Lines, Series, lines};
-pub use points::{Cloud, marginals, points};
+pub use points::{Cloud, Variable, marginals, points};

@@ -3,6 +3,7 @@ use std::io;
 use plotters::prelude::*;
 
 use super::axis::Axis;
+use super::bars::bars;
 use super::canvas::{Area, Chart, Drawn, chart, color, legend, line, render};
 
 /// The columns that a picture of a wide table shows.
@@ -18,15 +19,37 @@ pub struct Cloud<'a> {
     pub values: &'a [f64],
 }
 
-/// Draws one or two `clouds` whose columns are called `names`.
+/// One column of the clouds. A NaN in it is a gap.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// Its name in the picture.
+    pub name: String,
+    /// For a category, the words that its values are the indices of.
+    pub words: Option<Vec<String>>,
+}
+
+impl From<&str> for Variable {
+    fn from(name: &str) -> Self {
+        Self { name: name.into(), words: None }
+    }
+}
+
+/// Draws the numeric `variables` of one or two `clouds`.
 ///
-/// One column gives histograms, and two give a scatter plot per cloud. More give a grid over five
-/// evenly spread columns, with the first cloud below the diagonal and the last above it.
-pub fn points(names: &[String], clouds: &[Cloud<'_>]) -> io::Result<Vec<u8>> {
-    let shown = names.len().min(MAX_COLUMNS);
-    let columns = (0..shown)
-        .map(|index| Column::new(names, clouds, index * (names.len() - 1) / (shown - 1).max(1)));
-    let columns: Vec<Column> = columns.collect();
+/// Two give a scatter plot per cloud. More give a grid over five evenly spread columns, with the
+/// first cloud below the diagonal and the last above it. Fewer give the [`marginals`].
+pub fn points(variables: &[Variable], clouds: &[Cloud<'_>]) -> io::Result<Vec<u8>> {
+    let numeric: Vec<usize> =
+        (0..variables.len()).filter(|&index| variables[index].words.is_none()).collect();
+    let shown = numeric.len().min(MAX_COLUMNS);
+    if shown < 2 {
+        return marginals(variables, clouds);
+    }
+    let columns: Vec<Column> = (0..shown)
+        .map(|index| {
+            Column::new(variables, clouds, numeric[index * (numeric.len() - 1) / (shown - 1)])
+        })
+        .collect();
     let scatter = |area: &Area<'_>, cloud: usize, x: &Column, y: &Column| {
         let mut chart = chart(area, clouds[cloud].label, &x.axis, &y.axis)?;
         dots(
@@ -36,7 +59,6 @@ pub fn points(names: &[String], clouds: &[Cloud<'_>]) -> io::Result<Vec<u8>> {
         )
     };
     match columns.as_slice() {
-        [only] => render((1, 1), (720, 440), |_, area| histograms(area, only, clouds, true)),
         [x, y] => render((1, clouds.len()), (600, 590), |cloud, area| scatter(area, cloud, x, y)),
         _ => render((shown, shown), (300, 280), |index, area| {
             let (row, column) = (index / shown, index % shown);
@@ -50,20 +72,38 @@ pub fn points(names: &[String], clouds: &[Cloud<'_>]) -> io::Result<Vec<u8>> {
     }
 }
 
-/// A histogram of `clouds` for each of the first 24 columns.
-pub fn marginals(names: &[String], clouds: &[Cloud<'_>]) -> io::Result<Vec<u8>> {
-    let shown = names.len().min(24);
-    let across = shown.min(4);
-    render(
-        (shown.div_ceil(across), across),
-        ((1200 / across as u32).min(560), 280),
-        |index, area| {
-            if index >= shown {
-                return Ok(());
-            }
-            histograms(area, &Column::new(names, clouds, index), clouds, index == 0)
-        },
-    )
+/// A histogram of `clouds` for each of the first 24 `variables`.
+pub fn marginals(variables: &[Variable], clouds: &[Cloud<'_>]) -> io::Result<Vec<u8>> {
+    let (shown, first_numeric) =
+        (variables.len().min(24), variables.iter().position(|variable| variable.words.is_none()));
+    let across = shown.clamp(1, 4);
+    let size = if shown == 1 { (720, 440) } else { ((1200 / across as u32).min(560), 280) };
+    render((shown.div_ceil(across).max(1), across), size, |index, area| {
+        match variables[..shown].get(index) {
+            Some(Variable { name, words: Some(words) }) => bars(
+                area,
+                name,
+                words,
+                &clouds
+                    .iter()
+                    .map(|cloud| cloud.column(index, variables.len()))
+                    .collect::<Vec<_>>(),
+            ),
+            Some(_) => histograms(
+                area,
+                &Column::new(variables, clouds, index),
+                clouds,
+                Some(index) == first_numeric,
+            ),
+            None => Ok(()),
+        }
+    })
+}
+
+impl Cloud<'_> {
+    fn column(&self, index: usize, dim: usize) -> Vec<f64> {
+        self.values.iter().skip(index).step_by(dim).copied().collect()
+    }
 }
 
 /// One column of every cloud, on a common axis.
@@ -73,11 +113,9 @@ struct Column {
 }
 
 impl Column {
-    fn new(names: &[String], clouds: &[Cloud<'_>], index: usize) -> Self {
-        let values = |cloud: &Cloud<'_>| {
-            cloud.values.iter().skip(index).step_by(names.len()).copied().collect::<Vec<_>>()
-        };
-        let axis = Axis::typical(&names[index], clouds.iter().flat_map(values).collect());
+    fn new(variables: &[Variable], clouds: &[Cloud<'_>], index: usize) -> Self {
+        let values = |cloud: &Cloud<'_>| cloud.column(index, variables.len());
+        let axis = Axis::typical(&variables[index].name, clouds.iter().flat_map(values).collect());
         let places = clouds
             .iter()
             .map(|cloud| values(cloud).into_iter().map(|value| axis.place(value)).collect())

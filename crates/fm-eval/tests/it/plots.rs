@@ -1,4 +1,4 @@
-use fm_eval::plot::{self, Cloud, Lines, Series};
+use fm_eval::plot::{self, Cloud, Lines, Series, Variable};
 
 /// The share of pixels that are neither white nor grey.
 fn coloured_share(file: &[u8]) -> f64 {
@@ -19,7 +19,8 @@ fn points_are_visible_at_any_width_offset_and_scale() {
         (1, 3.0, 0.0),
     ] {
         let values: Vec<f64> = (0..900).map(|i| offset + scale * f64::from(i * i).sin()).collect();
-        let names: Vec<String> = (0..dim).map(|column| format!("größe <{column}>")).collect();
+        let names: Vec<Variable> =
+            (0..dim).map(|column| format!("größe <{column}>").as_str().into()).collect();
         let file = plot::points(&names, &[Cloud { label: "data", values: &values }]).unwrap();
         assert!(coloured_share(&file) > 0.002, "{dim} {offset} {scale}");
     }

@@ -110,7 +110,7 @@ impl Plan {
             for (row, more) in
                 share.x[start..].chunks_exact_mut(self.width).zip(through_waves.padded_rows())
             {
-                add(row, more);
+                add(&mut row[..waves.inputs], more);
             }
         }
     }

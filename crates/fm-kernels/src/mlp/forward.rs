@@ -71,7 +71,7 @@ impl Plan {
         let context = context.collect();
         let waves = mlp.waves.as_ref().map(|waves| {
             let [inputs, count] = waves.frequencies.dims();
-            assert_eq!(inputs, width, "each frequency has the width of x");
+            assert!(inputs <= width, "no frequency is wider than x");
             assert!(
                 [[1, 2], [rows, 2]].contains(&waves.focus.dims()),
                 "the focus is [1, 2] or [rows, 2]"
@@ -190,7 +190,7 @@ impl Plan {
         }
         let x = &self.x[first_row * self.width..][..rows * self.width];
         if let Some(waves) = &self.waves {
-            waves.write(View::dense(x, self.width), first_row, &mut input);
+            waves.write(View::dense(x, self.width).columns(0, waves.inputs), first_row, &mut input);
         }
         input
     }

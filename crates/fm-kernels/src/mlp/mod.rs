@@ -32,7 +32,7 @@ pub struct Dense {
 /// `exp(-variance * |f|^2 / 2)`.
 #[derive(Clone, Debug)]
 pub struct Waves {
-    /// `[n, waves]`, in radians per unit.
+    /// `[m, waves]`, in radians per unit, for the first `m` columns of `x`.
     pub frequencies: Tensor<2>,
     /// Gain and variance, `[rows, 2]` or `[1, 2]`.
     pub focus: Tensor<2>,
@@ -86,7 +86,8 @@ impl Mlp {
         let mut parts = Vec::new();
         if let Some(Waves { frequencies, focus }) = &self.waves {
             let column = |index| focus.clone().narrow(1, index, 1);
-            let phases = x.clone().matmul(frequencies.clone()) * column(0);
+            let phases = x.clone().narrow(1, 0, frequencies.dims()[0]).matmul(frequencies.clone())
+                * column(0);
             let decay = frequencies.clone().square().sum_dim(0) * -0.5;
             let envelope = (column(1) * decay).clamp_min(MIN_LOG_ENVELOPE).exp();
             parts.extend([phases.clone().sin() * envelope.clone(), phases.cos() * envelope]);

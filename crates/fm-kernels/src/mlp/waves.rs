@@ -11,6 +11,8 @@ use crate::cpu::matrix::{Matrix, View};
 /// [`super::Waves`], ready for tiles.
 pub struct WaveBank {
     pub count: usize,
+    /// The leading columns of `x` that the waves run through.
+    pub inputs: usize,
     frequencies: Packed,
     transposed: Packed,
     /// The base-2 logarithm of each wave's envelope, per unit of variance.
@@ -26,6 +28,7 @@ impl WaveBank {
         }
         Self {
             count: frequencies.cols,
+            inputs: frequencies.rows,
             frequencies: Packed::new(&[frequencies]),
             transposed: Packed::new(&[frequencies.transposed()]),
             decay,

@@ -1,5 +1,6 @@
 //! Each fused op against its portable expression, which `f64` tensors always take.
 
+mod blocks;
 mod mlp;
 mod optimizer;
 mod rows;

@@ -1,0 +1,83 @@
+//! `fm fill`.
+
+use std::path::PathBuf;
+use std::time::Instant;
+
+use fm_data::Sheet;
+use fm_model::{Result, Run, Written};
+use serde_json::json;
+
+use crate::common::{Common, Report, describe, note};
+use crate::method_args::{self, MethodArgs};
+use crate::progress::Progress;
+use crate::read_args::ReadArgs;
+
+/// The draws behind an average, unless `--draws` says.
+const AVERAGED_DRAWS: u32 = 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// A folder made by `fm train`
+    run: PathBuf,
+    /// Rows with the model's columns; the gaps of an array are NaN
+    file: PathBuf,
+    /// A .csv, .tsv, .txt or .npy file [default: CSV on standard output]
+    #[arg(long, value_name = "FILE")]
+    out: Option<PathBuf>,
+    /// Write the rows this many times, each with other draws, numbered in a column `draw`
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..=10_000))]
+    draws: Option<u32>,
+    /// Write the rows once, with the mean or the commonest of the draws [20 unless --draws says]
+    #[arg(long)]
+    average: bool,
+    #[command(flatten)]
+    read: ReadArgs,
+    #[command(flatten)]
+    method: MethodArgs,
+}
+
+pub fn run(args: &Args, common: &Common) -> Result<Report> {
+    let (destination, run) = (common.destination(args.out.as_deref())?, Run::open(&args.run)?);
+    let (schema, options) = args.read.like(run.spec())?;
+    let sheet = Sheet::open(&args.file, &schema, &options)?;
+    let draws = args.draws.unwrap_or(if args.average { AVERAGED_DRAWS } else { 1 }) as usize;
+    let (engine, generator) =
+        common.load(&run, sheet.table().count(), draws * run.spec().recipe.nfe)?;
+    let (filler, sampling) = (generator.filler(sheet.table())?, args.method.sampling(common));
+    let (rows, cells) = (filler.rows(), filler.cells());
+
+    let (started, mut progress, mut written, mut done) =
+        (Instant::now(), Progress::start(), Written::default(), 0);
+    let watch = &mut |so_far: Written| {
+        let share = (done * rows + so_far.rows) as f64 / (draws * rows) as f64;
+        (written, done) = (so_far, done + usize::from(so_far.rows == rows));
+        progress.update(share, String::new)
+    };
+    if args.average {
+        destination.write_sheet(
+            &sheet,
+            1,
+            [filler.average(draws, &sampling, watch)].into_iter(),
+        )?;
+    } else {
+        destination.write_sheet(
+            &sheet,
+            draws,
+            (0..draws).map(|draw| filler.draw(draw, &sampling, watch)),
+        )?;
+    }
+    let seconds = started.elapsed().as_secs_f64();
+    drop(progress);
+    note!(
+        "{cells} cells in {rows} rows in {seconds:.2} s with {}: {}",
+        describe(&engine),
+        method_args::work(written)
+    );
+    let left = (0..schema.dim())
+        .filter(|&column| schema.kind(column).is_placeholder() && sheet.table().has_gap(column));
+    left.for_each(|column| {
+        note!("'{}' is not modelled, so its gaps stay", schema.label(column).escape_debug())
+    });
+    let json = json!({ "rows": sheet.table().count(), "cells": cells, "draws": draws, "nfe": method_args::count(written.nfe), "fill_seconds": seconds });
+    Ok(Report::new(&engine, json))
+}

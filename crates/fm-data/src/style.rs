@@ -1,0 +1,63 @@
+//! What kind of values a column of a text file holds, and how they are spelled.
+
+use fm_core::named_variants;
+use serde::{Deserialize, Serialize};
+
+/// What a column holds.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum ColumnType {
+    /// Real numbers.
+    #[default]
+    Number,
+    /// Whole numbers.
+    Integer,
+    /// Words or codes that recur.
+    Category,
+    /// A category of two words such as `yes` and `no`.
+    Boolean,
+    /// Dates, times of day, or both. A row holds the seconds since 1970, or since midnight.
+    Date,
+    /// Keys that point to a person or a record. They are not kept.
+    Identifier,
+    /// Free text. It is not kept.
+    Text,
+}
+
+named_variants!(ColumnType, "column type", {
+    Number => "number", Integer => "integer", Category => "category", Boolean => "boolean",
+    Date => "date", Identifier => "identifier", Text => "text",
+});
+
+impl ColumnType {
+    /// Whether a row holds just 0 or a gap here, and a file gets a fresh placeholder.
+    pub fn is_placeholder(self) -> bool {
+        matches!(self, Self::Identifier | Self::Text)
+    }
+
+    /// Whether the values are plain numbers.
+    pub fn is_numeric(self) -> bool {
+        matches!(self, Self::Number | Self::Integer)
+    }
+}
+
+/// A column's type, and all that is needed to write new cells like its own.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Style {
+    /// What the column holds.
+    pub kind: ColumnType,
+    /// How it spells a gap.
+    #[serde(skip_serializing_if = "String::is_empty")]
+    pub gap: String,
+    /// Numbers are padded with zeros to this many decimals.
+    pub decimals: usize,
+    /// What stands before and after a number, such as a currency or a percent sign.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unit: Option<[String; 2]>,
+    /// A date's `strftime` pattern, and its offset from UTC in seconds.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub calendar: Option<(String, i32)>,
+    /// If identifiers are numbers, a round number above them all, from which placeholders count.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_serial: Option<u64>,
+}

@@ -1,0 +1,73 @@
+//! How one column of a table becomes codes.
+
+use serde::{Deserialize, Serialize};
+
+use super::levels::Levels;
+use super::quantiles::Quantiles;
+use super::tally::Tally;
+use crate::{ColumnType, Table};
+
+pub const DAY: f64 = 86_400.0;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Field {
+    /// A condition, which the codec takes care of.
+    Given,
+    /// The same in every row that has a value, if any has. A placeholder is 0.
+    Constant(Option<f64>),
+    Levels(Levels),
+    Number(Quantiles),
+    /// A day and a time of day, which has a rhythm of its own.
+    Moment([Quantiles; 2]),
+    /// A date as its delay after the one in the column `anchor`.
+    After {
+        anchor: usize,
+        typical: f64,
+        delay: Quantiles,
+    },
+}
+
+impl Field {
+    /// The field of a column by itself. A word that only one row has is left out.
+    pub fn fit(table: &Table, column: usize) -> Self {
+        let (kind, mut tally) = (table.schema().kind(column), Tally::of(table.column(column)));
+        let has_words = table.schema().categories.contains_key(&column);
+        tally.entries.retain(|&(_, count)| count > 1 || !has_words);
+        if tally.entries.len() <= 1 {
+            return Self::Constant(tally.values().next());
+        }
+        if has_words || tally.is_few() && kind != ColumnType::Date {
+            return Self::Levels(Levels::separate(&tally.entries));
+        }
+        let whole = Quantiles::fit(&tally);
+        if kind != ColumnType::Date
+            || whole.grid.step() % DAY == 0.0 && whole.grid.units > 0
+            || whole.range[1] - whole.range[0] < 7.0 * DAY
+        {
+            return Self::Number(whole);
+        }
+        Self::Moment([0, 1].map(|part| {
+            Quantiles::fit(&Tally::of(table.column(column).map(|value| day_and_time(value)[part])))
+        }))
+    }
+
+    pub fn levels(&self) -> Option<&Levels> {
+        if let Self::Levels(levels) = self { Some(levels) } else { None }
+    }
+
+    /// How many numbers and how many one-hot slots it takes.
+    #[inline]
+    pub fn size(&self) -> [usize; 2] {
+        match self {
+            Self::Given | Self::Constant(_) => [0, 0],
+            Self::Levels(levels) => [usize::from(levels.shares_slots()), levels.counts.len()],
+            Self::Number(_) | Self::After { .. } => [1, 0],
+            Self::Moment(_) => [2, 0],
+        }
+    }
+}
+
+pub fn day_and_time(seconds: f64) -> [f64; 2] {
+    [seconds.div_euclid(DAY), (seconds.rem_euclid(DAY) * 1e6).round() / 1e6]
+}

@@ -1,0 +1,113 @@
+//! Fitting the codes to a table.
+
+use fm_core::{Key, Result, ensure};
+use fm_kernels::parallel;
+
+use super::field::Field;
+use super::gaps::GapGroup;
+use super::levels::Levels;
+use super::links::Link;
+use super::quantiles::Quantiles;
+use super::similar::Centroids;
+use super::tally::Tally;
+use super::timeline::{MAX_DATES, Timeline};
+use super::{Purpose, Tabular, delay_between};
+use crate::{ColumnType, Table};
+
+/// The most columns in a table that has words, dates or gaps.
+pub const MAX_TABLE_COLUMNS: usize = 2000;
+/// The one-hot slots that all categories share, and the range of those that one of them may have.
+const SLOTS: usize = 400;
+const SLOT_RANGE: (usize, usize) = (20, 100);
+/// The slots of a category whose values must share them.
+const SHARED_SLOTS: usize = 64;
+/// A set slot stands this far from the others, so that categories are decided before fine detail.
+const CORNER: f32 = 2.0;
+/// The rows that decide which values share a slot.
+const SIMILARITY_ROWS: usize = 200_000;
+
+/// The slots that each of the categories with so many `levels` gets.
+pub fn slots(levels: &[usize]) -> Vec<usize> {
+    let within = |most: usize| {
+        levels.iter().map(move |&count| if count <= most { count } else { most.min(SHARED_SLOTS) })
+    };
+    let most = (SLOT_RANGE.0..=SLOT_RANGE.1).rfind(|&most| within(most).sum::<usize>() <= SLOTS);
+    within(most.unwrap_or(SLOT_RANGE.0)).collect()
+}
+
+impl Tabular {
+    pub fn fit(table: &Table) -> Result<Self> {
+        let (schema, dim) = (table.schema(), table.schema().dim());
+        ensure!(
+            dim <= MAX_TABLE_COLUMNS,
+            "the table has {dim} columns, and the limit is {MAX_TABLE_COLUMNS} unless all are numbers without gaps"
+        );
+        let field = |column| {
+            if schema.conditions.contains(&column) {
+                Field::Given
+            } else {
+                Field::fit(table, column)
+            }
+        };
+        let mut fields = parallel::map(parallel::threads(), 0..dim, field);
+
+        let is_date = |&column: &usize| {
+            schema.kind(column) == ColumnType::Date && fields[column].size() != [0, 0]
+        };
+        let dates: Vec<usize> = (0..dim).filter(is_date).collect();
+        ensure!(
+            dates.len() <= MAX_DATES,
+            "the table has {} columns of dates, and the limit is {MAX_DATES}",
+            dates.len()
+        );
+        let timeline = Timeline::find(table, &dates);
+        for order in (0..dates.len()).filter_map(|index| timeline.anchor(index)) {
+            let delays = table
+                .column(order.earlier)
+                .zip(table.column(order.later))
+                .map(|(a, b)| delay_between(a, b));
+            fields[order.later] = Field::After {
+                anchor: order.earlier,
+                typical: order.typical,
+                delay: Quantiles::fit(&Tally::of(delays)),
+            };
+        }
+
+        let has_gaps = |&column: &usize| {
+            !matches!(fields[column], Field::Given | Field::Constant(None)) && table.has_gap(column)
+        };
+        let gaps = GapGroup::find(table, (0..dim).filter(has_gaps));
+        let mut tabular =
+            Self { corner: CORNER, links: Link::find(table, &fields), fields, gaps, timeline };
+        tabular.share_slots(table);
+        Ok(tabular)
+    }
+
+    /// Lets similar values of the large categories share their slots.
+    fn share_slots(&mut self, table: &Table) {
+        let levels: Vec<usize> = self.fields.iter().map(|field| field.size()[1]).collect();
+        let large: Vec<(usize, usize)> = slots(&levels)
+            .into_iter()
+            .enumerate()
+            .filter(|&(column, slots)| slots < levels[column])
+            .collect();
+        let taken: Vec<Field> = large
+            .iter()
+            .map(|&(column, _)| std::mem::replace(&mut self.fields[column], Field::Given))
+            .collect();
+        for ((column, slots), field) in large.into_iter().zip(taken) {
+            let Field::Levels(levels) = field else { continue };
+            let (mut row, mut code, mut rng) =
+                (vec![0.0; self.fields.len()], vec![0.0; self.dim()], Key::new(0).rng());
+            let mut centroids = Centroids::new(levels.counts.len(), code.len());
+            for index in (0..table.count()).step_by(table.count().div_ceil(SIMILARITY_ROWS)) {
+                table.read_row(index, &mut row);
+                self.encode(&row, Purpose::Measuring, &mut rng, &mut code);
+                levels.index(row[column]).into_iter().for_each(|level| centroids.add(level, &code));
+            }
+            let entries: Vec<(f64, u32)> =
+                levels.values().zip(levels.counts.iter().copied()).collect();
+            self.fields[column] = Field::Levels(Levels::new(&entries, centroids.groups(slots)));
+        }
+    }
+}

@@ -1,0 +1,367 @@
+//! Codes for a real table. Numbers go through their quantiles to a normal, categories become
+//! one-hot, and so does the pattern of a row's gaps. A code has all numbers first.
+
+mod field;
+mod fit;
+mod gaps;
+pub mod grid;
+mod levels;
+mod links;
+mod profile;
+mod quantiles;
+mod similar;
+mod tally;
+mod timeline;
+
+use fm_core::{Error, Mixed, Result, Rng, ensure};
+use rand::RngExt;
+use rand_distr::StandardNormal;
+use serde::{Deserialize, Serialize};
+
+pub use fit::MAX_TABLE_COLUMNS;
+pub use profile::Profile;
+
+use crate::schema::unknown_value;
+use crate::{ColumnType, Schema};
+use field::{DAY, Field, day_and_time};
+use gaps::GapGroup;
+use links::Link;
+use timeline::Timeline;
+
+/// A known value this far out tells the network no more than one at this code does.
+const MAX_KNOWN_CODE: f32 = 5.0;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tabular {
+    /// The value of a one-hot slot that is set.
+    corner: f32,
+    fields: Vec<Field>,
+    gaps: Vec<GapGroup>,
+    timeline: Timeline,
+    links: Vec<Link>,
+}
+
+/// What a row is encoded for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Purpose {
+    /// Training: ties are spread at random, and a missing number is noise.
+    Training,
+    /// Scoring and comparing: no randomness, and a missing value is 0.
+    Measuring,
+    /// Drawing the missing cells, which are NaN.
+    Filling,
+    /// The same, but the drawn cells may be gaps, as often as in the data.
+    Given,
+}
+
+impl Tabular {
+    /// Each field, with the places of its first number and its first slot.
+    #[inline]
+    fn placed(&self) -> impl Iterator<Item = (&Field, [usize; 2])> {
+        self.fields.iter().scan([0, self.numbers()], |next, field| {
+            let (here, size) = (*next, field.size());
+            *next = [here[0] + size[0], here[1] + size[1]];
+            Some((field, here))
+        })
+    }
+
+    fn numbers(&self) -> usize {
+        self.fields.iter().map(|field| field.size()[0]).sum()
+    }
+
+    /// The rows in each slot of each one-hot group.
+    fn groups(&self) -> impl Iterator<Item = &[u32]> {
+        let levels = self.fields.iter().filter_map(Field::levels).map(|levels| &levels.counts[..]);
+        levels.chain(self.gaps.iter().map(|group| &group.counts[..]))
+    }
+
+    pub fn dim(&self) -> usize {
+        self.numbers() + self.groups().map(<[u32]>::len).sum::<usize>()
+    }
+
+    pub fn layout(&self) -> Mixed {
+        let weights = self.groups().map(|counts| counts.iter().copied().map(f64::from).collect());
+        Mixed { numbers: self.numbers(), groups: weights.collect(), corner: self.corner.into() }
+    }
+
+    /// The column that each value of a code belongs to.
+    pub fn owners(&self) -> Vec<usize> {
+        let part = |side: usize| {
+            self.fields
+                .iter()
+                .enumerate()
+                .flat_map(move |(column, field)| vec![column; field.size()[side]])
+        };
+        part(0)
+            .chain(part(1))
+            .chain(self.gaps.iter().flat_map(|group| vec![group.columns[0]; group.counts.len()]))
+            .collect()
+    }
+
+    /// The value of a column that has only one, or NaN if it has none.
+    pub fn constant(&self, column: usize) -> Option<f64> {
+        if let Field::Constant(value) = self.fields[column] {
+            Some(value.unwrap_or(f64::NAN))
+        } else {
+            None
+        }
+    }
+
+    /// Writes the code of `row` over `code`.
+    pub fn encode(&self, row: &[f64], purpose: Purpose, rng: &mut Rng, code: &mut [f32]) {
+        let is_known = matches!(purpose, Purpose::Filling | Purpose::Given);
+        let set = |slots: &mut [f32], slot: Option<usize>| {
+            slots.fill(if slot.is_none() && is_known { f32::NAN } else { 0.0 });
+            slot.into_iter().for_each(|slot| slots[slot] = self.corner);
+        };
+        for (column, (field, [at, first_slot])) in self.placed().enumerate() {
+            let mut number = |map: &quantiles::Quantiles, value: f64| match purpose {
+                Purpose::Training if value.is_nan() => rng.sample(StandardNormal),
+                Purpose::Measuring if value.is_nan() => 0.0,
+                Purpose::Measuring => map.encode(value, None),
+                _ if value.is_nan() => f32::NAN,
+                _ => map.encode(value, Some(rng)).clamp(-MAX_KNOWN_CODE, MAX_KNOWN_CODE),
+            };
+            match field {
+                Field::Given | Field::Constant(_) => {}
+                Field::Number(map) => code[at] = number(map, self.implied(row, column)),
+                Field::Moment(maps) => {
+                    let parts = day_and_time(self.implied(row, column));
+                    code[at..at + 2]
+                        .copy_from_slice(&[0, 1].map(|part| number(&maps[part], parts[part])));
+                }
+                Field::After { anchor, delay, .. } => {
+                    code[at] = number(delay, delay_between(row[*anchor], row[column]))
+                }
+                Field::Levels(levels) => {
+                    let found = levels
+                        .encode(row[column], (purpose != Purpose::Measuring).then_some(&mut *rng));
+                    set(
+                        &mut code[first_slot..][..levels.counts.len()],
+                        found.map(|(slot, _)| slot),
+                    );
+                    if levels.shares_slots() {
+                        code[at] = match (found, purpose) {
+                            (Some((_, within)), _) => within,
+                            (None, Purpose::Training) => rng.sample(StandardNormal),
+                            (None, Purpose::Measuring) => 0.0,
+                            (None, _) => f32::NAN,
+                        };
+                    }
+                }
+            }
+        }
+        let mut end = code.len();
+        for group in self.gaps.iter().rev() {
+            let pattern = match purpose {
+                Purpose::Filling => Some(0),
+                Purpose::Given => group.draw_given(row, rng),
+                _ => group.pattern_of(row),
+            };
+            set(&mut code[end - group.counts.len()..end], pattern);
+            end -= group.counts.len();
+        }
+    }
+
+    /// The value in `column`. A missing date that another counts from stands where it usually does,
+    /// so that the other is not lost.
+    #[inline]
+    fn implied(&self, row: &[f64], column: usize) -> f64 {
+        if !row[column].is_nan() {
+            return row[column];
+        }
+        let through = |&(later, ..): &(usize, _, _)| match self.fields[later] {
+            Field::After { anchor, typical, .. } if anchor == column => {
+                Some(self.implied(row, later) - typical).filter(|value| !value.is_nan())
+            }
+            _ => None,
+        };
+        self.timeline.dates.iter().find_map(through).unwrap_or(f64::NAN)
+    }
+
+    /// Replaces the NaNs of `row` by what `code` says. They may stay gaps.
+    pub fn decode(&self, code: &[f32], row: &mut [f64]) {
+        let likeliest = |slots: &[f32]| {
+            (0..slots.len())
+                .fold(0, |best, slot| if slots[slot] > slots[best] { slot } else { best })
+        };
+        let known = row.to_vec();
+        let is_fixed = |column: usize| !known[column].is_nan();
+        let mut delays = Vec::new();
+        for (column, (field, [at, first_slot])) in self.placed().enumerate() {
+            let value = match field {
+                Field::Given => continue,
+                Field::Constant(value) => value.unwrap_or(f64::NAN),
+                Field::Number(map) => map.decode(code[at]),
+                Field::Moment([day, time]) => {
+                    DAY * day.decode(code[at]) + time.decode(code[at + 1])
+                }
+                Field::Levels(levels) => levels.decode(
+                    likeliest(&code[first_slot..][..levels.counts.len()]),
+                    code.get(at).copied().unwrap_or(0.0),
+                ),
+                Field::After { anchor, delay, .. } => {
+                    delays.push((column, *anchor, delay.decode(code[at])));
+                    continue;
+                }
+            };
+            row[column] = if is_fixed(column) { row[column] } else { value };
+        }
+        self.follow_delays(&delays, &known, row);
+        // What is known leads, and no link may then undo what it decided.
+        let mut is_led = vec![false; row.len()];
+        for leads in [true, false] {
+            for link in
+                self.links.iter().filter(|link| is_fixed(link.from) == leads && !is_fixed(link.to))
+            {
+                if let Some(value) = link.value(&self.fields, row).filter(|_| !is_led[link.to]) {
+                    (row[link.to], is_led[link.to]) = (value, leads);
+                }
+            }
+        }
+        let mut end = code.len();
+        for group in self.gaps.iter().rev() {
+            let pattern = &group.patterns[likeliest(&code[end - group.counts.len()..end])];
+            pattern.iter().for_each(|&column| row[column] = known[column]);
+            end -= group.counts.len();
+        }
+        self.timeline.settle(row, is_fixed);
+    }
+
+    /// Sets the dates that count from another, and the others from those that are `known`. Each of
+    /// `delays` is a column, its anchor and the seconds between them.
+    fn follow_delays(&self, delays: &[(usize, usize, f64)], known: &[f64], row: &mut [f64]) {
+        if delays.is_empty() {
+            return;
+        }
+        let in_order = || {
+            self.timeline
+                .dates
+                .iter()
+                .filter_map(|date| delays.iter().find(|delay| delay.0 == date.0))
+        };
+        let mut is_set: Vec<bool> = known.iter().map(|value| !value.is_nan()).collect();
+        for &(column, anchor, delay) in in_order().rev() {
+            if is_set[column] && !is_set[anchor] {
+                (row[anchor], is_set[anchor]) = (row[column] - delay, true);
+            }
+        }
+        in_order()
+            .filter(|delay| !is_set[delay.0])
+            .for_each(|&(column, anchor, delay)| row[column] = row[anchor] + delay);
+    }
+
+    /// Refuses a value that the column never had, or that lies outside its range.
+    pub fn check_given(&self, schema: &Schema, column: usize, value: f64) -> Result<()> {
+        let (name, cell) = (schema.label(column), |value| schema.cell(column, value));
+        let date_range =
+            self.timeline.dates.iter().find(|date| date.0 == column).map(|date| date.1);
+        let among = |all: Vec<f64>| match all.contains(&value) {
+            true => Ok(()),
+            false => Err(unknown_value(
+                &name,
+                &cell(value),
+                &all.into_iter().map(cell).collect::<Vec<_>>(),
+            )),
+        };
+        let [low, high] = match (&self.fields[column], date_range) {
+            (Field::Constant(only), _) => return among(only.iter().copied().collect()),
+            (Field::Levels(levels), _) => return among(levels.values().collect()),
+            (Field::Number(map), _) => map.range,
+            (_, range) => range.unwrap_or([value; 2]),
+        };
+        ensure!(
+            (low..=high).contains(&value),
+            "'{name}' ran from {} to {} in training, so the model knows nothing of {}",
+            cell(low),
+            cell(high),
+            cell(value)
+        );
+        Ok(())
+    }
+
+    /// Names a column that has no density, if there is one.
+    pub fn check_density(&self, schema: &Schema) -> Result<()> {
+        let lack = |(column, field): (usize, &Field)| {
+            let why = match field {
+                _ if self.gaps.iter().any(|group| group.columns.contains(&column)) => "has gaps",
+                Field::Given | Field::Constant(_) => return None,
+                _ if schema.categories.contains_key(&column) => "is a category",
+                _ if schema.kind(column) == ColumnType::Date => "is a date",
+                Field::Number(map) if map.is_smooth => return None,
+                Field::Levels(_) => "takes only a few values",
+                _ => "has values that many rows share",
+            };
+            Some(format!(
+                "'{}' {why}, so it has no density; train without it, with --columns, or make it a --condition",
+                schema.label(column)
+            ))
+        };
+        self.fields
+            .iter()
+            .enumerate()
+            .find_map(lack)
+            .map_or(Ok(()), |reason| Err(Error::Invalid(reason)))
+    }
+
+    /// What to add to the log-density of `code` to get that of its row.
+    pub fn log_jacobian(&self, code: &[f32]) -> f64 {
+        self.placed()
+            .map(
+                |(field, [at, _])| {
+                    if let Field::Number(map) = field { map.log_slope(code[at]) } else { 0.0 }
+                },
+            )
+            .sum()
+    }
+
+    /// How a column is modelled, in a few words.
+    pub fn describe(&self, schema: &Schema, column: usize) -> String {
+        let (cell, date) = (
+            |value| schema.cell(column, value),
+            self.timeline.dates.iter().find(|date| date.0 == column),
+        );
+        let between = |[low, high]: [f64; 2]| format!("{} to {}", cell(low), cell(high));
+        let mut parts = vec![match (&self.fields[column], date) {
+            _ if schema.kind(column).is_placeholder() => {
+                "not modelled; samples get placeholders".into()
+            }
+            (Field::Constant(value), _) => {
+                value.map_or("always empty".into(), |value| format!("always {}", cell(value)))
+            }
+            (Field::Levels(levels), _) => format!("{} values", levels.values().len()),
+            (Field::Number(map), _) => between(map.range),
+            (_, date) => date.map(|date| between(date.1)).unwrap_or_default(),
+        }];
+        parts.extend(
+            self.timeline
+                .orders
+                .iter()
+                .filter(|order| order.later == column)
+                .take(3)
+                .map(|order| format!("never before {}", schema.label(order.earlier))),
+        );
+        parts.extend(
+            self.links
+                .iter()
+                .find(|link| link.to == column)
+                .map(|link| format!("follows from {}", schema.label(link.from))),
+        );
+        for group in self.gaps.iter().filter(|group| group.columns.contains(&column)) {
+            let missing: u32 = group
+                .patterns
+                .iter()
+                .zip(&group.counts)
+                .filter(|(pattern, _)| pattern.contains(&column))
+                .map(|(_, count)| count)
+                .sum();
+            parts.push(format!("{missing} gap{}", if missing == 1 { "" } else { "s" }));
+        }
+        parts.join(", ")
+    }
+}
+
+/// Rounded to microseconds, which is all that a date keeps.
+fn delay_between(earlier: f64, later: f64) -> f64 {
+    ((later - earlier) * 1e6).round() / 1e6
+}

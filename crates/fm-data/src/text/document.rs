@@ -1,0 +1,243 @@
+//! Reads the rows of a text file.
+
+use std::collections::BTreeSet;
+use std::io::{Chain, Cursor, Read};
+
+use csv::ByteRecord;
+use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
+use fm_kernels::parallel;
+
+use super::collect::Collector;
+use super::gap::{Gaps, is_gap};
+use super::layout::{Layout, cells, is_comment, reader};
+use super::spellings::Place;
+use super::{date, number};
+use crate::columns::{Choice, Header};
+use crate::error::Reason;
+use crate::storage::Storage;
+use crate::table::check_size;
+use crate::{DateOrder, DecimalMark, ReadOptions, Schema, Table};
+
+/// How much of a file decides its layout: several rows of the widest table.
+const HEAD_BYTES: u64 = 8 << 20;
+const TOTALS: [&str; 5] = ["total", "totals", "grand total", "sum", "total:"];
+
+/// How a file spells its values.
+pub struct Dialect {
+    pub mark: DecimalMark,
+    pub gaps: Gaps,
+    /// The order of day and month that the user asked for.
+    pub asked_dates: Option<DateOrder>,
+    /// The order that the file's first rows show, or else the model's data.
+    pub dates: Option<DateOrder>,
+}
+
+/// A file whose start has been read and understood.
+pub struct Document<R> {
+    pub rows: Records<R>,
+    pub choice: Choice,
+    pub dialect: Dialect,
+}
+
+/// The rows of data, still to be read.
+pub struct Records<R> {
+    pub layout: Layout,
+    /// Whether a row of bare delimiters is one whose cells are all missing, and not a blank.
+    pub keeps_empty_rows: bool,
+    input: Chain<Cursor<Vec<u8>>, DecodeReaderBytes<R, Vec<u8>>>,
+}
+
+impl<R: Read> Document<R> {
+    /// `bytes` is the file's size, or 0 if that is unknown.
+    pub fn open(
+        bytes: u64,
+        file: R,
+        options: &ReadOptions,
+        like: Option<&Schema>,
+    ) -> Result<Self, Reason> {
+        let (mut input, mut head) = (DecodeReaderBytesBuilder::new().build(file), Vec::new());
+        let is_whole =
+            (input.by_ref().take(HEAD_BYTES).read_to_end(&mut head)? as u64) < HEAD_BYTES;
+        let last_break = head.iter().rposition(|byte| b"\r\n".contains(byte));
+        let lines = if is_whole {
+            &head
+        } else {
+            &head[..last_break.ok_or("the first line is over 8 MiB long")?]
+        };
+        let layout = Layout::of(lines, options.header, like)?;
+        if let Some(name) =
+            layout.names.iter().flatten().find(|name| name.contains(char::REPLACEMENT_CHARACTER))
+        {
+            return Err(format!(
+                "the column name '{name}' is not UTF-8; save the file as CSV UTF-8"
+            )
+            .into());
+        }
+        let choice =
+            Header { names: layout.names.as_deref(), count: layout.width }.choose(options, like)?;
+        // Half the estimate, since later rows may be longer. It spares reading a file far past the limits.
+        let line_ends = lines.iter().filter(|&byte| Some(byte) == layout.line_end.last()).count();
+        check_size(line_ends * (bytes / HEAD_BYTES) as usize / 2, choice.picked.len())?;
+        let dialect = Dialect::of(&layout, &choice, options, like)?;
+        Ok(Self {
+            rows: Records {
+                layout,
+                keeps_empty_rows: false,
+                input: Cursor::new(head).chain(input),
+            },
+            choice,
+            dialect,
+        })
+    }
+
+    pub fn table(self) -> Result<Table, Reason> {
+        let Self { rows, choice: Choice { picked, conditions, types }, dialect } = self;
+        let names: Option<Vec<String>> = rows
+            .layout
+            .names
+            .as_ref()
+            .map(|names| picked.iter().map(|&column| names[column].clone()).collect());
+        let collector = |(place, &column): (usize, &usize)| {
+            let name = names.as_ref().map(|names| names[place].as_str());
+            Collector::new(
+                name,
+                column,
+                types.get(&place).copied(),
+                conditions.contains(&place),
+                &dialect,
+            )
+        };
+        let mut collectors: Vec<Collector<'_>> = picked.iter().enumerate().map(collector).collect();
+        let (mut totals, mut count) = ((0, None), 0);
+        rows.for_each(|row, place| {
+            count += 1;
+            check_size(count, picked.len())?;
+            let first = row.iter().find(|cell| !cell.is_empty());
+            let is_total = first.is_some_and(|first| {
+                TOTALS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(first))
+            });
+            totals = (totals.0 + usize::from(is_total), is_total.then_some(place));
+            Ok(collectors
+                .iter_mut()
+                .zip(&picked)
+                .try_for_each(|(collector, &column)| collector.push(row[column], place))?)
+        })?;
+        if let (1, Some(place)) = totals {
+            return Err(format!(
+                "{place} holds totals, and not a record; remove it, or start it with '# '"
+            )
+            .into());
+        }
+        if count == 0 {
+            return Err("there are no rows below the header".into());
+        }
+        let (mut schema, mut storage) = (
+            names.map_or_else(|| Schema::unnamed(picked.len()), Schema::named),
+            Storage::default(),
+        );
+        for (place, collected) in
+            parallel::map(parallel::threads(), collectors, |collector| collector.finish(count))
+                .into_iter()
+                .enumerate()
+        {
+            let (column, style, words) = collected?;
+            storage.columns.push(column);
+            schema.styles.insert(place, style);
+            schema.categories.extend(words.map(|words| (place, words)));
+        }
+        Ok(Table::stored(schema, count, storage).conditioned_on(&conditions)?)
+    }
+}
+
+impl Dialect {
+    fn of(
+        layout: &Layout,
+        choice: &Choice,
+        options: &ReadOptions,
+        like: Option<&Schema>,
+    ) -> Result<Self, Reason> {
+        let may_hold_values = |&(place, &column): &(usize, &usize)| {
+            choice.types.get(&place).map_or(layout.has_values[column], |&kind| {
+                kind.is_numeric() || kind == crate::ColumnType::Date
+            })
+        };
+        let columns: Vec<usize> = choice
+            .picked
+            .iter()
+            .enumerate()
+            .filter(may_hold_values)
+            .map(|(_, &column)| column)
+            .collect();
+        let sample =
+            || layout.sample.iter().flat_map(|row| columns.iter().map(|&column| row.cell(column)));
+        let mark = options.decimal.map_or_else(|| number::decimal_mark(sample(), layout.delimiter), Ok).map_err(|cell| {
+            format!("'{cell}' could be a fraction or a number of thousands; pass --decimal point or --decimal comma")
+        })?;
+        let styles = || like.into_iter().flat_map(|like| like.styles.values());
+        let trained = styles().find_map(|style| date::order_of(&style.calendar.as_ref()?.0));
+        let trained_gaps = styles().map(|style| style.gap.as_str());
+        let among_values: BTreeSet<&str> =
+            sample().filter(|cell| is_gap(cell)).chain(trained_gaps).collect();
+        Ok(Self {
+            mark,
+            gaps: Gaps {
+                named: options.gaps.clone(),
+                among_values: among_values.into_iter().map(Into::into).collect(),
+            },
+            asked_dates: options.dates,
+            dates: date::order_shown(sample().filter(|cell| cell.parse::<f64>().is_err()))
+                .unwrap_or(None)
+                .or(trained),
+        })
+    }
+}
+
+impl<R: Read> Records<R> {
+    /// Calls `visit` with the cells of each row of data, of which there are at least the layout's width.
+    pub fn for_each(
+        self,
+        mut visit: impl FnMut(&[&[u8]], Place) -> Result<(), Reason>,
+    ) -> Result<(), Reason> {
+        let Self { layout, keeps_empty_rows, input } = self;
+        let (mut reader, mut record) =
+            (reader(input.chain(layout.line_end), layout.delimiter), ByteRecord::new());
+        for _ in 0..layout.preamble {
+            reader.read_byte_record(&mut record)?;
+        }
+        let mut rows = 0;
+        while reader.read_byte_record(&mut record)? {
+            let mut row = Vec::with_capacity(record.len());
+            row.extend(cells(&record, layout.delimiter));
+            let filled = row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+            let fits = row.len() >= layout.width && filled <= layout.width;
+            // In a single column, only `""` can stand for an empty cell.
+            let is_blank = filled == 0
+                && !(fits
+                    && (keeps_empty_rows || layout.width == 1 && record.as_slice().is_empty()));
+            if is_blank
+                || row[0].starts_with(b"#") && !fits
+                || is_comment(row[0]) && (filled == 1 || layout.has_values[0])
+            {
+                continue;
+            }
+            rows += 1;
+            let place = Place { row: rows, line: line_before(reader.position(), &layout) as u32 };
+            if !fits {
+                return Err(format!(
+                    "{place} has {} cells, but the table has {} columns",
+                    row.len(),
+                    layout.width
+                )
+                .into());
+            }
+            visit(&row, place)?;
+        }
+        Ok(())
+    }
+}
+
+/// The line of the record that ends at `end`. The parser has passed its LF, but not that of a CRLF,
+/// and does not count bare CRs.
+fn line_before(end: &csv::Position, layout: &Layout) -> u64 {
+    (end.line() - u64::from(layout.line_end == b"\n")).max(end.record())
+}

@@ -1,0 +1,136 @@
+//! Drawing the missing cells of a table, given the others.
+
+use fm_core::{Error, Key, ensure};
+use fm_data::{ColumnType, Table};
+use rand::RngExt;
+
+use crate::given::Fixed;
+use crate::{Generator, Result, Sampling, Start, Written};
+
+/// A table with the model's columns, and where its gaps are.
+pub struct Filler<'a> {
+    generator: &'a Generator,
+    table: &'a Table,
+    /// The row and column of each cell to draw, row by row.
+    gaps: Vec<(usize, usize)>,
+}
+
+impl Generator {
+    /// Prepares to fill `table`. Identifiers, free text and columns that were always empty are not
+    /// modelled, so their gaps stay.
+    pub fn filler<'a>(&'a self, table: &'a Table) -> Result<Filler<'a>> {
+        let (codec, schema) = (&self.spec.codec, self.spec.codec.schema());
+        Error::check_shape("a row", &[schema.dim()], &[table.schema().dim()])?;
+        table.refuse_gaps(
+            schema.conditions.iter().copied(),
+            "the model was trained with that column as a condition, so it cannot draw it",
+        )?;
+        let is_drawn = |&column: &usize| {
+            !schema.kind(column).is_placeholder()
+                && !codec.constant(column).is_some_and(f64::is_nan)
+        };
+        let columns: Vec<usize> = schema.modelled().filter(is_drawn).collect();
+        let cells =
+            (0..table.count()).flat_map(|row| columns.iter().map(move |&column| (row, column)));
+        Ok(Filler {
+            generator: self,
+            table,
+            gaps: cells.filter(|&(row, column)| table.get(row, column).is_nan()).collect(),
+        })
+    }
+
+    /// `table` with one draw in each of its gaps; see [`Generator::filler`].
+    pub fn fill(&self, table: &Table, sampling: &Sampling) -> Result<Table> {
+        self.filler(table)?.draw(0, sampling, &mut |_| Ok(()))
+    }
+}
+
+/// Is told the work of the current draw after each chunk; an error ends the work.
+type Watch<'a> = &'a mut dyn FnMut(Written) -> Result<()>;
+
+impl Filler<'_> {
+    /// The cells that get a value.
+    pub fn cells(&self) -> usize {
+        self.gaps.len()
+    }
+
+    /// The rows that have any.
+    pub fn rows(&self) -> usize {
+        self.by_row().count()
+    }
+
+    fn by_row(&self) -> impl Iterator<Item = &[(usize, usize)]> {
+        self.gaps.chunk_by(|a, b| a.0 == b.0)
+    }
+
+    /// The table with draw number `draw` in its gaps.
+    pub fn draw(&self, draw: usize, sampling: &Sampling, watch: Watch<'_>) -> Result<Table> {
+        self.with(self.values(draw, sampling, watch)?)
+    }
+
+    /// The table with the best single guess from `draws` draws in each gap: the mean of a number, the
+    /// median of a date, and the commonest word.
+    pub fn average(&self, draws: usize, sampling: &Sampling, watch: Watch<'_>) -> Result<Table> {
+        ensure!(draws > 0, "an average needs at least one draw");
+        let all = (0..draws)
+            .map(|draw| self.values(draw, sampling, watch))
+            .collect::<Result<Vec<_>>>()?;
+        let best = |(index, &(_, column)): (usize, &(usize, usize))| {
+            let mut values: Vec<f64> = all.iter().map(|draw| draw[index]).collect();
+            values.sort_unstable_by(f64::total_cmp);
+            match self.generator.spec.codec.schema().kind(column) {
+                ColumnType::Date => values[draws / 2],
+                ColumnType::Number | ColumnType::Integer => {
+                    fm_data::rounded_like(values.iter().sum::<f64>() / draws as f64, &values)
+                }
+                _ => values
+                    .chunk_by(f64::eq)
+                    .max_by_key(|run| run.len())
+                    .map_or(f64::NAN, |run| run[0]),
+            }
+        };
+        self.with(self.gaps.iter().enumerate().map(best).collect())
+    }
+
+    /// One value for each gap.
+    fn values(&self, draw: usize, sampling: &Sampling, watch: Watch<'_>) -> Result<Vec<f64>> {
+        let (generator, schema, rows) = (
+            self.generator,
+            self.table.schema(),
+            self.by_row().map(|gaps| gaps[0].0).collect::<Vec<_>>(),
+        );
+        let seed = Key::new(sampling.seed).purpose("fill").index(draw as u64).rng().random();
+        let sampler = Sampling { seed, ..sampling.clone() }.sampler_given(&generator.spec, true)?;
+        if rows.is_empty() {
+            return Ok(Vec::new());
+        }
+        let fixed = Fixed::to_fill(
+            Table::new(schema.clone(), self.table.gather(rows.iter().copied()))?,
+            seed,
+        );
+        let (mut values, mut written, mut gaps) =
+            (Vec::with_capacity(self.gaps.len()), Written::default(), self.by_row());
+        for carried in generator
+            .carry(sampler, generator.order_with(Start::Random(rows.len()), Some(fixed), seed)?)
+        {
+            let mut carried = carried?;
+            for (row, gaps) in
+                carried.values(&generator.spec).chunks_exact(schema.dim()).zip(&mut gaps)
+            {
+                values.extend(gaps.iter().map(|&(_, column)| row[column]));
+            }
+            written.add(&carried.solution);
+            watch(written)?;
+        }
+        Ok(values)
+    }
+
+    fn with(&self, drawn: Vec<f64>) -> Result<Table> {
+        let (schema, mut values) = (self.table.schema(), self.table.gather(0..self.table.count()));
+        self.gaps
+            .iter()
+            .zip(drawn)
+            .for_each(|(&(row, column), value)| values[row * schema.dim() + column] = value);
+        Ok(Table::new(schema.clone(), values)?)
+    }
+}

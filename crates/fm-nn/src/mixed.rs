@@ -1,0 +1,140 @@
+use burn::module::{Module, Param};
+use burn::nn::Linear;
+use burn::tensor::{Device, Tensor};
+use fm_core::tensor::from_rows;
+use fm_core::{AffinePath, Error, Key, Mixed, MixedNetwork, Network, Query, Result};
+use fm_kernels::{Blocks, Waves};
+
+use crate::{FourierConfig, Shape, layers};
+
+/// The logit that a known category adds to its slot.
+const CERTAIN: f64 = 40.0;
+/// The layers see this times the root of each probability, in which small ones still show.
+const ROOT_GAIN: f32 = 2.0;
+/// The factor on the layers' logits, which must reach far to rule a pairing out.
+const LOGIT_GAIN: f64 = 3.0;
+
+/// The network for tables. It predicts the data, and takes [`Query::known`].
+///
+/// Its layers see what `x_t` would say about each column if the columns were independent: a mean
+/// for each number, with Fourier features as in [`FourierMlp`](crate::FourierMlp), and a
+/// distribution for each category. They learn only what the other columns add to that.
+#[derive(Module, Debug)]
+pub struct MixedMlp {
+    layers: Vec<Linear>,
+    frequencies: Option<Param<Tensor<2>>>,
+    /// 0 for each number, and the logarithm of each slot's share.
+    priors: Param<Tensor<2>>,
+    #[module(skip)]
+    path: AffinePath,
+    #[module(skip)]
+    shape: Shape,
+    #[module(skip)]
+    blocks: Blocks,
+    #[module(skip)]
+    corner: f64,
+}
+
+impl MixedMlp {
+    /// A network for states of `layout` on `path`. Its weights are a function of `seed` alone.
+    pub fn new(
+        (shape, layout): (Shape, &Mixed),
+        hidden: &[usize],
+        config: &FourierConfig,
+        path: AffinePath,
+        seed: u64,
+        device: &Device,
+    ) -> Result<Self> {
+        config.check()?;
+        let (blocks, key, numbers) =
+            (layout.blocks(), Key::new(seed).purpose("weights"), layout.numbers);
+        Error::check_shape("the layout", &[shape.dim], &[blocks.width()])?;
+        let waves = if numbers > 0 { config.waves } else { 0 };
+        let layers =
+            layers::init(2 * waves + shape.inputs(2) + numbers, hidden, shape.dim, key, device)?;
+        let logs = layout.groups.iter().flat_map(|group| {
+            let total: f64 = group.iter().sum();
+            group.iter().map(move |weight| (weight / total).ln() as f32)
+        });
+        let fixed = |values, cols| {
+            Param::from_tensor(from_rows(values, cols, device)).set_require_grad(false)
+        };
+        Ok(Self {
+            layers,
+            frequencies: (numbers > 0).then(|| fixed(along_axes(config, numbers), waves)),
+            priors: fixed(std::iter::repeat_n(0.0, numbers).chain(logs).collect(), shape.dim),
+            path,
+            shape,
+            blocks,
+            corner: layout.corner,
+        })
+    }
+
+    /// The gain on `x_t` and the variance of the posterior over a standard normal number.
+    fn posterior(&self, t: f64) -> [f64; 2] {
+        let at = self.path.at(t);
+        let variance = at.alpha * at.alpha + at.sigma * at.sigma;
+        [at.alpha / variance, at.sigma * at.sigma / variance]
+    }
+}
+
+/// `[numbers, waves]`: each number gets its own ladder of the band's frequencies.
+fn along_axes(config: &FourierConfig, numbers: usize) -> Vec<f32> {
+    let ([low, high], mut values) = (config.band, vec![0.0; numbers * config.waves]);
+    let top = (config.waves.div_ceil(numbers) - 1).max(1) as f64;
+    for wave in 0..config.waves {
+        values[wave % numbers * config.waves + wave] =
+            (low * (high / low).powf((wave / numbers) as f64 / top)) as f32;
+    }
+    values
+}
+
+impl MixedNetwork for MixedMlp {
+    fn logits(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
+        let Self { blocks, corner, path, .. } = self;
+        let factors = |at: &dyn Fn(f64) -> [f64; 2]| {
+            query.time.values().iter().map(|&t| at(t).map(|factor| factor as f32)).collect()
+        };
+        let (priors, open) =
+            (self.priors.val().without_autodiff(), query.known.as_ref().map(|known| &known.open));
+        let offset = query.known.iter().fold(priors, |priors, known| {
+            blocks.blend(&known.values, vec![[1.0, (CERTAIN / corner) as f32]], None, &priors)
+        });
+        let gains = factors(&|t| {
+            [self.posterior(t)[0], corner * path.at(t).alpha / path.at(t).sigma.powi(2)]
+        });
+        let alone = blocks.blend(&x, gains, open, &offset);
+
+        let mut context = self.shape.context(&x, query, |t| layers::embed_time(path, t));
+        let all_open =
+            || Tensor::ones([1, blocks.plain], (&x.device().without_autodiff(), x.dtype()));
+        context.extend((blocks.plain > 0).then(|| {
+            1.0 - open.map_or_else(all_open, |open| open.clone().narrow(1, 0, blocks.plain))
+        }));
+        let waves = self.frequencies.as_ref().map(|frequencies| Waves {
+            frequencies: frequencies.val(),
+            focus: layers::of_time(&query.time, &x, |t| [1.0, self.posterior(t)[1]]),
+        });
+        let output = layers::op(&self.layers, context, waves)
+            .forward(blocks.root_softmax(alone.clone(), ROOT_GAIN));
+        blocks.blend(&output, factors(&|t| [self.posterior(t)[1].sqrt(), LOGIT_GAIN]), open, &alone)
+    }
+}
+
+impl Network for MixedMlp {
+    fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
+        self.blocks.softmax(self.logits(x, query), self.corner as f32)
+    }
+
+    fn is_singular(&self, t: f64) -> bool {
+        self.path.at(t).sigma == 0.0
+    }
+
+    fn takes_known(&self) -> bool {
+        true
+    }
+
+    fn width(&self) -> usize {
+        layers::width(&self.layers)
+    }
+}
