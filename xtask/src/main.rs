@@ -29,6 +29,7 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
+#[allow(clippy::enum_variant_names)]
 enum Task {
     /// Training and sampling speed on each backend, and how far their results agree
     BenchBackends(backends::Args),

@@ -65,12 +65,12 @@ impl Preset {
         // Small tables are noisy: fine waves would only learn their rows, and decay holds the rest back.
         let waves = (numbers * if rows < 8000 { 4 } else { 8 }).next_multiple_of(16).clamp(16, 96);
         let (batch_size, weights) = (
-            if rows < 8000 || self == Self::Quick { 512 } else { 1024 },
+            match rows { ..600 => 256, 8000.. if self != Self::Quick => 1024, _ => 512 },
             width * (2 * (waves + dim + width) + numbers),
         );
         // In multiply-adds: the network, Muon, the passes over the codes, and what any step costs.
         let step_work = (weights * (batch_size + 350) + 130 * batch_size * dim) as f64 + 2.4e7;
-        let steps = (60.0 + 0.42 * count).min((RECORD_WORK / step_work).max(600.0) / quickness);
+        let steps = ((60.0 + 0.42 * count).max(300.0)).min((RECORD_WORK / step_work).max(600.0) / quickness);
         Recipe {
             shown: 0.3,
             held_out: (40.0 / count).clamp(0.05, 0.1),

@@ -7,7 +7,7 @@ use fm_sample::{Grid, Guidance, Sampler, Solver};
 use crate::{Given, Model, Objective, Result, Spec};
 
 /// How a model that cannot be told its known values is sampled, so that the rest adapts to them.
-const PINNED_NFE: usize = 64;
+const PINNED_NFE: usize = 32;
 const PINNED_NOISE: f64 = 3.0;
 
 /// Choices for one call of sampling.

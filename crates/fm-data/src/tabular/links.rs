@@ -1,26 +1,31 @@
 //! Categories that another one decides, as a city decides its country.
 
+use fm_kernels::parallel;
 use serde::{Deserialize, Serialize};
 
 use super::field::Field;
+use super::levels::Levels;
 use crate::Table;
 
 /// Links are sought among this many categories.
-const MAX_COLUMNS: usize = 128;
+const MAX_COLUMNS: usize = 64;
+const FIRST_ROWS: usize = 20_000;
 /// A link counts only if chance would have broken it in this many rows.
 const MIN_EVIDENCE: f64 = 20.0;
 
-/// In every row that has both, the level in column `from` decides the value in column `to`.
+/// In every row that has both, some levels of column `from` decide the value in column `to`.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Link {
     pub from: usize,
     pub to: usize,
-    /// That value for each level, if they ever met.
+    /// Whether all levels do.
+    pub is_whole: bool,
+    /// The value that each level decides.
     values: Vec<Option<f64>>,
 }
 
 impl Link {
-    /// Those from the finest category first, so that following them in order keeps them all.
+    /// Those from the finest category first, which is the order to follow them in.
     pub fn find(table: &Table, fields: &[Field]) -> Vec<Self> {
         let mut columns: Vec<_> = fields
             .iter()
@@ -29,31 +34,29 @@ impl Link {
             .take(MAX_COLUMNS)
             .collect();
         columns.sort_by_key(|(_, levels)| std::cmp::Reverse(levels.values().len()));
-        let mut links = Vec::new();
-        for (&(from, causes), &(to, effects)) in columns
-            .iter()
-            .flat_map(|a| columns.iter().map(move |b| (a, b)))
-            .filter(|(a, b)| a.0 != b.0)
-        {
-            let (mut values, mut repeats) =
-                (vec![None; causes.values().len()], vec![0.0; effects.values().len()]);
-            let mut pairs = table
-                .column(from)
-                .zip(table.column(to))
-                .filter_map(|(a, b)| Some((causes.index(a)?, effects.index(b)?, b)));
-            let holds = pairs.all(|(cause, effect, value)| {
-                repeats[effect] += f64::from(values[cause].is_some());
-                *values[cause].get_or_insert(value) == value
-            });
-            let total: f64 = repeats.iter().sum();
-            if holds
-                && repeats.iter().map(|count| count * (1.0 - count / total)).sum::<f64>()
-                    >= MIN_EVIDENCE
-            {
-                links.push(Self { from, to, values });
-            }
+        let pairs = columns.iter().flat_map(|&a| columns.iter().map(move |&b| [a, b])).filter(|[a, b]| a.0 != b.0);
+        let found = parallel::map(parallel::threads(), pairs, |pair| {
+            // Most pairs are ruled out by a few of the rows.
+            Self::between(table, pair, table.count().div_ceil(FIRST_ROWS)).and_then(|_| Self::between(table, pair, 1))
+        });
+        found.into_iter().flatten().collect()
+    }
+
+    /// The link that every `stride`-th row shows, if any.
+    fn between(table: &Table, [(from, causes), (to, effects)]: [(usize, &Levels); 2], stride: usize) -> Option<Self> {
+        // For each cause: its rows after the first, and its effect as long as there is only one.
+        let (mut seen, mut totals) = (vec![None::<(f64, Option<usize>)>; causes.values().len()], vec![0.0; effects.values().len()]);
+        for row in (0..table.count()).step_by(stride) {
+            let Some((cause, effect)) = causes.index(table.get(row, from)).zip(effects.index(table.get(row, to))) else { continue };
+            seen[cause] = Some(seen[cause].map_or((0.0, Some(effect)), |(repeats, only)| (repeats + 1.0, only.filter(|&only| only == effect))));
+            totals[effect] += 1.0;
         }
-        links
+        let (rows, all) = (totals.iter().sum::<f64>(), effects.values().collect::<Vec<_>>());
+        let evidence = |&(repeats, only): &(f64, Option<usize>)| Some(repeats * (1.0 - totals[only?] / rows));
+        let is_whole = seen.iter().flatten().map(evidence).sum::<Option<f64>>() >= Some(MIN_EVIDENCE);
+        let value = |seen: Option<(f64, Option<usize>)>| Some(all[seen.filter(|seen| is_whole || evidence(seen) >= Some(MIN_EVIDENCE))?.1?]);
+        let values: Vec<Option<f64>> = seen.into_iter().map(value).collect();
+        values.iter().any(Option::is_some).then_some(Self { from, to, is_whole, values })
     }
 
     /// The value that `row` must have in column `to`, if the link says.

@@ -344,7 +344,7 @@ impl Tabular {
         parts.extend(
             self.links
                 .iter()
-                .find(|link| link.to == column)
+                .find(|link| link.to == column && link.is_whole)
                 .map(|link| format!("follows from {}", schema.label(link.from))),
         );
         for group in self.gaps.iter().filter(|group| group.columns.contains(&column)) {

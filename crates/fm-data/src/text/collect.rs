@@ -39,6 +39,7 @@ struct Parser {
     style: Style,
     calendar: Calendar,
     least_decimals: Option<usize>,
+most_decimals: Option<usize>,
     gaps: BTreeMap<String, usize>,
     /// The largest identifier, as long as all are numbers.
     largest: Option<u64>,
@@ -135,7 +136,7 @@ impl<'a> Collector<'a> {
         let mut parser = Parser {
             style: Style { kind, ..Style::default() },
             calendar: Calendar::new(order),
-            least_decimals: None,
+            least_decimals: None, most_decimals: None,
             gaps: BTreeMap::new(),
             largest: Some(0),
         };
@@ -311,14 +312,16 @@ impl Parser {
             return Err("is not a whole number");
         }
         self.least_decimals = self.least_decimals.into_iter().chain(number.decimals).min();
-        Ok(number.value + 0.0)
+        self.most_decimals = self.most_decimals.max(number.decimals);
+Ok(number.value + 0.0)
     }
 
     fn finish(self) -> Style {
         let is_key = self.style.kind == ColumnType::Identifier;
         Style {
             gap: commonest(self.gaps),
-            decimals: self.least_decimals.unwrap_or(0),
+            // Zeros are padding if all cells have as many decimals, or if whole numbers end in `.0`.
+decimals: self.least_decimals.filter(|&least| Some(least) == self.most_decimals || least == 1).unwrap_or(0),
             calendar: self.calendar.spelling(),
             first_serial: self.largest.filter(|_| is_key).and_then(first_above),
             ..self.style
