@@ -44,7 +44,17 @@ pub struct Fm {
 impl Fm {
     /// Uses `binary`, or builds the workspace's.
     pub fn new(binary: Option<PathBuf>, release: bool) -> Result<Self> {
-        let binary = binary.map_or_else(|| build(release), Ok)?;
+        let binary = binary.map_or_else(
+            || {
+                build(&[
+                    "--package",
+                    "fm-cli",
+                    "--profile",
+                    if release { "release" } else { "dev" },
+                ])
+            },
+            Ok,
+        )?;
         let scratch = std::env::temp_dir().join(format!("fm-bench-{}", std::process::id()));
         std::fs::create_dir(&scratch)?;
         Ok(Self { binary, scratch })
@@ -127,13 +137,11 @@ pub fn root() -> PathBuf {
         .map_or_else(|| ".".into(), |folder| Path::new(&folder).join(".."))
 }
 
-fn build(release: bool) -> Result<PathBuf> {
+/// The executable that cargo builds for these arguments.
+pub fn build(target: &[&str]) -> Result<PathBuf> {
     let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
-    cargo.args(["build", "--package", "fm-cli", "--message-format", "json-render-diagnostics"]);
-    cargo
-        .args(release.then_some("--release"))
-        .current_dir(root())
-        .stderr(std::process::Stdio::inherit());
+    cargo.args(["build", "--message-format", "json-render-diagnostics"]);
+    cargo.args(target).current_dir(root()).stderr(std::process::Stdio::inherit());
     let messages = process::output(&mut cargo).map_err(|_| "fm could not be built")?;
     let executable =
         |line| Some(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?.into());

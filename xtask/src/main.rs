@@ -2,6 +2,7 @@
 
 mod backends;
 mod fm;
+mod images;
 mod peers;
 mod process;
 mod python;

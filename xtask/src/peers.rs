@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use crate::Result;
 use crate::fm::{Fm, Shape};
 use crate::process::{number, peak_megabytes};
 use crate::python::Python;
 use crate::table::{Table, figure, with_ratio};
+use crate::{Result, images};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Part {
@@ -21,22 +21,36 @@ enum Part {
     Memory,
     /// Time to a good model; the textbook recipe takes PyTorch over five minutes
     Quality,
+    /// A convolution stack, the U-Net and the DiT
+    Images,
+    /// Five minutes on Fashion-MNIST; it runs only if named
+    Fashion,
 }
 
 #[derive(clap::Args)]
 pub struct Args {
     /// What to measure
-    #[arg(value_delimiter = ',', default_value = "speed,solvers,transport,memory,quality")]
+    #[arg(value_delimiter = ',', default_value = "speed,solvers,transport,memory,quality,images")]
     parts: Vec<Part>,
     /// The sizes for `speed`, as BATCHxWIDTH
     #[arg(long, value_delimiter = ',', default_value = "2048x256,512x128,256x64,1000x200,300x50")]
     shapes: Vec<Shape>,
-    /// For `speed`, compare wgpu with PyTorch on CUDA
+    /// The folder with the IDX files of Fashion-MNIST
+    #[arg(long, default_value = images::FASHION, value_name = "FOLDER")]
+    fashion: PathBuf,
+    /// For `speed` and `images`, compare wgpu with PyTorch on CUDA
     #[arg(long)]
     gpu: bool,
     /// An interpreter that already has the peers
     #[arg(long, value_name = "FILE")]
     python: Option<PathBuf>,
+}
+
+impl Args {
+    /// PyTorch's device, and the backends that stand beside it.
+    fn sides(&self) -> (&'static str, &'static [&'static str]) {
+        if self.gpu { ("cuda", &["wgpu"]) } else { ("cpu", &["flex", "ndarray"]) }
+    }
 }
 
 pub fn run(fm: &Fm, args: &Args) -> Result<()> {
@@ -45,14 +59,15 @@ pub fn run(fm: &Fm, args: &Args) -> Result<()> {
         Part::Speed => speed(fm, &python, args),
         Part::Solvers => solvers(fm, &python),
         Part::Transport => transport(fm, &python),
+        Part::Images => images::speed(fm, &python, args.sides().0, args.sides().1),
+        Part::Fashion => images::fashion(fm, &python, &args.fashion),
         Part::Memory => memory(fm),
         Part::Quality => quality(fm, &python),
     })
 }
 
 fn speed(fm: &Fm, python: &Python, args: &Args) -> Result<()> {
-    let (device, backends): (_, &[_]) =
-        if args.gpu { ("cuda", &["wgpu"]) } else { ("cpu", &["flex", "ndarray"]) };
+    let (device, backends) = args.sides();
     let headings: Vec<String> =
         backends.iter().map(|backend| format!("fm on {backend:<9}")).collect();
     let header: Vec<&str> = ["Batch x width", "Measure             ", "PyTorch", "compiled"]

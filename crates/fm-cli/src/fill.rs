@@ -19,9 +19,9 @@ const AVERAGED_DRAWS: u32 = 20;
 pub struct Args {
     /// A folder made by `fm train`
     run: PathBuf,
-    /// Rows with the model's columns; the gaps of an array are NaN
+    /// Rows with the model's columns; a gap is a NaN in an array, and transparent in a picture
     file: PathBuf,
-    /// A .csv, .tsv, .txt or .npy file [default: CSV on standard output]
+    /// A .csv, .tsv, .txt, .npy or .png file, or a folder for images [default: CSV on standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Write the rows this many times, each with other draws, numbered in a column `draw`
@@ -56,12 +56,14 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     if args.average {
         destination.write_sheet(
             &sheet,
+            run.spec(),
             1,
             [filler.average(draws, &sampling, watch)].into_iter(),
         )?;
     } else {
         destination.write_sheet(
             &sheet,
+            run.spec(),
             draws,
             (0..draws).map(|draw| filler.draw(draw, &sampling, watch)),
         )?;

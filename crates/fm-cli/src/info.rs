@@ -98,6 +98,20 @@ pub fn columns_json(spec: &Spec) -> Value {
 /// The size of the data, in words.
 pub fn size(spec: &Spec) -> String {
     let dim = spec.codec.schema().dim();
+    if let Some(image) = spec.codec.schema().image {
+        let classes = spec
+            .codec
+            .classes(dim - 1)
+            .map(|classes| format!(" in {} classes", classes.len()))
+            .unwrap_or_default();
+        return format!(
+            "{} {} images of {}x{}{classes}",
+            spec.rows,
+            if image.channels < 3 { "grey" } else { "colour" },
+            image.width,
+            image.height
+        );
+    }
     format!("{} rows of {dim} {}", spec.rows, if dim == 1 { "value" } else { "values" })
 }
 

@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use fm_data::{Builtin, ColumnType, DateOrder, DecimalMark, ReadOptions, Schema, Source, Table};
+use fm_data::{
+    Builtin, ColumnType, DateOrder, DecimalMark, ReadOptions, Schema, Size, Source, Table,
+};
 use fm_model::{Origin, Result, Spec};
 
 #[derive(clap::Args)]
@@ -32,6 +34,9 @@ pub struct ReadArgs {
     /// day-first or month-first, if the file leaves it open
     #[arg(long, value_name = "ORDER")]
     dates: Option<DateOrder>,
+    /// Bring picture files to this size, such as 32 or 48x64 [default: their own, up to 64]
+    #[arg(long, value_name = "N")]
+    size: Option<Size>,
     /// Another spelling of a missing value, such as -999; repeat it for more
     #[arg(long = "gap", value_name = "TEXT", allow_hyphen_values = true)]
     gaps: Vec<String>,
@@ -74,6 +79,7 @@ impl ReadArgs {
             header: (self.header || self.no_header).then_some(self.header).or(earlier.header),
             decimal: self.decimal.or(earlier.decimal),
             types: earlier.types.into_iter().chain(self.types.iter().cloned()).collect(),
+            size: self.size.or(earlier.size),
             dates: self.dates.or(earlier.dates),
             gaps: or(&self.gaps, earlier.gaps),
             builtin_rows: earlier.builtin_rows,

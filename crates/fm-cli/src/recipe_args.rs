@@ -27,10 +27,10 @@ pub struct RecipeArgs {
     /// adam or muon
     #[arg(long, value_name = "NAME")]
     optimizer: Option<Optimizer>,
-    /// mlp, or exact: the closed-form field, which trains nothing and reproduces the data
+    /// mlp, unet or dit for images, or exact: the closed-form field, which trains nothing and reproduces the data
     #[arg(long, value_name = "NAME")]
     model: Option<Model>,
-    /// The widths of the hidden layers
+    /// The widths of an MLP's layers, a U-Net's levels or a DiT's blocks
     #[arg(long, value_delimiter = ',', value_name = "W,W")]
     hidden: Option<Vec<usize>>,
     /// linear, trig, vp, linear-vp or polynomial:N

@@ -18,7 +18,7 @@ pub struct Args {
     /// How many samples [default: 1000]
     #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1_000_000_000_000))]
     count: Option<u64>,
-    /// A .csv, .tsv, .txt, .npy or .png file [default: CSV on standard output]
+    /// A .csv, .tsv, .txt, .npy or .png file, or a folder for images [default: CSV on standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Start from these points, one sample each: in the units of --source, else standard normal

@@ -17,7 +17,7 @@ use crate::recipe_args::RecipeArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A .csv, .tsv or .npy file, or checkerboard (the default), gaussians8, moons, spirals or scurve
+    /// A .csv, .tsv, .npy or IDX file, a folder of images, or checkerboard (the default), gaussians8, moons, spirals or scurve
     data: Option<PathBuf>,
     /// Start the flow at this data set, and not at noise
     #[arg(long, value_name = "DATA")]
@@ -164,6 +164,7 @@ fn plan(args: &Args, common: &Common) -> Result<(Spec, Table, Option<Table>)> {
         origin.options.builtin_rows = NonZeroUsize::new(fewer);
         table = origin.load()?;
     }
+    table.remark().iter().for_each(|remark| note!("{remark}"));
     let source = origin.load_source(&table)?;
     Ok((Spec::new(&table, source.as_ref(), Some(origin), recipe)?, table, source))
 }

@@ -1,6 +1,6 @@
 use std::ops::Range;
 
-use fm_core::{Conditioning, Error, Key, Mixed, Result, Rng, ensure};
+use fm_core::{Conditioning, Error, ImageShape, Key, Mixed, Result, Rng, ensure};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
@@ -8,7 +8,7 @@ use crate::condition::{Condition, Kind, conditioning};
 use crate::scale::Scale;
 use crate::statistics::Statistics;
 use crate::tabular::{Tabular, grid};
-use crate::{Purpose, Schema, Table};
+use crate::{Dtype, Pixels, Purpose, Schema, Table};
 
 /// Maps rows between their own units, in `f64`, and the `f32` codes that a network sees.
 ///
@@ -16,7 +16,7 @@ use crate::{Purpose, Schema, Table};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Codec {
     schema: Schema,
-    /// One for each column, unless the codes are tabular.
+    /// One for each column, or one for all pixels; none if the codes are tabular.
     columns: Vec<Scale>,
     conditions: Vec<Condition>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -41,6 +41,7 @@ impl Codec {
     /// Codes for any table. Numbers and dates go through their quantiles to a normal, and categories
     /// and gaps become one-hot; see [`Codec::layout`].
     pub fn tabular(table: &Table) -> Result<Self> {
+        ensure!(table.schema().image.is_none(), "images take no tabular codes");
         let codec = Self::of_conditions(table)?;
         Self { tabular: Some(Tabular::fit(table)?), ..codec }.checked()
     }
@@ -48,6 +49,13 @@ impl Codec {
     fn scaled(table: &Table, scales: bool) -> Result<Self> {
         let (schema, mut codec) = (table.schema(), Self::of_conditions(table)?);
         table.refuse_gaps(schema.modelled(), "only tabular codes can hold a gap")?;
+        if let Some(image) = schema.image {
+            let stats = Statistics::pooled(table, image.values());
+            ensure!(stats.deviation.is_finite(), "the pixels span more than the largest number");
+            let (center, scale) = if scales { (stats.mean, stats.deviation) } else { (0.0, 1.0) };
+            codec.columns.push(Scale::new(stats, center, scale).bounded(stats, None));
+            return codec.checked();
+        }
         for (position, stats) in
             Statistics::of(table, &(0..schema.dim()).collect::<Vec<_>>()).into_iter().enumerate()
         {
@@ -144,7 +152,11 @@ impl Codec {
 
     /// The modelled values in one code.
     pub fn dim(&self) -> usize {
-        self.tabular.as_ref().map_or_else(|| self.varying().count(), Tabular::dim)
+        match (&self.tabular, self.schema.image) {
+            (Some(tabular), _) => tabular.dim(),
+            (_, Some(image)) if self.columns[0].scale != 0.0 => image.values(),
+            _ => self.varying().count(),
+        }
     }
 
     /// The name of each modelled value.
@@ -156,15 +168,42 @@ impl Codec {
         owners.into_iter().map(|position| self.schema.label(position)).collect()
     }
 
+    fn scales(&self) -> impl Iterator<Item = &Scale> {
+        self.columns
+            .iter()
+            .cycle()
+            .take(self.schema.image.map_or(self.columns.len(), ImageShape::values))
+    }
+
+    /// How rows become pictures, if they are images.
+    pub fn pixels(&self) -> Option<Pixels> {
+        let range = if self.schema.dtype == Dtype::U8 {
+            self.columns.first()?.range.filter(|range| range[1] <= 1.0).or(Some([0.0, 255.0]))
+        } else {
+            self.columns.first()?.range
+        };
+        Some(Pixels { shape: self.schema.image?, range: range? })
+    }
+
+    /// The classes of the condition at `position`, if it is one of classes.
+    pub fn classes(&self, position: usize) -> Option<&[f64]> {
+        match &self.conditions.iter().find(|condition| condition.position == position)?.kind {
+            Kind::Class(levels) => Some(levels),
+            Kind::Value { .. } => None,
+        }
+    }
+
     fn varying(&self) -> impl Iterator<Item = (usize, &Scale)> {
-        self.columns.iter().enumerate().filter(|(_, column)| column.scale != 0.0)
+        self.scales().enumerate().filter(|(_, column)| column.scale != 0.0)
     }
 
     /// The value of a modelled column that has only one; NaN if it has none.
     pub fn constant(&self, position: usize) -> Option<f64> {
         match &self.tabular {
             Some(tabular) => tabular.constant(position),
-            None => Some(&self.columns[position])
+            None => self
+                .columns
+                .get(position)
                 .filter(|column| column.scale == 0.0 && !self.schema.conditions.contains(&position))
                 .map(|column| column.center),
         }
@@ -318,7 +357,7 @@ impl Codec {
                 return tabular.decode(code, row);
             }
             let mut code = code.iter();
-            for (value, column) in row.iter_mut().zip(&self.columns) {
+            for (value, column) in row.iter_mut().zip(self.scales()) {
                 let code = (column.scale != 0.0).then(|| code.next()).flatten();
                 if value.is_nan() {
                     *value = self

@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::error::Reason;
 use crate::words::{canonical, name_key};
-use crate::{ColumnType, ReadOptions, Schema, Table};
+use crate::{ColumnType, ReadOptions, Schema};
 
 /// The positions of `name` in `names`: spelled the same, or else nearly so.
 pub fn find_name(names: &[String], name: &str) -> Vec<usize> {
@@ -123,37 +123,4 @@ impl Header<'_> {
         }
         Ok(Choice { conditions: places(conditions), picked, types })
     }
-}
-
-/// The table of the chosen columns of an array's row-major `values`. Only rows that are read `like`
-/// a model's may have gaps.
-pub fn keep(
-    mut schema: Schema,
-    mut values: Vec<f64>,
-    options: &ReadOptions,
-    like: Option<&Schema>,
-) -> Result<Table, Reason> {
-    let header = Header { names: schema.names.as_deref(), count: schema.dim() };
-    let Choice { picked, conditions, types } = header.choose(options, like)?;
-    if like.is_none() && !types.is_empty() {
-        return Err("only the columns of a text file take a --type".into());
-    }
-    if !picked.iter().copied().eq(0..schema.dim()) {
-        values = values
-            .chunks_exact(schema.dim())
-            .flat_map(|row| picked.iter().map(|&index| row[index]))
-            .collect();
-        schema = schema.of_columns(&picked);
-    }
-    if let Some(index) =
-        values.iter().position(|value| value.is_infinite() || value.is_nan() && like.is_none())
-    {
-        let (row, column) = (index / picked.len() + 1, picked[index % picked.len()] + 1);
-        return Err(format!(
-            "row {row}, column {column} (counting from 1) is {}; remove that row or fill it in",
-            values[index]
-        )
-        .into());
-    }
-    Ok(Table::new(schema, values)?.conditioned_on(&conditions)?)
 }

@@ -69,6 +69,11 @@ macro_rules! with_element {
 pub(crate) use with_element;
 
 impl Dtype {
+    /// The bytes of one element.
+    pub(crate) fn size(self) -> usize {
+        with_element!(self, T => size_of::<T>())
+    }
+
     /// The nearest value that this type holds.
     #[inline]
     pub(crate) fn quantize(self, value: f64) -> f64 {

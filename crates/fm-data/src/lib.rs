@@ -1,13 +1,16 @@
-//! Data for `fm`: built-in sets, CSV and NPY files, and the codes that stand between a file's values
+//! Data for `fm`: built-in sets, tables, arrays and images, and the codes that stand between a file's values
 //! and a network's.
 
+mod array;
 mod builtin;
 mod codec;
 mod columns;
 mod condition;
 mod dtype;
 mod error;
+mod idx;
 mod npy;
+mod pictures;
 mod scale;
 mod schema;
 mod source;
@@ -25,6 +28,7 @@ pub use codec::Codec;
 pub use condition::MAX_CLASSES;
 pub use dtype::Dtype;
 pub use error::{Error, Result};
+pub use pictures::{Pixels, Size, write_folder};
 pub use schema::Schema;
 pub use source::{DateOrder, DecimalMark, ReadOptions, Source, load, load_like, load_some_of};
 pub use style::{ColumnType, Style};

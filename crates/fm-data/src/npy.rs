@@ -6,39 +6,33 @@ use std::path::Path;
 
 use npyz::{AutoSerialize, DType, NpyFile, Order, WriterBuilder};
 
+use crate::array::Array;
 use crate::dtype::{Element, with_element};
 use crate::error::Reason;
-use crate::table::check_size;
-use crate::{Dtype, ReadOptions, Schema, Table, columns};
+use crate::storage::Values;
+use crate::{Dtype, Schema};
 
-pub fn read(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Table, Reason> {
+pub fn read(path: &Path) -> Result<Array, Reason> {
     let file = File::open(path)?;
     let file_bytes = file.metadata()?.len();
     let array = NpyFile::new(BufReader::new(file))
         .map_err(|error| format!("this is not an NPY array of numbers ({error})"))?;
     let shape: Vec<usize> = array.shape().iter().map(|&side| side as usize).collect();
-    let Some((&rows, item_shape)) = shape.split_first().filter(|_| !shape.contains(&0)) else {
-        return Err(format!("an array of shape {shape:?} has no rows").into());
-    };
-    check_size(rows, item_shape.iter().fold(1, |count, &side| side.saturating_mul(count)))?;
+    Array::check(&shape)?;
     let dtype = dtype_of(&array.dtype())?;
-    if array.len() * with_element!(dtype, T => size_of::<T>()) as u64 > file_bytes {
+    if array.len() * dtype.size() as u64 > file_bytes {
         return Err(
             format!("the file is cut short: it is too small for its shape {shape:?}").into()
         );
     }
     let order = array.order();
-    let mut values = with_element!(dtype, T => array.data::<T>()?.map(|value| value.map(Element::to_f64)).collect::<io::Result<Vec<_>>>())
+    let values = with_element!(dtype, T => Values::collect(dtype, array.data::<T>()?.map(|value| value.map(Element::to_f64))))
         .map_err(|error| format!("the file is cut short or damaged ({error})"))?;
-    if order == Order::Fortran {
-        values = to_row_major(&values, &shape);
-    }
-    columns::keep(
-        Schema { item_shape: item_shape.to_vec(), dtype, ..Schema::unnamed(0) },
-        values,
-        options,
-        like,
-    )
+    Ok(Array::new(
+        &shape,
+        dtype,
+        if order == Order::Fortran { to_row_major(&values, &shape) } else { values },
+    ))
 }
 
 fn dtype_of(found: &DType) -> Result<Dtype, Reason> {
@@ -58,7 +52,7 @@ fn dtype_of(found: &DType) -> Result<Dtype, Reason> {
     })
 }
 
-fn to_row_major(column_major: &[f64], shape: &[usize]) -> Vec<f64> {
+fn to_row_major(column_major: &Values, shape: &[usize]) -> Values {
     // The position in the file of each element of the first item, then of each item.
     let (mut offsets, mut stride) = (vec![0], shape[0]);
     for &side in &shape[1..] {
@@ -68,9 +62,8 @@ fn to_row_major(column_major: &[f64], shape: &[usize]) -> Vec<f64> {
             .collect();
         stride *= side;
     }
-    (0..shape[0])
-        .flat_map(|row| offsets.iter().map(move |offset| column_major[row + offset]))
-        .collect()
+    column_major
+        .picked((0..shape[0]).flat_map(|row| offsets.iter().map(move |offset| row + offset)))
 }
 
 pub fn write<E: From<io::Error>>(

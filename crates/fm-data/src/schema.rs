@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use fm_core::{Error, Result, ensure};
+use fm_core::{Error, ImageShape, Result, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::columns::{abridged, find_name};
@@ -26,6 +26,9 @@ pub struct Schema {
     /// The type and spelling of each column that came from a text file, by position.
     #[serde(default)]
     pub styles: BTreeMap<usize, Style>,
+    /// How an item is an image, if it is one.
+    #[serde(default)]
+    pub image: Option<ImageShape>,
 }
 
 impl Schema {
@@ -39,6 +42,7 @@ impl Schema {
             conditions: Vec::new(),
             categories: BTreeMap::new(),
             styles: BTreeMap::new(),
+            image: None,
         }
     }
 
@@ -88,6 +92,14 @@ impl Schema {
 
     /// The schema of all but the conditions.
     pub fn of_modelled(&self) -> Self {
+        if self.image.is_some() {
+            return Self {
+                item_shape: self.item_shape.clone(),
+                dtype: self.dtype,
+                image: self.image,
+                ..Self::unnamed(0)
+            };
+        }
         self.of_columns(&self.modelled().collect::<Vec<_>>())
     }
 

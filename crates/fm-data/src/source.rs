@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use fm_core::named_variants;
 use serde::{Deserialize, Serialize};
 
+use crate::array::Array;
 use crate::error::Reason;
-use crate::{Builtin, ColumnType, Error, Result, Schema, Table, columns, npy, text};
+use crate::{Builtin, ColumnType, Error, Result, Schema, Size, Table, idx, npy, pictures, text};
 
 /// What stands between a number's whole part and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,6 +52,8 @@ pub struct ReadOptions {
     pub dates: Option<DateOrder>,
     /// More spellings of a gap, such as `-999`.
     pub gaps: Vec<String>,
+    /// The size that picture files are brought to; by default their own, up to 64 pixels.
+    pub size: Option<Size>,
     /// How many rows of a built-in set to make; by default [`Builtin::ROWS`].
     pub builtin_rows: Option<NonZeroUsize>,
 }
@@ -62,12 +65,16 @@ pub enum Source {
     Builtin(Builtin),
     /// An `.npy` file.
     Array,
+    /// An IDX file.
+    Idx,
+    /// A PNG or JPEG file, or a folder of them.
+    Pictures,
     /// Delimited text.
     Text,
 }
 
 impl Source {
-    /// What `path` stands for, by its name alone.
+    /// What `path` stands for.
     pub fn of(path: &Path) -> Self {
         match path.to_string_lossy().parse() {
             Ok(builtin) => Self::Builtin(builtin),
@@ -77,12 +84,14 @@ impl Source {
             {
                 Self::Array
             }
+            _ if path.is_dir() || pictures::is_picture(path) => Self::Pictures,
+            _ if idx::is_idx(path) => Self::Idx,
             _ => Self::Text,
         }
     }
 }
 
-/// Loads a built-in set by its name, an `.npy` array, or a delimited text file.
+/// Loads a built-in set by its name, an `.npy` or IDX array, a folder of pictures, or delimited text.
 pub fn load(source: impl AsRef<Path>, options: &ReadOptions) -> Result<Table> {
     let path = source.as_ref();
     labelled(read(path, options, None).map_err(|reason| refusal(path, reason))?, options)
@@ -149,9 +158,11 @@ fn read(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Tab
             let (schema, storage) = builtin
                 .table(options.builtin_rows.map_or(Builtin::ROWS, usize::from), 0)
                 .into_parts();
-            columns::keep(schema, storage.block.values, options, like)
+            Array { schema, values: storage.block.values }.table(options, like)
         }
-        Source::Array => npy::read(path, options, like),
+        Source::Array => npy::read(path)?.table(options, like),
+        Source::Idx => idx::read(path)?.table(options, like),
+        Source::Pictures => pictures::read(path, options, like),
         Source::Text if path.extension().is_none() && !path.exists() => {
             let names: Vec<String> = Builtin::ALL.iter().map(Builtin::to_string).collect();
             Err(format!("this is neither a file nor a built-in set ({})", names.join(", ")).into())

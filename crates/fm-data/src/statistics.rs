@@ -9,6 +9,37 @@ pub struct Statistics {
 }
 
 impl Statistics {
+    /// Of the first `count` columns together, whose values are of a usual magnitude.
+    pub fn pooled(table: &crate::Table, count: usize) -> Self {
+        let (mut stats, mut squares) = (
+            Self {
+                low: f64::INFINITY,
+                high: f64::NEG_INFINITY,
+                is_whole: true,
+                mean: 0.0,
+                deviation: 0.0,
+            },
+            0.0,
+        );
+        let (origin, share) = (table.get(0, 0), ((table.count() * count) as f64).recip());
+        table.for_each_row(|row| {
+            for &value in &row[..count] {
+                (stats.low, stats.high) = (
+                    if value < stats.low { value } else { stats.low },
+                    if value > stats.high { value } else { stats.high },
+                );
+                stats.is_whole &= value as i64 as f64 == value;
+                (stats.mean, squares) =
+                    (stats.mean + (value - origin), squares + (value - origin).powi(2));
+            }
+        });
+        Self {
+            mean: origin + share * stats.mean,
+            deviation: (share * squares - (share * stats.mean).powi(2)).max(0.0).sqrt(),
+            ..stats
+        }
+    }
+
     /// Of each of the `columns` of `table`, which have no gaps.
     pub fn of(table: &crate::Table, columns: &[usize]) -> Vec<Self> {
         let first: Vec<f64> = columns.iter().map(|&column| table.get(0, column)).collect();

@@ -4,7 +4,7 @@ use fm_core::{Error, Result, ensure};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::Schema;
-use crate::storage::{Block, Column, Storage};
+use crate::storage::{Block, Column, Storage, Values};
 
 /// The most values in one row.
 pub const MAX_COLUMNS: usize = 65_536;
@@ -21,6 +21,9 @@ pub struct Table {
     storage: Arc<Storage>,
     /// All values, row-major, if they are stored otherwise and someone has asked for them.
     spread: OnceLock<Arc<[f64]>>,
+    /// Spares an array a slow walk down each of its columns.
+    block_has_gap: bool,
+    remark: Option<String>,
 }
 
 impl PartialEq for Table {
@@ -47,12 +50,31 @@ impl Table {
         Ok(Self::stored(
             schema,
             count / width,
-            Storage { block: Block { values, width }, columns: Vec::new() },
+            Storage {
+                block: Block { values: Values::Doubles(values), width },
+                columns: Vec::new(),
+            },
         ))
     }
 
     pub(crate) fn stored(schema: Schema, count: usize, storage: Storage) -> Self {
-        Self { schema, count, storage: Arc::new(storage), spread: OnceLock::new() }
+        Self {
+            schema,
+            count,
+            block_has_gap: storage.block_has_gap(),
+            storage: Arc::new(storage),
+            spread: OnceLock::new(),
+            remark: None,
+        }
+    }
+
+    pub(crate) fn with_remark(self, remark: Option<String>) -> Self {
+        Self { remark, ..self }
+    }
+
+    /// What the user should know about how the rows were read.
+    pub fn remark(&self) -> Option<&str> {
+        self.remark.as_deref()
     }
 
     /// The names, shape and types.
@@ -93,8 +115,10 @@ impl Table {
 
     /// All values, row-major. A table from a file is stored more compactly, so this takes memory.
     pub fn values(&self) -> &[f64] {
-        if self.storage.columns.is_empty() {
-            return &self.storage.block.values;
+        if let (Values::Doubles(values), []) =
+            (&self.storage.block.values, &self.storage.columns[..])
+        {
+            return values;
         }
         self.spread.get_or_init(|| self.gather(0..self.count).into())
     }
@@ -115,7 +139,7 @@ impl Table {
 
     /// Whether a cell of this column is missing.
     pub fn has_gap(&self, column: usize) -> bool {
-        self.storage.has_gap(column)
+        (self.block_has_gap || column >= self.storage.block.width) && self.storage.has_gap(column)
     }
 
     /// Fails at the first gap in `columns`, with its place and then `remedy`.
@@ -128,6 +152,11 @@ impl Table {
             return Ok(());
         };
         let row = 1 + self.column(column).take_while(|value| !value.is_nan()).count();
+        let remedy = if self.schema.has_label && column + 1 == self.schema.dim() {
+            "pass --labels"
+        } else {
+            remedy
+        };
         Err(Error::Invalid(format!(
             "row {row} has no value for '{}'; {remedy}",
             self.schema.label(column)
@@ -163,27 +192,27 @@ impl Table {
             "there are {found} labels for {needed} rows; each row needs one"
         );
         ensure!(!self.schema.has_label, "the rows have labels already");
-        let (mut schema, mut storage) = self.into_parts();
+        let (remark, (mut schema, mut storage)) = (self.remark.clone(), self.into_parts());
         schema.has_label = true;
         schema.names.iter_mut().for_each(|names| names.push("label".into()));
         schema
             .categories
             .extend(labels.schema.categories.get(&0).map(|words| (position, words.clone())));
         storage.columns.push(Column::Plain(labels.column(0).collect()));
-        Self::stored(schema, needed, storage).conditioned_on(&[position])
+        Self::stored(schema, needed, storage).with_remark(remark).conditioned_on(&[position])
     }
 
     /// The same rows with the names, conditions and word numbers of `schema`. Words that it does not
-    /// have are numbered after its own.
+    /// have are numbered after its own, and labels that were not read are gaps.
     pub(crate) fn conform_to(self, schema: &Schema) -> Result<Self> {
         let (found, needed, count) = (self.schema.dim(), schema.dim(), self.count);
-        let hint = if schema.has_label && !self.schema.has_label {
-            ", with their label; pass --labels"
-        } else {
-            ""
-        };
-        ensure!(found == needed, "a row has {found} values, but the model's have {needed}{hint}");
+        let lacks_label = schema.has_label && !self.schema.has_label;
+        ensure!(
+            found + usize::from(lacks_label) == needed,
+            "a row has {found} values, but the model's have {needed}"
+        );
         let (own, mut storage) = self.into_parts();
+        storage.columns.extend(lacks_label.then(|| Column::Plain(vec![f64::NAN; count])));
         let mut result = Schema { styles: own.styles.clone(), ..schema.clone() };
         for position in (0..needed).filter(|position| {
             [&own, schema].iter().any(|schema| schema.categories.contains_key(position))

@@ -5,6 +5,7 @@
 
 mod binned;
 mod detection;
+mod features;
 mod mmd;
 mod modes;
 mod neighbours;
@@ -14,9 +15,10 @@ pub mod plot;
 mod sliced;
 
 pub use binned::Binned;
+pub use features::ImageFeatures;
 pub use mmd::Mmd;
 pub use modes::Modes;
-pub use neighbours::{Neighbourhoods, Overlap, nearness};
+pub use neighbours::{Neighbourhoods, Overlap, nearest_rows, nearness};
 pub use page::Page;
 pub use paths::PathShape;
 pub use sliced::{Slices, sliced_wasserstein};

@@ -108,3 +108,14 @@ pub fn nearness(rows: &Rows, training: &Rows) -> Result<f64> {
         map_rows(rows.values(), training.values(), rows.dim(), |_, distances| min(distances));
     Ok(f64::from(*nearest.select_nth_unstable_by(rows.count() / 2, f32::total_cmp).1).sqrt())
 }
+
+/// For each of `rows`, the squared distances and the indices of up to `count` nearest `others`.
+pub fn nearest_rows(rows: &Rows, others: &Rows, count: usize) -> Result<Vec<Vec<(f32, usize)>>> {
+    Error::check_shape("a row", &[others.dim()], &[rows.dim()])?;
+    Ok(map_rows(rows.values(), others.values(), rows.dim(), |_, distances| {
+        let mut found: Vec<(f32, usize)> = distances.iter().copied().zip(0..).collect();
+        found.sort_by(|a, b| a.0.total_cmp(&b.0));
+        found.truncate(count);
+        found
+    }))
+}

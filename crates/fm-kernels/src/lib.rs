@@ -10,20 +10,30 @@
     allow(dead_code, unreachable_code, unused_imports, unused_mut, unused_variables)
 )]
 
+mod attention;
 mod blocks;
 mod combine;
+mod convolution;
 mod cpu;
+mod gate;
 mod mlp;
+mod normalize;
 mod optimizer;
 mod orthogonalize;
 pub mod pairwise;
+mod rearrange;
 mod squared_error;
 pub mod transport;
 
+pub use attention::attend;
 pub use blocks::Blocks;
 pub use combine::{Weight, combine};
+pub use convolution::{Extent, convolve};
 pub use cpu::{host_values, is_fused, parallel, reshape};
+pub use gate::add_gated;
 pub use mlp::{Dense, Mlp, WAVE_BLOCK, Waves};
+pub use normalize::Norm;
 pub use optimizer::{Adam, Average, Moments, Update, apply_update, clip_factor, nesterov};
 pub use orthogonalize::orthogonalize;
+pub use rearrange::Rearrangement;
 pub use squared_error::squared_error;

@@ -97,6 +97,7 @@ impl Generator {
         };
         evaluation.add_w2()?;
         evaluation.add_likeness();
+        evaluation.add_features()?;
         evaluation.add_nearness()?;
         evaluation.add_likelihood()?;
         evaluation.add_paths()?;
@@ -104,7 +105,9 @@ impl Generator {
     }
 
     fn trajectory(&self, seed: u64) -> Result<Vec<(f64, Rows)>> {
-        let rows = self.affordable_rows(PATH_WORK).clamp(MIN_ROWS, 2000);
+        let rows = self
+            .affordable_rows(PATH_WORK)
+            .clamp(if self.spec.is_heavy() { 16 } else { MIN_ROWS }, 2000);
         let solver = (!self.spec.is_distilled()).then_some(Solver::Midpoint);
         let sampler = Sampling { solver, nfe: Some(PATH_NFE), ..Sampling::default() }
             .sampler(&self.spec)?
@@ -158,6 +161,23 @@ impl Evaluation<'_> {
         Ok(())
     }
 
+    fn add_features(&mut self) -> Result<()> {
+        if self.judge.features.is_some() {
+            let (model, real) =
+                (self.judge.distance(&self.samples)?, Some(self.judge.distance(&self.judge.real)?));
+            self.figures.insert(
+                0,
+                Figure {
+                    key: "feature_distance",
+                    model,
+                    real,
+                    meaning: "distance between responses to random filters; no FID",
+                },
+            );
+        }
+        Ok(())
+    }
+
     fn add_nearness(&mut self) -> Result<()> {
         let Some(training) = &self.judge.training else {
             self.notes.push("No nearness: the training data is not at hand.".into());
@@ -180,6 +200,10 @@ impl Evaluation<'_> {
     fn add_likelihood(&mut self) -> Result<()> {
         if let Err(reason) = self.generator.check_density() {
             self.notes.push(format!("No NLL: {reason}."));
+            return Ok(());
+        }
+        if self.generator.spec.is_heavy() {
+            self.notes.push("No NLL: it takes seconds for each image; `fm score` gives it.".into());
             return Ok(());
         }
         let passes = 1 + self.generator.spec.codec.dim().min(64);

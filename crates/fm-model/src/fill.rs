@@ -2,6 +2,7 @@
 
 use fm_core::{Error, Key, ensure};
 use fm_data::{ColumnType, Table};
+use fm_sample::Guidance;
 use rand::RngExt;
 
 use crate::given::Fixed;
@@ -11,6 +12,8 @@ use crate::{Generator, Result, Sampling, Start, Written};
 pub struct Filler<'a> {
     generator: &'a Generator,
     table: &'a Table,
+    /// Whether the rows come without their labels, so that the field without a condition serves.
+    is_free: bool,
     /// The row and column of each cell to draw, row by row.
     gaps: Vec<(usize, usize)>,
 }
@@ -21,8 +24,11 @@ impl Generator {
     pub fn filler<'a>(&'a self, table: &'a Table) -> Result<Filler<'a>> {
         let (codec, schema) = (&self.spec.codec, self.spec.codec.schema());
         Error::check_shape("a row", &[schema.dim()], &[table.schema().dim()])?;
+        let is_free = schema.has_label
+            && table.column(schema.dim() - 1).all(f64::is_nan)
+            && schema.conditions.len() == 1;
         table.refuse_gaps(
-            schema.conditions.iter().copied(),
+            schema.conditions.iter().copied().filter(|_| !is_free),
             "the model was trained with that column as a condition, so it cannot draw it",
         )?;
         let is_drawn = |&column: &usize| {
@@ -35,6 +41,7 @@ impl Generator {
         Ok(Filler {
             generator: self,
             table,
+            is_free,
             gaps: cells.filter(|&(row, column)| table.get(row, column).is_nan()).collect(),
         })
     }
@@ -100,12 +107,18 @@ impl Filler<'_> {
             self.by_row().map(|gaps| gaps[0].0).collect::<Vec<_>>(),
         );
         let seed = Key::new(sampling.seed).purpose("fill").index(draw as u64).rng().random();
-        let sampler = Sampling { seed, ..sampling.clone() }.sampler_given(&generator.spec, true)?;
+        let sampler = Sampling {
+            seed,
+            guidance: if self.is_free { Some(Guidance::new(0.0)) } else { sampling.guidance },
+            ..sampling.clone()
+        }
+        .sampler_given(&generator.spec, true)?;
         if rows.is_empty() {
             return Ok(Vec::new());
         }
         let fixed = Fixed::to_fill(
             Table::new(schema.clone(), self.table.gather(rows.iter().copied()))?,
+            schema.dim() - usize::from(self.is_free),
             seed,
         );
         let (mut values, mut written, mut gaps) =

@@ -16,6 +16,7 @@ const NEAREST_ROWS: usize = 20;
 
 /// What the samples are given.
 #[derive(Clone, Debug, Default)]
+#[allow(clippy::large_enum_variant)]
 pub enum Given {
     /// Nothing. Conditions come as often as in the training data.
     #[default]
@@ -101,9 +102,9 @@ impl Fixed {
         }))
     }
 
-    /// Rows with all of the model's columns, whose gaps are to be filled.
-    pub fn to_fill(cells: Table, seed: u64) -> Self {
-        let positions = (0..cells.schema().dim()).collect();
+    /// Rows whose gaps are to be filled. Only their first so many `columns` count.
+    pub fn to_fill(cells: Table, columns: usize, seed: u64) -> Self {
+        let positions = (0..columns).collect();
         Self {
             cells,
             is_shared: false,

@@ -11,15 +11,39 @@ use fm_core::{
 use fm_data::Table;
 use fm_train::{HeldOut, History, Trainer};
 
-use crate::folder::Folder;
+use crate::folder::{Folder, PICTURE};
 use crate::net::{Learned, Net};
+use crate::preview::SHEET_SIDE;
 use crate::split::{Records, Split};
 use crate::supply::Memory;
 use crate::{Existing, Generator, Model, Pairing, Preview, Result, Run, Spec, Summary};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(3);
-/// Training goes on for at least this many times as long as the last checkpoint took.
-const CHECKPOINT_PATIENCE: u32 = 60;
+const SHEET_INTERVAL: Duration = Duration::from_secs(15);
+
+/// Work between steps, which must not take over 2% of the time.
+struct Chore {
+    interval: Duration,
+    next: Instant,
+}
+
+impl Chore {
+    /// Training goes on for at least this many times as long as the chore last took.
+    const PATIENCE: u32 = 60;
+
+    fn every(interval: Duration) -> Self {
+        Self { interval, next: Instant::now() + interval }
+    }
+
+    fn if_due(&mut self, work: impl FnOnce() -> Result<()>) -> Result<()> {
+        let now = Instant::now();
+        if now >= self.next {
+            work()?;
+            self.next = Instant::now() + self.interval.max(Self::PATIENCE * now.elapsed());
+        }
+        Ok(())
+    }
+}
 
 /// How far a job has got.
 #[derive(Clone, Copy, Debug)]
@@ -82,6 +106,9 @@ impl Job {
             if spec.recipe.tabular {
                 rule.pairs /= 2;
             }
+            if spec.is_heavy() {
+                (rule.pairs, rule.batch_size, rule.least_scale) = (512, 64, 0.0);
+            }
             rule
         });
         Self::assemble(spec, split, memory, (training, held_out), device)
@@ -141,7 +168,8 @@ impl Job {
         watch: &mut dyn FnMut(Progress<'_>) -> ControlFlow<()>,
     ) -> Result<Generator> {
         let objective = self.spec.recipe.loss(self.spec.mixed());
-        let mut next_checkpoint = Instant::now() + CHECKPOINT_INTERVAL;
+        let (mut checkpoints, mut sheets) =
+            (Chore::every(CHECKPOINT_INTERVAL), Chore::every(SHEET_INTERVAL));
         while let Some(trainer) = self.trainer.as_mut().filter(|trainer| !trainer.is_done()) {
             trainer.step(&*objective, &self.coupling)?;
             let progress = Progress {
@@ -152,11 +180,11 @@ impl Job {
             if watch(progress).is_break() {
                 break;
             }
-            let now = Instant::now();
-            if now >= next_checkpoint {
-                self.checkpoint()?;
-                next_checkpoint =
-                    Instant::now() + CHECKPOINT_INTERVAL.max(CHECKPOINT_PATIENCE * now.elapsed());
+            checkpoints.if_due(|| self.checkpoint())?;
+            if let Some((folder, pixels)) = self.folder.as_ref().zip(self.spec.codec.pixels()) {
+                sheets.if_due(|| {
+                    folder.write(PICTURE, &self.generator().contact_sheet(pixels, SHEET_SIDE)?)
+                })?;
             }
         }
         self.checkpoint()?;

@@ -2,13 +2,14 @@
 
 use fm_core::{Key, Rows, ensure};
 use fm_data::{Codec, Purpose, Table};
-use fm_eval::{Mmd, Modes, Neighbourhoods, Slices};
+use fm_eval::{ImageFeatures, Mmd, Modes, Neighbourhoods, Slices};
 
 use crate::split::{Records, Split};
 use crate::{Result, Spec};
 
 /// The most rows on either side of a metric, and the most values.
 const MAX_ROWS: usize = 10_000;
+const MAX_IMAGES: usize = 1000;
 const MAX_VALUES: usize = 2_000_000;
 /// Beyond this many values, nearness is to a part of the training rows.
 const MAX_TRAINING_VALUES: usize = 16_000_000;
@@ -35,6 +36,9 @@ pub(crate) struct Judge {
     pub values: [Vec<f64>; 2],
     /// The view of the training rows that are not in the reference, if they are at hand.
     pub training: Option<Rows>,
+    /// All of those rows.
+    pub training_records: Option<Records>,
+    pub features: Option<ImageFeatures>,
     /// Whether the model has trained on the reference.
     pub is_seen: bool,
     slices: Slices,
@@ -48,7 +52,8 @@ impl Judge {
     /// part of what was trained on.
     pub fn new(spec: &Spec, training: Option<&Table>, fresh: Option<&Table>) -> Result<Self> {
         let (codec, mut rng) = (&spec.codec, Key::new(0).purpose("judge").rng());
-        let most = (MAX_VALUES / codec.width()).clamp(MIN_ROWS, MAX_ROWS);
+        let most = (MAX_VALUES / codec.width())
+            .clamp(MIN_ROWS, if spec.is_heavy() { MAX_IMAGES } else { MAX_ROWS });
         let split = training.map(|table| Split::new(spec, table)).transpose()?;
         let (training_rows, held_out) =
             split.map_or((None, None), |split| (Some(split.train), split.held_out));
@@ -94,6 +99,12 @@ impl Judge {
             training: has_training
                 .then(|| view(rescaling.as_ref().unwrap_or(codec), &training.values()))
                 .transpose()?,
+            training_records: has_training.then_some(others),
+            features: codec
+                .schema()
+                .image
+                .map(|shape| ImageFeatures::new(shape, &seen))
+                .transpose()?,
             codec: codec.clone(),
             rescaling,
             real: real.codes(codec, Purpose::Measuring)?,
@@ -119,8 +130,13 @@ impl Judge {
         Ok(-codec.log_jacobians(seen.values()).sum::<f64>() / seen.count() as f64)
     }
 
-    pub fn sliced_wasserstein(&self, codes: &Rows) -> Result<f64> {
-        Ok(self.slices.distance(&self.view(codes)?)?)
+    /// The sliced Wasserstein distance of `codes`, or for images of their features.
+    pub fn distance(&self, codes: &Rows) -> Result<f64> {
+        let seen = self.view(codes)?;
+        Ok(self
+            .features
+            .as_ref()
+            .map_or_else(|| self.slices.distance(&seen), |features| features.distance(&seen))?)
     }
 
     /// The [`METRICS`] of `codes`.

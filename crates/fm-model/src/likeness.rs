@@ -38,7 +38,8 @@ impl Evaluation<'_> {
     }
 
     pub(crate) fn add_likeness(&mut self) {
-        if self.generator.spec.codec.schema().dim() > MAX_COLUMNS {
+        let schema = self.generator.spec.codec.schema();
+        if schema.dim() > MAX_COLUMNS || schema.image.is_some() {
             return;
         }
         let Gallery { variables, sets } = self.gallery();

@@ -3,7 +3,7 @@
 use burn::module::Module;
 use burn::tensor::{Device, Tensor};
 use fm_core::{ExactField, MixedNetwork, Mixture, Network, Query, Rows};
-use fm_nn::{FourierMlp, MixedMlp, Mlp};
+use fm_nn::{Dit, FourierMlp, MixedMlp, Mlp, UNet};
 use fm_train::Archive;
 use serde::Serialize;
 
@@ -16,11 +16,22 @@ pub(crate) enum Learned {
     Plain(Mlp),
     Fourier(FourierMlp),
     Mixed(MixedMlp),
+    UNet(UNet),
+    Dit(Dit),
 }
 
 impl Learned {
     pub fn new(spec: &Spec, device: &Device) -> Result<Self> {
         let (shape, recipe) = (spec.shape(), &spec.recipe);
+        if let Some(image) = spec.codec.schema().image.filter(|_| spec.is_heavy()) {
+            let task = recipe.image_task(shape, image, spec.why_not_gaussian().is_none());
+            return Ok(match recipe.model {
+                Model::Dit => Self::Dit(Dit::new(&task, &recipe.hidden, recipe.seed, device)?),
+                _ => {
+                    Self::UNet(UNet::new(&task, &recipe.hidden, recipe.depth, recipe.seed, device)?)
+                }
+            });
+        }
         Ok(match recipe.fourier() {
             None => Self::Plain(Mlp::new(shape, &recipe.hidden, recipe.seed, device)?),
             Some(config) if let Some(layout) = spec.mixed() => Self::Mixed(MixedMlp::new(
@@ -56,6 +67,8 @@ impl Learned {
             Self::Plain(network) => network,
             Self::Fourier(network) => network,
             Self::Mixed(network) => network,
+            Self::UNet(network) => network,
+            Self::Dit(network) => network,
         }
     }
 }

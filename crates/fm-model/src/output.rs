@@ -4,86 +4,123 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use fm_core::ensure;
-use fm_data::{Format, Schema, Sheet, Table, write_rows};
-use fm_train::write_atomically;
+use fm_data::{Format, Pixels, Schema, Sheet, Table, write_folder, write_rows};
+use fm_train::{PARTIAL_PREFIX, write_atomically};
 
 use crate::error::At;
 use crate::gallery::Gallery;
-use crate::{Error, Result};
+use crate::sheets::images;
+use crate::{Error, Result, Spec};
 
+const NAMES: &str =
+    "the name must end in .csv, .tsv, .txt, .npy or .png; only images also go to a folder";
 /// The most values that go into a picture.
 const MAX_PICTURE_VALUES: usize = 20_000_000;
 
 /// A place for rows that has been checked before any work is done.
 #[derive(Clone, Debug)]
-pub struct Destination {
-    /// `None` is standard output.
-    path: Option<PathBuf>,
-    /// `None` is a picture.
-    format: Option<Format>,
+pub struct Destination(Place);
+
+#[derive(Clone, Debug)]
+enum Place {
+    Stdout,
+    Rows(PathBuf, Format),
+    Picture(PathBuf),
+    Folder(PathBuf),
 }
 
 impl Destination {
     /// CSV on standard output.
-    pub const STDOUT: Self = Self { path: None, format: Some(Format::Csv) };
+    pub const STDOUT: Self = Self(Place::Stdout);
 
-    /// A `.csv`, `.tsv`, `.txt`, `.npy` or `.png` file, which must be new unless `replace` is set.
-    /// It appears only once it is whole.
+    /// A `.csv`, `.tsv`, `.txt`, `.npy` or `.png` file, which must be new unless `replace` is set. A
+    /// name without an extension is a folder of images, which must be new or empty. Either appears
+    /// only once it is whole.
     pub fn file(path: impl AsRef<Path>, replace: bool) -> Result<Self> {
         let path = path.as_ref();
-        let format = Format::of(path);
-        if format.is_none()
-            && !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("png"))
-        {
-            return Err(Error::file(path, "the name must end in .csv, .tsv, .txt, .npy or .png"));
-        }
-        Ok(Self { path: Some(free_path(path, replace)?), format })
+        Ok(Self(match (Format::of(path), path.extension()) {
+            (Some(format), _) => Place::Rows(free_path(path, replace)?, format),
+            (_, Some(extension)) if extension.eq_ignore_ascii_case("png") => {
+                Place::Picture(free_path(path, replace)?)
+            }
+            (_, Some(_)) => return Err(Error::file(path, NAMES)),
+            _ if !path.exists()
+                || path.read_dir().is_ok_and(|mut entries| entries.next().is_none()) =>
+            {
+                Place::Folder(path.into())
+            }
+            _ => {
+                return Err(Error::file(
+                    path,
+                    "a folder of images must be new or empty, even with --force",
+                ));
+            }
+        }))
     }
 
     /// Writes row-major `values` in one piece.
     pub fn write_all(&self, schema: &Schema, values: Vec<f64>) -> Result<()> {
-        self.write(schema, values.len() / schema.dim(), [Ok(values)].into_iter())
+        self.write(schema, None, values.len() / schema.dim(), [Ok(values)].into_iter())
     }
 
     pub(crate) fn write(
         &self,
         schema: &Schema,
+        pixels: Option<Pixels>,
         rows: usize,
         chunks: impl Iterator<Item = Result<Vec<f64>>>,
     ) -> Result<()> {
-        let fill = |out: &mut dyn Write| {
-            if let Some(format) = self.format {
-                return write_rows(out, format, schema, rows, chunks);
+        match &self.0 {
+            Place::Stdout => write_rows(io::stdout().lock(), Format::Csv, schema, rows, chunks),
+            Place::Rows(path, format) => {
+                write_file(path, |file| write_rows(file, *format, schema, rows, chunks))
             }
-            let most = MAX_PICTURE_VALUES / schema.dim();
-            ensure!(rows <= most, "a picture shows at most {most} of these rows; lower -n");
-            let values = chunks.collect::<Result<Vec<_>>>()?.concat();
-            Ok(out.write_all(&Gallery::new(schema, |_| true, &[("samples", &values)]).points()?)?)
-        };
-        self.open(fill)
-    }
-
-    /// Writes `sheet` once for each of its `count` fillings; see [`Sheet::write`].
-    pub fn write_sheet(
-        &self,
-        sheet: &Sheet,
-        count: usize,
-        mut fillings: impl Iterator<Item = Result<Table>>,
-    ) -> Result<()> {
-        match self.format {
-            Some(format) => self.open(|out| sheet.write(out, format, count, &mut fillings)),
-            None => self.write(
-                sheet.table().schema(),
-                count * sheet.table().count(),
-                fillings.map(|table| Ok(table?.values().into())),
-            ),
+            Place::Picture(path) => write_file(path, |file| {
+                let most = MAX_PICTURE_VALUES / schema.dim();
+                ensure!(rows <= most, "a picture shows at most {most} of these rows; lower -n");
+                let values = chunks.collect::<Result<Vec<_>>>()?.concat();
+                Ok(file.write_all(&match pixels {
+                    Some(pixels) => pixels.square_sheet(&images(&values, schema.dim(), rows))?,
+                    None => Gallery::new(schema, |_| true, &[("samples", &values)]).points()?,
+                })?)
+            }),
+            Place::Folder(path) => {
+                let (pixels, whole) = (
+                    pixels.ok_or_else(|| Error::file(path, NAMES))?,
+                    std::path::absolute(path).at(path)?,
+                );
+                let parent = whole.parent().unwrap_or(&whole);
+                std::fs::create_dir_all(parent).at(path)?;
+                // An inner folder has the user's usual permissions, which a temporary one has not.
+                let partial =
+                    tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempdir_in(parent).at(path)?;
+                let inner = partial.path().join("images");
+                std::fs::create_dir(&inner).at(path)?;
+                write_folder(&inner, pixels, schema, chunks).at(path)?;
+                std::fs::rename(inner, path).at(path)
+            }
         }
     }
 
-    fn open(&self, fill: impl FnOnce(&mut dyn Write) -> Result<()>) -> Result<()> {
-        match &self.path {
-            Some(path) => write_file(path, |file| fill(file)),
-            None => fill(&mut io::stdout().lock()),
+    /// Writes `sheet` once for each of its `count` fillings by a model of `spec`; see [`Sheet::write`].
+    pub fn write_sheet(
+        &self,
+        sheet: &Sheet,
+        spec: &Spec,
+        count: usize,
+        fillings: impl Iterator<Item = Result<Table>>,
+    ) -> Result<()> {
+        match &self.0 {
+            Place::Stdout => sheet.write(io::stdout().lock(), Format::Csv, count, fillings),
+            Place::Rows(path, format) => {
+                write_file(path, |file| sheet.write(file, *format, count, fillings))
+            }
+            _ => self.write(
+                sheet.table().schema(),
+                spec.codec.pixels(),
+                count * sheet.table().count(),
+                fillings.map(|table| Ok(table?.values().into())),
+            ),
         }
     }
 }

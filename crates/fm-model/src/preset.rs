@@ -28,13 +28,17 @@ pub enum Preset {
 named_variants!(Preset, "recipe", { Default => "default", Quick => "quick", Plain => "plain" });
 
 /// The choices that the rest of a preset is fitted to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Task {
+    /// The kind of field; by default a U-Net for images, and else an MLP.
+    pub model: Option<Model>,
+    /// The time to train for, which sizes an image network.
+    pub minutes: Option<f64>,
     /// How source and data rows are paired.
     pub coupling: Pairing,
     /// What the network learns.
     pub objective: Objective,
-    /// Whether the flow starts at a data set, has a bridge, or is the exact model.
+    /// Whether the flow starts at a data set, or has a bridge.
     pub is_special: bool,
 }
 
@@ -46,8 +50,27 @@ impl Preset {
 
     /// The recipe for `table` with another coupling or objective.
     pub fn recipe_for(self, table: &Table, task: Task) -> Recipe {
-        let (profile, rows) = (Profile::of(table), table.count());
-        let is_usual = task == Task::default() && self != Self::Plain;
+        let (rows, usual_model) =
+            (table.count(), if self == Self::Plain { Model::Mlp } else { Model::Unet });
+        if let Some(image) = table
+            .schema()
+            .image
+            .filter(|_| matches!(task.model.unwrap_or(usual_model), Model::Unet | Model::Dit))
+        {
+            let sized = self.sized(rows, image.values(), task);
+            let fitted = self.for_images(rows, image, task, sized.clone());
+            let Recipe { model, hidden, patch, depth, batch_size, .. } = fitted.clone();
+            return if self == Self::Plain {
+                Recipe { model, hidden, patch, depth, batch_size, ..sized }
+            } else {
+                fitted
+            };
+        }
+        let profile = Profile::of(table);
+        let is_usual =
+            Task { minutes: None, model: task.model.filter(|&model| model != Model::Mlp), ..task }
+                == Task::default()
+                && self != Self::Plain;
         if !(profile.needs_tabular || profile.suits_tabular && is_usual) {
             return self.sized(rows, table.schema().dim(), task);
         }
@@ -65,12 +88,17 @@ impl Preset {
         // Small tables are noisy: fine waves would only learn their rows, and decay holds the rest back.
         let waves = (numbers * if rows < 8000 { 4 } else { 8 }).next_multiple_of(16).clamp(16, 96);
         let (batch_size, weights) = (
-            match rows { ..600 => 256, 8000.. if self != Self::Quick => 1024, _ => 512 },
+            match rows {
+                ..600 => 256,
+                8000.. if self != Self::Quick => 1024,
+                _ => 512,
+            },
             width * (2 * (waves + dim + width) + numbers),
         );
         // In multiply-adds: the network, Muon, the passes over the codes, and what any step costs.
         let step_work = (weights * (batch_size + 350) + 130 * batch_size * dim) as f64 + 2.4e7;
-        let steps = ((60.0 + 0.42 * count).max(300.0)).min((RECORD_WORK / step_work).max(600.0) / quickness);
+        let steps = ((60.0 + 0.42 * count).max(300.0))
+            .min((RECORD_WORK / step_work).max(600.0) / quickness);
         Recipe {
             shown: 0.3,
             held_out: (40.0 / count).clamp(0.05, 0.1),
@@ -120,6 +148,8 @@ impl Preset {
             held_out: 0.0,
             model: Model::Mlp,
             hidden: vec![256; 3],
+            patch: 0,
+            depth: 0,
             waves: 0,
             band: [1.0, 32.0],
             blur: None,

@@ -20,6 +20,8 @@ const WORK: f64 = 1e10;
 const MAX_VALUES: usize = 2_000_000;
 /// Nearness is that of up to so many rows, to up to so many training rows.
 const NEARNESS_ROWS: (usize, usize) = (500, 50_000);
+/// The images along each side of the contact sheet.
+pub(crate) const SHEET_SIDE: usize = 10;
 const SAMPLE_RANGE: (usize, usize) = (500, 10_000);
 
 /// Figures and files from a few samples.
@@ -47,9 +49,10 @@ impl Preview {
         folder: Option<&Folder>,
     ) -> Result<Self> {
         let (spec, sampler) = (generator.spec(), Sampling::default().sampler(generator.spec())?);
-        let count = generator
-            .affordable_rows(WORK / spec.recipe.nfe as f64)
-            .clamp(SAMPLE_RANGE.0, SAMPLE_RANGE.1);
+        let count = generator.affordable_rows(WORK / spec.recipe.nfe as f64).clamp(
+            if spec.is_heavy() { SHEET_SIDE * SHEET_SIDE } else { SAMPLE_RANGE.0 },
+            SAMPLE_RANGE.1,
+        );
         let (samples, _) = generator.codes(&sampler, count, 0)?;
         let (codec, mut rng) = (&spec.codec, Key::new(0).purpose("preview").rng());
         let (values, real) =
@@ -77,21 +80,27 @@ impl Preview {
         });
         let mut files = Vec::new();
         if let Some(folder) = folder {
-            let (schema, picture) = (
-                codec.schema(),
-                Gallery::of_model(codec, &[("data", &real), ("samples", &values)]).points()?,
+            let mut products = Vec::new();
+            if let Some(pixels) = codec.pixels() {
+                products.push((PICTURE, generator.contact_sheet(pixels, SHEET_SIDE)?));
+            } else {
+                let (picture, mut text) = (
+                    Gallery::of_model(codec, &[("data", &real), ("samples", &values)]).points()?,
+                    Vec::new(),
+                );
+                write_rows::<std::io::Error>(
+                    &mut text,
+                    Format::Csv,
+                    codec.schema(),
+                    count,
+                    [Ok(values)].into_iter(),
+                )?;
+                products.extend([(PICTURE, picture), (SAMPLES, text)]);
+            }
+            products.extend(
+                loss_picture(&generator.summary().history)?.map(|picture| (LOSSES, picture)),
             );
-            let mut text = Vec::new();
-            write_rows::<std::io::Error>(
-                &mut text,
-                Format::Csv,
-                schema,
-                count,
-                [Ok(values)].into_iter(),
-            )?;
-            let losses =
-                loss_picture(&generator.summary().history)?.map(|picture| (LOSSES, picture));
-            for (name, bytes) in [(PICTURE, picture), (SAMPLES, text)].into_iter().chain(losses) {
+            for (name, bytes) in products {
                 folder.write(name, &bytes)?;
                 files.push(folder.file(name));
             }

@@ -1,8 +1,8 @@
 use fm_core::{
-    AffinePath, Mixed, NamedSchedule, Prediction, Readout, Result, TimeSampler, ensure,
+    AffinePath, ImageShape, Mixed, NamedSchedule, Prediction, Readout, Result, TimeSampler, ensure,
     named_variants,
 };
-use fm_nn::{FourierConfig, Shape};
+use fm_nn::{Dit, FourierConfig, ImageTask, Shape, UNet};
 use fm_sample::{Grid, Solver};
 use fm_train::{Cfm, Decay, MeanFlow, MixedCfm, Optimizer, TrainConfig, Weighting};
 use serde::{Deserialize, Serialize};
@@ -19,12 +19,16 @@ const MAX_ACTIVATIONS: f64 = 5e8;
 pub enum Model {
     /// A perceptron, with Fourier features unless `waves` is 0.
     Mlp,
+    /// A convolutional network for images.
+    Unet,
+    /// A transformer for images.
+    Dit,
     /// The data's closed-form marginal field, for study. It trains nothing, keeps every row, and
     /// gives those rows back.
     Exact,
 }
 
-named_variants!(Model, "model", { Mlp => "mlp", Exact => "exact" });
+named_variants!(Model, "model", { Mlp => "mlp", Unet => "unet", Dit => "dit", Exact => "exact" });
 
 /// How source and data rows are paired.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -72,8 +76,14 @@ pub struct Recipe {
     pub held_out: f64,
     /// The kind of field.
     pub model: Model,
-    /// The widths of the hidden layers.
+    /// The widths of an MLP's hidden layers, of a U-Net's levels, or of a DiT's blocks.
     pub hidden: Vec<usize>,
+    /// The side of the squares of pixels that an image network takes as one.
+    #[serde(default)]
+    pub patch: usize,
+    /// A U-Net's blocks at each level, on each way.
+    #[serde(default)]
+    pub depth: usize,
     /// The number of Fourier frequencies; 0 for the plain MLP.
     pub waves: usize,
     /// Their range; see [`FourierConfig`].
@@ -134,7 +144,7 @@ pub struct Recipe {
 
 impl Recipe {
     /// Refuses settings that are out of range, or too large for a network of `shape`.
-    pub fn check(&self, shape: Shape) -> Result<()> {
+    pub fn check(&self, shape: Shape, image: Option<ImageShape>) -> Result<()> {
         ensure!(self.steps.is_some() || self.minutes.is_some(), "a recipe needs steps or minutes");
         self.train_config().check()?;
         self.fourier().map_or(Ok(()), |fourier| fourier.check())?;
@@ -162,13 +172,27 @@ impl Recipe {
             "shown must be at least 0 and below 1, not {}",
             self.shown
         );
-        let parameters = self.parameters(shape);
+        if matches!(self.model, Model::Unet | Model::Dit) {
+            let needs = "images: a folder, an IDX file, or an array of [n, h, w], [n, h, w, c] or [n, c, h, w] with sides of 8 or more";
+            ensure!(image.is_some(), "the model {} needs {needs}", self.model);
+            let side = image.map_or(0, |image| image.height.max(image.width));
+            ensure!(
+                (1..=side).contains(&self.patch),
+                "patch must be from 1 to {side}, not {}",
+                self.patch
+            );
+            if self.model == Model::Unet {
+                UNet::check(&self.hidden, self.depth)
+            } else {
+                Dit::check(&self.hidden)
+            }?;
+        }
+        let [parameters, _, kept] = self.cost(shape, image);
         ensure!(
             parameters <= MAX_PARAMETERS,
             "the network would have {parameters:.1e} weights, and the limit is {MAX_PARAMETERS:e}; lower --hidden"
         );
-        let activations = self.batch_size as f64
-            * self.widths(shape).iter().map(|width| width + 16.0).sum::<f64>();
+        let activations = self.batch_size as f64 * kept;
         ensure!(
             activations <= MAX_ACTIVATIONS,
             "one step would hold {activations:.1e} activations, and the limit is {MAX_ACTIVATIONS:e}; lower --batch-size or --hidden"
@@ -176,18 +200,39 @@ impl Recipe {
         Ok(())
     }
 
-    /// The weights of the network of `shape`, which is also its multiply-adds per row.
-    pub fn parameters(&self, shape: Shape) -> f64 {
-        self.widths(shape).array_windows().map(|[inputs, outputs]| (inputs + 1.0) * outputs).sum()
+    /// The network's weights, its multiply-adds for one row, and the values that training keeps for one.
+    pub fn cost(&self, shape: Shape, image: Option<ImageShape>) -> [f64; 3] {
+        match (self.model, image.map(|image| self.image_task(shape, image, true))) {
+            (Model::Unet, Some(task)) => UNet::cost(&task, &self.hidden, self.depth),
+            (Model::Dit, Some(task)) => Dit::cost(&task, &self.hidden),
+            _ => {
+                let inputs = 2 * self.waves + shape.inputs(if self.waves > 0 { 2 } else { 1 });
+                let widths: Vec<f64> = [&[inputs], self.hidden.as_slice(), &[shape.dim]]
+                    .concat()
+                    .into_iter()
+                    .map(|width| width as f64)
+                    .collect();
+                let weights =
+                    widths.array_windows().map(|[inputs, outputs]| (inputs + 1.0) * outputs).sum();
+                [weights, weights, widths.iter().map(|width| width + 16.0).sum()]
+            }
+        }
     }
 
-    fn widths(&self, shape: Shape) -> Vec<f64> {
-        let inputs = 2 * self.waves + shape.inputs(if self.waves > 0 { 2 } else { 1 });
-        [&[inputs], self.hidden.as_slice(), &[shape.dim]]
-            .concat()
-            .into_iter()
-            .map(|width| width as f64)
-            .collect()
+    pub(crate) fn image_task(
+        &self,
+        shape: Shape,
+        image: ImageShape,
+        is_gaussian: bool,
+    ) -> ImageTask {
+        ImageTask {
+            shape,
+            image,
+            patch: self.patch,
+            path: self.path(),
+            prediction: self.prediction,
+            is_gaussian,
+        }
     }
 
     pub(crate) fn fourier(&self) -> Option<FourierConfig> {

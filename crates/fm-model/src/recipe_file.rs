@@ -61,11 +61,17 @@ impl RecipeSource {
         has_source: bool,
         adjust: &dyn Fn(Recipe) -> Recipe,
     ) -> Result<Recipe> {
-        let Recipe { coupling, objective, model, bridge, .. } =
-            adjust(self.changed(self.base.sized(1, 1, Task::default()))?);
-        let is_special = has_source || model == Model::Exact || bridge > 0.0;
-        self.changed(self.base.recipe_for(table, Task { coupling, objective, is_special }))
-            .map(adjust)
+        let adjusted = |model| {
+            Ok::<_, Error>(adjust(
+                self.changed(Recipe { model, ..self.base.sized(1, 1, Task::default()) })?,
+            ))
+        };
+        let Recipe { coupling, objective, model, bridge, minutes, .. } = adjusted(Model::Mlp)?;
+        // A model was chosen if it does not depend on the preset's.
+        let model = (adjusted(Model::Exact)?.model == model).then_some(model);
+        let task =
+            Task { model, minutes, coupling, objective, is_special: has_source || bridge > 0.0 };
+        self.changed(self.base.recipe_for(table, task)).map(adjust)
     }
 
     /// `recipe` with the file's changes.

@@ -12,6 +12,8 @@ use crate::{
 /// The multiply-adds that one network call on all pairs may take, and the range of their number.
 const PAIR_WORK: f64 = 2e10;
 const PAIR_RANGE: (usize, usize) = (20_000, 500_000);
+/// The values of the first model's samples that the new one's are compared with at the end.
+const SHOWN_VALUES: usize = 2_000_000;
 const MAX_PAIR_VALUES: usize = 50_000_000;
 
 impl Generator {
@@ -24,6 +26,20 @@ impl Generator {
         } else {
             TimeSampler::beta(0.25, 1.0).expect("both shapes are positive")
         };
+        let base = if self.spec.is_heavy() {
+            Recipe {
+                objective: Objective::Cfm,
+                bridge: 0.0,
+                solver: None,
+                grid: None,
+                ..teacher.clone()
+            }
+        } else {
+            Recipe {
+                steps: Some(10_000),
+                ..crate::Preset::Default.sized(usize::MAX / 2, dim, crate::Task::default())
+            }
+        };
         Recipe {
             scale: teacher.scale,
             tabular: teacher.tabular,
@@ -32,10 +48,9 @@ impl Generator {
             prediction: Prediction::Velocity,
             coupling: Pairing::Independent,
             time_sampler: times,
-            steps: Some(10_000),
             condition_dropout: if distill { 0.0 } else { teacher.condition_dropout },
             nfe: if distill { 1 } else { 4 },
-            ..crate::Preset::Default.sized(usize::MAX / 2, dim, crate::Task::default())
+            ..base
         }
     }
 
@@ -60,7 +75,11 @@ impl Job {
         let count = teacher
             .affordable_rows(PAIR_WORK)
             .clamp(PAIR_RANGE.0, PAIR_RANGE.1)
-            .min(MAX_PAIR_VALUES / width);
+            .min(MAX_PAIR_VALUES / width)
+            .min(
+                (2.0 * spec.recipe.steps.unwrap_or(u64::MAX) as f64 * spec.recipe.batch_size as f64)
+                    as usize,
+            );
         let nfe = (teacher.spec.recipe.objective == Objective::Cfm)
             .then_some(teacher.spec.recipe.nfe.clamp(32, 64));
         let sampler = Sampling { nfe, ..Sampling::default() }.sampler(&teacher.spec)?;
@@ -72,7 +91,10 @@ impl Job {
             starts.extend(carried.starts);
             ends.extend(carried.codes);
         }
-        let samples = Table::new(spec.codec.schema().clone(), spec.codec.decode(&ends))?;
+        let samples = Table::new(
+            spec.codec.schema().clone(),
+            spec.codec.decode(&ends[..ends.len().min(SHOWN_VALUES.next_multiple_of(width))]),
+        )?;
         let split = Split { train: Records::usable(&samples, &spec.codec)?, held_out: None };
         let pairs = FixedPairs::new(&Rows::new(starts, dim)?, &Rows::new(ends, width)?)?;
         Self::assemble(

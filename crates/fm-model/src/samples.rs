@@ -63,7 +63,12 @@ impl Generator {
             written.add(&solution);
             watch(written).map(|()| values)
         });
-        destination.write(&schema, start.count(), chunks)?;
+        destination.write(
+            &schema,
+            self.spec.codec.pixels().filter(|_| !sampling.log_density),
+            start.count(),
+            chunks,
+        )?;
         Ok(written)
     }
 
@@ -124,6 +129,6 @@ impl Generator {
     pub(crate) fn affordable_rows(&self, work: f64) -> usize {
         // The exact field's scalar f64 arithmetic is far slower than a matrix product.
         let slowdown = if self.spec.recipe.model == Model::Exact { 32.0 } else { 1.0 };
-        (work / slowdown / self.spec.parameters()) as usize
+        (work / slowdown / self.spec.work()) as usize
     }
 }

@@ -117,9 +117,11 @@ impl Sampling {
     }
 
     fn method(&self, spec: &Spec) -> Result<Sampler> {
-        let is_guided = self.guidance.is_some_and(|guidance| guidance.scale != 1.0);
-        let needs_ode =
-            is_guided || self.noise > 0.0 || self.log_density || self.schedule.is_some();
+        let is_guided = self.guidance.is_some_and(|guidance| ![0.0, 1.0].contains(&guidance.scale));
+        let needs_ode = self.guidance.is_some_and(|guidance| guidance.scale != 1.0)
+            || self.noise > 0.0
+            || self.log_density
+            || self.schedule.is_some();
         if spec.is_distilled() {
             let is_one_step = self.solver.is_none_or(|solver| solver == Solver::Euler)
                 && self.grid.is_none()

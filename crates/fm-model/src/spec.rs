@@ -32,7 +32,11 @@ impl Origin {
     pub fn load_source(&self, data: &Table) -> Result<Option<Table>> {
         let (modelled, options) = (
             data.schema().of_modelled(),
-            ReadOptions { decimal: self.options.decimal, ..ReadOptions::default() },
+            ReadOptions {
+                decimal: self.options.decimal,
+                size: self.options.size,
+                ..ReadOptions::default()
+            },
         );
         let load = |path: &PathBuf| {
             fm_data::load_like(path, &modelled, &options).or_else(|_| fm_data::load(path, &options))
@@ -128,12 +132,26 @@ impl Spec {
         self.recipe.shown > 0.0 && self.mixed().is_some()
     }
 
-    /// The numbers that the model keeps, which is also about its multiply-adds per row.
+    /// The numbers that the model keeps.
     pub fn parameters(&self) -> f64 {
+        self.cost()[0]
+    }
+
+    /// Its multiply-adds for one row.
+    pub(crate) fn work(&self) -> f64 {
+        self.cost()[1]
+    }
+
+    fn cost(&self) -> [f64; 3] {
         match self.recipe.model {
-            Model::Mlp => self.recipe.parameters(self.shape()),
-            Model::Exact => (self.rows * self.codec.dim()) as f64,
+            Model::Exact => [(self.rows * self.codec.dim()) as f64; 3],
+            _ => self.recipe.cost(self.shape(), self.codec.schema().image),
         }
+    }
+
+    /// Whether the network is a U-Net or a DiT, whose rows are too dear to take by the thousand.
+    pub(crate) fn is_heavy(&self) -> bool {
+        matches!(self.recipe.model, Model::Unet | Model::Dit)
     }
 
     /// The size of the training job.
@@ -148,7 +166,7 @@ impl Spec {
     pub fn workload(&self, rows: usize, calls: f64) -> Workload {
         // The exact field computes on the host, whatever the device.
         let per_call =
-            if self.recipe.model == Model::Exact { 0.0 } else { rows as f64 * self.parameters() };
+            if self.recipe.model == Model::Exact { 0.0 } else { rows as f64 * self.work() };
         Workload { per_call, total: per_call * calls }
     }
 

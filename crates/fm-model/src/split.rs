@@ -49,6 +49,10 @@ impl Records {
         let is_usable =
             |&row: &u32| codec.knows_conditions(|column| table.get(row as usize, column));
         let rows: Arc<[u32]> = (0..table.count() as u32).filter(is_usable).collect();
+        table.refuse_gaps(
+            codec.schema().conditions.iter().copied(),
+            "the model must be given its conditions",
+        )?;
         ensure!(!rows.is_empty(), "no row has a condition that the model knows");
         Ok(Self { table: table.clone(), rows })
     }
@@ -103,18 +107,17 @@ impl Records {
 
     /// The codes that `spec` trains on, all at once.
     pub fn training_codes(&self, spec: &Spec) -> Result<Rows> {
-        let is_spread =
-            spec.recipe.model != Model::Exact && (spec.recipe.scale || spec.codec.is_tabular());
-        self.codes(&spec.codec, if is_spread { Purpose::Training } else { Purpose::Measuring })
+        self.codes(&spec.codec, purpose(spec))
     }
 
-    /// Their distribution. Tabular codes are made as they are drawn: they would take many times the
-    /// table's memory, and ties that are spread anew each time cannot be memorised.
+    /// Their distribution. Codes of tables and images are made as they are drawn: they would take many
+    /// times the data's memory, and ties that are spread anew each time cannot be memorised.
     pub fn distribution(&self, spec: &Spec) -> Result<Arc<dyn Distribution>> {
-        if !spec.codec.is_tabular() {
+        if !spec.codec.is_tabular() && spec.codec.pixels().is_none() {
             return Ok(Arc::new(self.training_codes(spec)?));
         }
         Ok(Arc::new(Encoder {
+            purpose: purpose(spec),
             records: self.clone(),
             width: spec.codec.width(),
             codec: spec.codec.clone(),
@@ -122,7 +125,14 @@ impl Records {
     }
 }
 
+fn purpose(spec: &Spec) -> Purpose {
+    let is_spread =
+        spec.recipe.model != Model::Exact && (spec.recipe.scale || spec.codec.is_tabular());
+    if is_spread { Purpose::Training } else { Purpose::Measuring }
+}
+
 struct Encoder {
+    purpose: Purpose,
     records: Records,
     codec: Codec,
     width: usize,
@@ -141,7 +151,7 @@ impl Distribution for Encoder {
             table
                 .read_row(rows[rng.random_range(0..rows.len() as u64) as usize] as usize, &mut row);
             self.codec
-                .encode_row(&row, Purpose::Training, &mut rng, code)
+                .encode_row(&row, self.purpose, &mut rng, code)
                 .expect("the conditions of records are known");
         });
     }

@@ -32,7 +32,7 @@ impl Spec {
     /// Refuses what could not be trained, or sampled afterwards.
     pub(crate) fn check(&self) -> Result<()> {
         let (recipe, conditioning) = (&self.recipe, self.codec.conditioning());
-        recipe.check(self.shape())?;
+        recipe.check(self.shape(), self.codec.schema().image)?;
         if let Some(reason) = self.why_not_gaussian() {
             ensure!(
                 recipe.prediction != Prediction::Score,

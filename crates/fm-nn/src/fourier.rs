@@ -3,12 +3,12 @@ use burn::nn::Linear;
 use burn::tensor::{Device, Tensor};
 use fm_core::tensor::from_rows;
 use fm_core::{
-    AffinePath, Distribution, Key, Network, Prediction, Query, Result, StandardNormal, combine,
-    ensure,
+    AffinePath, Distribution, Key, Network, Prediction, Query, Result, StandardNormal, ensure,
 };
 use fm_kernels::{WAVE_BLOCK, Waves};
 use serde::{Deserialize, Serialize};
 
+use crate::baseline::{Baseline, posterior};
 use crate::{Shape, layers};
 
 /// Wider rows get one more output, a factor on `x_t`. With it the layers need not carry the noise of
@@ -78,9 +78,7 @@ pub struct FourierMlp {
     layers: Vec<Linear>,
     frequencies: Param<Tensor<2>>,
     #[module(skip)]
-    path: AffinePath,
-    #[module(skip)]
-    prediction: Prediction,
+    baseline: Baseline,
     #[module(skip)]
     shape: Shape,
     #[module(skip)]
@@ -112,8 +110,11 @@ impl FourierMlp {
         Ok(Self {
             layers,
             frequencies: frequencies.set_require_grad(false),
-            path,
-            prediction,
+            baseline: Baseline {
+                path,
+                prediction,
+                applies: config.blur.is_none() && !shape.has_end,
+            },
             shape,
             blur: config.blur,
         })
@@ -122,25 +123,10 @@ impl FourierMlp {
     /// The gain on `x_t` and the variance of the posterior over a standard normal data point. A mean
     /// velocity needs the detail of its end `t` at every start, so it gets no gain.
     fn posterior(&self, t: f64) -> [f64; 2] {
-        let at = self.path.at(t);
-        let variance = at.alpha * at.alpha + at.sigma * at.sigma;
-        let gain = if self.shape.has_end { 1.0 } else { at.alpha / variance };
+        let [gain, variance] = posterior(&self.baseline.path, t);
+        let gain = if self.shape.has_end { 1.0 } else { gain };
         self.blur
-            .map_or([gain, at.sigma * at.sigma / variance], |blur| [1.0, (blur * at.sigma).powi(2)])
-    }
-
-    /// For standard normal data: the target's mean as a factor on `x_t`, and its deviation.
-    fn baseline(&self, t: f64) -> [f64; 2] {
-        if self.blur.is_some() || self.shape.has_end {
-            return [0.0, 1.0];
-        }
-        let at = self.path.at(t);
-        let variance = at.alpha * at.alpha + at.sigma * at.sigma;
-        let [source, data] = self.prediction.weights(at);
-        [
-            (source * at.sigma + data * at.alpha) / variance,
-            (data * at.sigma - source * at.alpha).abs() / variance.sqrt(),
-        ]
+            .map_or([gain, variance], |blur| [1.0, (blur * self.baseline.path.at(t).sigma).powi(2)])
     }
 
     fn op(&self, x: &Tensor<2>, query: &Query) -> fm_kernels::Mlp {
@@ -149,7 +135,7 @@ impl FourierMlp {
             frequencies: self.frequencies.val(),
             focus: layers::of_time(detail, x, |t| self.posterior(t)),
         };
-        let context = self.shape.context(x, query, |t| layers::embed_time(&self.path, t));
+        let context = self.shape.context(x, query, |t| layers::embed_time(&self.baseline.path, t));
         layers::op(&self.layers, context, Some(waves))
     }
 
@@ -162,17 +148,11 @@ impl FourierMlp {
         let gate = output.clone().narrow(1, dim, 1);
         (output.narrow(1, 0, dim) + gate.clone() * x.clone(), Some(gate))
     }
-
-    /// The baseline for `x` plus the layers' `correction`. It is linear, so it serves derivatives too.
-    fn corrected(&self, x: &Tensor<2>, correction: &Tensor<2>, query: &Query) -> Tensor<2> {
-        let [mean, deviation] = query.time.weights(|t| self.baseline(t));
-        combine(&[(mean, x), (deviation, correction)])
-    }
 }
 
 impl Network for FourierMlp {
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
-        self.corrected(&x, &self.split(self.op(&x, query).forward(x.clone()), &x).0, query)
+        self.baseline.corrected(&x, &self.split(self.op(&x, query).forward(x.clone()), &x).0, query)
     }
 
     fn forward_with_vjps(
@@ -194,13 +174,13 @@ impl Network for FourierMlp {
         let products = vectors.iter().zip(products).map(|(vector, product)| {
             let product =
                 gate.iter().fold(product, |product, gate| product + gate.clone() * vector.clone());
-            self.corrected(vector, &product, query)
+            self.baseline.corrected(vector, &product, query)
         });
-        (self.corrected(&x, &correction, query), products.collect())
+        (self.baseline.corrected(&x, &correction, query), products.collect())
     }
 
     fn is_singular(&self, t: f64) -> bool {
-        self.baseline(t).iter().any(|factor| !factor.is_finite())
+        self.baseline.is_singular(t)
     }
 
     fn width(&self) -> usize {

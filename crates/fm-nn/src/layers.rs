@@ -1,4 +1,4 @@
-//! The stack of affine layers that both perceptrons share.
+//! The stack of affine layers that the networks share.
 
 use burn::module::Param;
 use burn::nn::Linear;
@@ -17,28 +17,49 @@ pub fn init(
 ) -> Result<Vec<Linear>> {
     let widths = [&[inputs], hidden, &[outputs]].concat();
     ensure!(!widths.contains(&0), "every layer needs a width of at least 1");
-    let layers = widths.windows(2).zip(0..).map(|(widths, index)| {
-        let mut rng = key.index(index).rng();
-        let bound = (widths[0] as f32).sqrt().recip();
-        let mut uniform = |shape: &[usize]| {
-            let values = (0..shape.iter().product()).map(|_| rng.random_range(-bound..bound));
-            TensorData::new(values.collect(), shape.to_vec())
-        };
-        Linear {
-            weight: Param::from_data(uniform(widths), device),
-            bias: Some(Param::from_data(uniform(&widths[1..]), device)),
-        }
-    });
-    Ok(layers.collect())
+    Ok(widths
+        .windows(2)
+        .zip(0..)
+        .map(|(widths, index)| random(widths[0], widths[1], key.index(index), device))
+        .collect())
+}
+
+/// One such layer.
+pub fn random(inputs: usize, outputs: usize, key: Key, device: &Device) -> Linear {
+    let (mut rng, bound) = (key.rng(), (inputs as f32).sqrt().recip());
+    filled(inputs, outputs, &mut || rng.random_range(-bound..bound), device)
+}
+
+/// A layer that starts by giving 0.
+pub fn zeros(inputs: usize, outputs: usize, device: &Device) -> Linear {
+    filled(inputs, outputs, &mut || 0.0, device)
+}
+
+fn filled(inputs: usize, outputs: usize, next: &mut dyn FnMut() -> f32, device: &Device) -> Linear {
+    let mut data = |shape: &[usize]| {
+        TensorData::new((0..shape.iter().product()).map(|_| next()).collect(), shape.to_vec())
+    };
+    Linear {
+        weight: Param::from_data(data(&[inputs, outputs]), device),
+        bias: Some(Param::from_data(data(&[outputs]), device)),
+    }
+}
+
+pub fn dense(layer: &Linear) -> Dense {
+    Dense {
+        weight: layer.weight.val(),
+        bias: layer.bias.as_ref().expect("every layer is built with a bias").val(),
+    }
 }
 
 /// The layers as one op.
 pub fn op(layers: &[Linear], context: Vec<Tensor<2>>, waves: Option<Waves>) -> fm_kernels::Mlp {
-    let dense = |layer: &Linear| Dense {
-        weight: layer.weight.val(),
-        bias: layer.bias.as_ref().expect("every layer is built with a bias").val(),
-    };
     fm_kernels::Mlp { layers: layers.iter().map(dense).collect(), context, waves }
+}
+
+/// One layer's output, through the fused kernel.
+pub fn affine(layer: &Linear, x: Tensor<2>) -> Tensor<2> {
+    op(std::slice::from_ref(layer), Vec::new(), None).forward(x)
 }
 
 /// `N` functions of time as a tensor beside `x`, with a single row if the time is shared.

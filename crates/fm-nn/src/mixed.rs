@@ -5,6 +5,7 @@ use fm_core::tensor::from_rows;
 use fm_core::{AffinePath, Error, Key, Mixed, MixedNetwork, Network, Query, Result};
 use fm_kernels::{Blocks, Waves};
 
+use crate::baseline::posterior;
 use crate::{FourierConfig, Shape, layers};
 
 /// The logit that a known category adds to its slot.
@@ -69,13 +70,6 @@ impl MixedMlp {
             corner: layout.corner,
         })
     }
-
-    /// The gain on `x_t` and the variance of the posterior over a standard normal number.
-    fn posterior(&self, t: f64) -> [f64; 2] {
-        let at = self.path.at(t);
-        let variance = at.alpha * at.alpha + at.sigma * at.sigma;
-        [at.alpha / variance, at.sigma * at.sigma / variance]
-    }
 }
 
 /// `[numbers, waves]`: each number gets its own ladder of the band's frequencies.
@@ -101,7 +95,7 @@ impl MixedNetwork for MixedMlp {
             blocks.blend(&known.values, vec![[1.0, (CERTAIN / corner) as f32]], None, &priors)
         });
         let gains = factors(&|t| {
-            [self.posterior(t)[0], corner * path.at(t).alpha / path.at(t).sigma.powi(2)]
+            [posterior(path, t)[0], corner * path.at(t).alpha / path.at(t).sigma.powi(2)]
         });
         let alone = blocks.blend(&x, gains, open, &offset);
 
@@ -113,11 +107,16 @@ impl MixedNetwork for MixedMlp {
         }));
         let waves = self.frequencies.as_ref().map(|frequencies| Waves {
             frequencies: frequencies.val(),
-            focus: layers::of_time(&query.time, &x, |t| [1.0, self.posterior(t)[1]]),
+            focus: layers::of_time(&query.time, &x, |t| [1.0, posterior(path, t)[1]]),
         });
         let output = layers::op(&self.layers, context, waves)
             .forward(blocks.root_softmax(alone.clone(), ROOT_GAIN));
-        blocks.blend(&output, factors(&|t| [self.posterior(t)[1].sqrt(), LOGIT_GAIN]), open, &alone)
+        blocks.blend(
+            &output,
+            factors(&|t| [posterior(path, t)[1].sqrt(), LOGIT_GAIN]),
+            open,
+            &alone,
+        )
     }
 }
 

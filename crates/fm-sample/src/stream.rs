@@ -21,7 +21,8 @@ pub fn chunks(
     device: &Device,
 ) -> impl Iterator<Item = Range<usize>> + use<> {
     let rows = if fm_kernels::is_fused(device) {
-        (CPU_CHUNK_VALUES / dim.max(1)).clamp(1, CPU_CHUNK_ROWS)
+        (CPU_CHUNK_VALUES / dim.max(network.width() / 16).max(1))
+            .clamp(fm_kernels::parallel::threads(), CPU_CHUNK_ROWS)
     } else {
         (GPU_BUFFER_VALUES / network.width().max(dim).max(64)).max(1)
     };

@@ -10,9 +10,6 @@ use crate::Objective;
 /// A check within this share of the lowest loss is as good, and its model has trained for longer.
 const TIE: f64 = 5e-4;
 
-/// The pairs in one batch of a check.
-const CHECK_BATCH: usize = 1024;
-
 /// Rows that the model never trains on, and when to stop because of them.
 ///
 /// Every check uses the same pairs and times, so its result moves only with the model. The trained
@@ -21,8 +18,10 @@ pub struct HeldOut {
     coupling: Box<dyn Coupling + Send>,
     /// Drawn at the first check.
     batches: Vec<Pairs>,
-    /// The pairs in one check, rounded up to a multiple of 1,024.
+    /// The pairs in one check, rounded up to whole batches.
     pub pairs: usize,
+    /// The pairs in one batch of a check.
+    pub batch_size: usize,
     /// The relative rise over the lowest loss that counts as worse.
     pub tolerance: f64,
     /// Rises are relative to this if the loss is lower, as it is when pairs are nearly determined.
@@ -37,7 +36,8 @@ impl HeldOut {
         Self {
             coupling: Box::new(coupling),
             batches: Vec::new(),
-            pairs: 8 * CHECK_BATCH,
+            pairs: 8192,
+            batch_size: 1024,
             tolerance: 0.003,
             least_scale: 0.0,
             patience: 6,
@@ -52,8 +52,9 @@ impl HeldOut {
         device: &Device,
     ) -> Result<f64> {
         if self.batches.is_empty() {
-            let batch = |index| self.coupling.draw(Batch { key, index, rows: CHECK_BATCH }, device);
-            self.batches = (0..self.pairs.div_ceil(CHECK_BATCH).max(1) as u64)
+            let batch =
+                |index| self.coupling.draw(Batch { key, index, rows: self.batch_size }, device);
+            self.batches = (0..self.pairs.div_ceil(self.batch_size).max(1) as u64)
                 .map(batch)
                 .collect::<Result<_>>()?;
         }
@@ -66,7 +67,7 @@ impl HeldOut {
             )?;
             sum += to_vec::<f64, 1>(loss.rows)?.iter().sum::<f64>();
         }
-        Ok(sum / (self.batches.len() * CHECK_BATCH) as f64)
+        Ok(sum / (self.batches.len() * self.batch_size) as f64)
     }
 }
 

@@ -1,6 +1,7 @@
 //! The `fm` binary, used as a user would use it.
 
 mod couplings;
+mod images;
 mod judging;
 mod main_job;
 mod runs;

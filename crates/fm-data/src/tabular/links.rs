@@ -34,27 +34,48 @@ impl Link {
             .take(MAX_COLUMNS)
             .collect();
         columns.sort_by_key(|(_, levels)| std::cmp::Reverse(levels.values().len()));
-        let pairs = columns.iter().flat_map(|&a| columns.iter().map(move |&b| [a, b])).filter(|[a, b]| a.0 != b.0);
+        let pairs = columns
+            .iter()
+            .flat_map(|&a| columns.iter().map(move |&b| [a, b]))
+            .filter(|[a, b]| a.0 != b.0);
         let found = parallel::map(parallel::threads(), pairs, |pair| {
             // Most pairs are ruled out by a few of the rows.
-            Self::between(table, pair, table.count().div_ceil(FIRST_ROWS)).and_then(|_| Self::between(table, pair, 1))
+            Self::between(table, pair, table.count().div_ceil(FIRST_ROWS))
+                .and_then(|_| Self::between(table, pair, 1))
         });
         found.into_iter().flatten().collect()
     }
 
     /// The link that every `stride`-th row shows, if any.
-    fn between(table: &Table, [(from, causes), (to, effects)]: [(usize, &Levels); 2], stride: usize) -> Option<Self> {
+    fn between(
+        table: &Table,
+        [(from, causes), (to, effects)]: [(usize, &Levels); 2],
+        stride: usize,
+    ) -> Option<Self> {
         // For each cause: its rows after the first, and its effect as long as there is only one.
-        let (mut seen, mut totals) = (vec![None::<(f64, Option<usize>)>; causes.values().len()], vec![0.0; effects.values().len()]);
+        let (mut seen, mut totals) = (
+            vec![None::<(f64, Option<usize>)>; causes.values().len()],
+            vec![0.0; effects.values().len()],
+        );
         for row in (0..table.count()).step_by(stride) {
-            let Some((cause, effect)) = causes.index(table.get(row, from)).zip(effects.index(table.get(row, to))) else { continue };
-            seen[cause] = Some(seen[cause].map_or((0.0, Some(effect)), |(repeats, only)| (repeats + 1.0, only.filter(|&only| only == effect))));
+            let Some((cause, effect)) =
+                causes.index(table.get(row, from)).zip(effects.index(table.get(row, to)))
+            else {
+                continue;
+            };
+            seen[cause] = Some(seen[cause].map_or((0.0, Some(effect)), |(repeats, only)| {
+                (repeats + 1.0, only.filter(|&only| only == effect))
+            }));
             totals[effect] += 1.0;
         }
         let (rows, all) = (totals.iter().sum::<f64>(), effects.values().collect::<Vec<_>>());
-        let evidence = |&(repeats, only): &(f64, Option<usize>)| Some(repeats * (1.0 - totals[only?] / rows));
-        let is_whole = seen.iter().flatten().map(evidence).sum::<Option<f64>>() >= Some(MIN_EVIDENCE);
-        let value = |seen: Option<(f64, Option<usize>)>| Some(all[seen.filter(|seen| is_whole || evidence(seen) >= Some(MIN_EVIDENCE))?.1?]);
+        let evidence =
+            |&(repeats, only): &(f64, Option<usize>)| Some(repeats * (1.0 - totals[only?] / rows));
+        let is_whole =
+            seen.iter().flatten().map(evidence).sum::<Option<f64>>() >= Some(MIN_EVIDENCE);
+        let value = |seen: Option<(f64, Option<usize>)>| {
+            Some(all[seen.filter(|seen| is_whole || evidence(seen) >= Some(MIN_EVIDENCE))?.1?])
+        };
         let values: Vec<Option<f64>> = seen.into_iter().map(value).collect();
         values.iter().any(Option::is_some).then_some(Self { from, to, is_whole, values })
     }

@@ -39,7 +39,7 @@ struct Parser {
     style: Style,
     calendar: Calendar,
     least_decimals: Option<usize>,
-most_decimals: Option<usize>,
+    most_decimals: Option<usize>,
     gaps: BTreeMap<String, usize>,
     /// The largest identifier, as long as all are numbers.
     largest: Option<u64>,
@@ -136,7 +136,8 @@ impl<'a> Collector<'a> {
         let mut parser = Parser {
             style: Style { kind, ..Style::default() },
             calendar: Calendar::new(order),
-            least_decimals: None, most_decimals: None,
+            least_decimals: None,
+            most_decimals: None,
             gaps: BTreeMap::new(),
             largest: Some(0),
         };
@@ -313,7 +314,7 @@ impl Parser {
         }
         self.least_decimals = self.least_decimals.into_iter().chain(number.decimals).min();
         self.most_decimals = self.most_decimals.max(number.decimals);
-Ok(number.value + 0.0)
+        Ok(number.value + 0.0)
     }
 
     fn finish(self) -> Style {
@@ -321,7 +322,10 @@ Ok(number.value + 0.0)
         Style {
             gap: commonest(self.gaps),
             // Zeros are padding if all cells have as many decimals, or if whole numbers end in `.0`.
-decimals: self.least_decimals.filter(|&least| Some(least) == self.most_decimals || least == 1).unwrap_or(0),
+            decimals: self
+                .least_decimals
+                .filter(|&least| Some(least) == self.most_decimals || least == 1)
+                .unwrap_or(0),
             calendar: self.calendar.spelling(),
             first_serial: self.largest.filter(|_| is_key).and_then(first_above),
             ..self.style

@@ -1,6 +1,7 @@
 //! Reading, scaling and writing data.
 
 mod arrays;
+mod images;
 mod scaling;
 mod tabular;
 mod text;

@@ -1,5 +1,6 @@
 //! What the fused CPU kernels share.
 
+pub mod activation;
 pub mod host;
 pub mod math;
 pub mod matmul;

@@ -2,8 +2,8 @@
 
 use std::cell::LazyCell;
 
-use super::activation::scale_by;
 use super::forward::{Layer, Plan, TILE_ROWS, Tape, Tile, with_ones};
+use crate::cpu::activation::scale_by;
 use crate::cpu::matmul::{Packed, add_product, product};
 use crate::cpu::matrix::{Matrix, View};
 use crate::cpu::{host::Host, parallel};

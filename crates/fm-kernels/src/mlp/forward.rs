@@ -5,8 +5,8 @@ use std::cell::LazyCell;
 
 use burn::tensor::Tensor;
 
-use super::activation::{silu, silu_with_slopes};
 use super::{Mlp, waves::WaveBank};
+use crate::cpu::activation::{silu, silu_with_slopes};
 use crate::cpu::matmul::{Packed, product};
 use crate::cpu::matrix::{Matrix, View, copy};
 use crate::cpu::{host::Host, parallel};
@@ -65,7 +65,10 @@ impl Plan {
         let x = next();
         let layers = mlp.layers.iter().map(|_| Layer { weight: next(), bias: next() }).collect();
         let context = mlp.context.iter().map(Tensor::dims).map(|[own_rows, cols]| {
-            assert!(own_rows == 1 || own_rows == rows, "a context has one row, or one per row");
+            assert!(
+                rows.is_multiple_of(own_rows),
+                "a context's rows repeat a whole number of times"
+            );
             (next(), cols)
         });
         let context = context.collect();
@@ -181,7 +184,9 @@ impl Plan {
             .into_iter()
             .chain(self.context.iter().map(|(values, cols)| (values, *cols)))
         {
-            let sources = values[first_row * cols % values.len()..].chunks_exact(cols).cycle();
+            let sources = values[first_row * cols % values.len()..]
+                .chunks_exact(cols)
+                .chain(values.chunks_exact(cols).cycle());
             input
                 .padded_rows_mut()
                 .zip(sources)

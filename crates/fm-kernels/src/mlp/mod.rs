@@ -1,6 +1,5 @@
 //! A whole SiLU perceptron as one op.
 
-mod activation;
 mod backward;
 mod forward;
 mod waves;
@@ -43,7 +42,7 @@ pub struct Waves {
 pub struct Mlp {
     /// The layers, from the input on; at least one.
     pub layers: Vec<Dense>,
-    /// Further inputs, each `[rows, c]`, or `[1, c]` if all rows share it.
+    /// Further inputs, each `[rows, c]`. One with fewer rows is repeated.
     pub context: Vec<Tensor<2>>,
     /// The Fourier features of `x`, if any.
     pub waves: Option<Waves>,
@@ -93,7 +92,13 @@ impl Mlp {
             parts.extend([phases.clone().sin() * envelope.clone(), phases.cos() * envelope]);
         }
         parts.push(x);
-        parts.extend(self.context.iter().map(|part| part.clone().expand([rows, part.dims()[1]])));
+        parts.extend(self.context.iter().map(|part| {
+            let [own, cols] = part.dims();
+            part.clone()
+                .reshape([1, own, cols])
+                .expand([rows / own, own, cols])
+                .reshape([rows, cols])
+        }));
         self.layers.iter().enumerate().fold(Tensor::cat(parts, 1), |input, (index, layer)| {
             let input = if index == 0 { input } else { silu(input) };
             linear(input, layer.weight.clone(), Some(layer.bias.clone()))

@@ -1,6 +1,7 @@
 //! Each fused op against its portable expression, which `f64` tensors always take.
 
 mod blocks;
+mod images;
 mod mlp;
 mod optimizer;
 mod rows;

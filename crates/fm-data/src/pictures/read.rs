@@ -1,0 +1,258 @@
+//! A folder of pictures, or one picture, as a table.
+
+use std::path::{Path, PathBuf};
+use std::{fmt, str::FromStr};
+
+use fm_core::{ImageShape, serde_as_text};
+use fm_kernels::parallel;
+use image::imageops::FilterType;
+use image::metadata::Orientation;
+use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult};
+use walkdir::WalkDir;
+
+use super::is_picture;
+use crate::error::Reason;
+use crate::storage::{Block, Column, Storage, Values};
+use crate::table::check_size;
+use crate::words::canonical;
+use crate::{Dtype, ReadOptions, Schema, Table};
+
+/// Without a size, pictures are brought down until their longer side is at most this.
+const DEFAULT_SIDE: usize = 64;
+const MIN_SIDE: usize = 8;
+
+/// The size that pictures are brought to: `64`, or width and height as in `48x64`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Size([usize; 2]);
+
+impl FromStr for Size {
+    type Err = fm_core::Error;
+
+    fn from_str(text: &str) -> fm_core::Result<Self> {
+        let (width, height) = text.split_once(['x', 'X']).unwrap_or((text, text));
+        let side =
+            |side: &str| side.trim().parse().ok().filter(|side| (MIN_SIDE..=8192).contains(side));
+        let size = side(width).zip(side(height)).map(|sides| Self(sides.into()));
+        size.ok_or_else(|| {
+            fm_core::Error::Invalid(format!(
+                "a size is a side of {MIN_SIDE} or more, such as 64, or 48x64; not '{text}'"
+            ))
+        })
+    }
+}
+
+impl fmt::Display for Size {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "{}x{}", self.0[0], self.0[1])
+    }
+}
+
+serde_as_text!(Size);
+
+/// Pictures that are read `like` a model's take its size and colours, and their transparent pixels
+/// are gaps. For training, those are white.
+pub fn read(root: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Table, Reason> {
+    let (files, strays) = list(root)?;
+    let named = |file: &PathBuf, error| {
+        format!(
+            "{} is not a readable picture ({error}); remove it or save it again",
+            file.strip_prefix(root)
+                .ok()
+                .filter(|name| *name != Path::new(""))
+                .unwrap_or(file)
+                .display()
+        )
+    };
+    let shape = match like {
+        Some(like) => like.image.ok_or("the model is not one of images")?,
+        None => {
+            let headers = parallel::map(parallel::threads(), &files, |file| {
+                header(file).map_err(|error| named(file, error))
+            });
+            shape_for(&headers.into_iter().collect::<Result<Vec<_>, _>>()?, options.size)
+        }
+    };
+    check_size(files.len(), shape.values()).map_err(|error| format!("{error}, or lower --size"))?;
+    let (mut bytes, mut is_clear) = (
+        vec![0; files.len() * shape.values()],
+        vec![false; like.map_or(0, |_| files.len() * shape.values())],
+    );
+    let mut masks = is_clear.chunks_mut(shape.values());
+    let jobs = files.iter().zip(bytes.chunks_mut(shape.values())).map(|job| (job, masks.next()));
+    let outcomes = parallel::map(parallel::threads(), jobs, |((file, out), mask)| {
+        decode(file, shape, out, mask).map_err(|error| named(file, error))
+    });
+    outcomes.into_iter().collect::<Result<(), _>>()?;
+
+    let item_shape = [shape.height, shape.width]
+        .into_iter()
+        .chain((shape.channels > 1).then_some(shape.channels))
+        .collect();
+    let mut schema =
+        Schema { item_shape, dtype: Dtype::U8, image: Some(shape), ..Schema::unnamed(0) };
+    let values = match is_clear.contains(&true) {
+        true => Values::Singles(
+            bytes
+                .into_iter()
+                .zip(is_clear)
+                .map(|(byte, is_clear)| if is_clear { f32::NAN } else { byte.into() })
+                .collect(),
+        ),
+        false => Values::Bytes(bytes),
+    };
+    let mut storage =
+        Storage { block: Block { values, width: shape.values() }, columns: Vec::new() };
+    let wants_classes = options.labels.is_none() && like.is_none_or(|like| like.has_label);
+    if let Some((words, column)) =
+        wants_classes.then(|| classes(root, &files, like.is_some())).transpose()?.flatten()
+    {
+        (schema.has_label, schema.conditions) = (true, vec![shape.values()]);
+        schema.categories.insert(shape.values(), words);
+        storage.columns.push(column);
+    }
+    let remark = (strays > 0).then(|| {
+        format!(
+            "skipped {strays} file{} that {} no PNG or JPEG",
+            if strays == 1 { "" } else { "s" },
+            if strays == 1 { "is" } else { "are" }
+        )
+    });
+    Ok(Table::stored(schema, files.len(), storage).with_remark(remark))
+}
+
+/// The pictures in order of their names, and the number of other files.
+fn list(root: &Path) -> Result<(Vec<PathBuf>, usize), Reason> {
+    let (mut files, mut strays) = (Vec::new(), 0);
+    for entry in WalkDir::new(root).follow_links(true).sort_by_file_name() {
+        let entry = entry?;
+        // Such as the `._` twins that macOS writes, and the checkpoints of notebooks.
+        let is_hidden = entry
+            .path()
+            .strip_prefix(root)?
+            .iter()
+            .any(|part| part.as_encoded_bytes().starts_with(b".") || part == "__MACOSX");
+        match entry.file_type().is_file() {
+            true if is_picture(entry.path()) && !is_hidden => files.push(entry.into_path()),
+            is_file => strays += usize::from(is_file),
+        }
+    }
+    if files.is_empty() {
+        return Err(
+            format!("there is no PNG or JPEG file among the {strays} in this folder").into()
+        );
+    }
+    Ok((files, strays))
+}
+
+/// The subfolders' names, and the index of each file's; `None` without subfolders, and with only one
+/// unless `takes_one`.
+fn classes(
+    root: &Path,
+    files: &[PathBuf],
+    takes_one: bool,
+) -> Result<Option<(Vec<String>, Column)>, Reason> {
+    let class = |file: &PathBuf| {
+        Some(canonical(&file.strip_prefix(root).ok()?.parent()?.iter().next()?.to_string_lossy()))
+    };
+    let mut words: Vec<String> = files.iter().filter_map(class).collect();
+    words.sort_unstable();
+    words.dedup();
+    if words.len() < 2 - usize::from(takes_one) {
+        return Ok(None);
+    }
+    let index = |file: &PathBuf| {
+        let index = class(file).and_then(|word| words.binary_search(&word).ok());
+        index.map(|index| index as f64).ok_or_else(|| {
+            format!(
+                "subfolders are classes, but {} is in none; move it into one, or out",
+                file.display()
+            )
+        })
+    };
+    let indices = files.iter().map(index).collect::<Result<_, _>>()?;
+    Ok(Some((words, Column::Plain(indices))))
+}
+
+fn open(file: &Path) -> ImageResult<impl ImageDecoder> {
+    ImageReader::open(file)?.with_guessed_format()?.into_decoder()
+}
+
+/// Width and height when upright, and whether there is colour.
+fn header(file: &Path) -> ImageResult<([usize; 2], bool)> {
+    use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
+    let mut decoder = open(file)?;
+    let (width, height) = decoder.dimensions();
+    let is_turned =
+        matches!(decoder.orientation()?, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH);
+    Ok((
+        if is_turned { [height, width] } else { [width, height] }.map(|side| side as usize),
+        decoder.color_type().has_color(),
+    ))
+}
+
+/// The size that was asked for, or else the pictures' own if they share one, or else a square.
+fn shape_for(headers: &[([usize; 2], bool)], asked: Option<Size>) -> ImageShape {
+    let mut shorter: Vec<usize> =
+        headers.iter().map(|([width, height], _)| *width.min(height)).collect();
+    let usual = if headers.iter().all(|header| header.0 == headers[0].0) {
+        headers[0].0
+    } else {
+        [*shorter.select_nth_unstable(headers.len() / 2).1; 2]
+    };
+    let longer = usual[0].max(usual[1]).max(DEFAULT_SIDE);
+    let [width, height] = asked.map_or(
+        usual.map(|side| ((side * DEFAULT_SIDE + longer / 2) / longer).max(MIN_SIDE)),
+        |size| size.0,
+    );
+    ImageShape {
+        height,
+        width,
+        channels: if headers.iter().any(|header| header.1) { 3 } else { 1 },
+        is_planar: false,
+    }
+}
+
+/// Writes the picture over `out`: upright, scaled to cover `shape`, and cut to its middle.
+fn decode(
+    file: &Path,
+    shape: ImageShape,
+    out: &mut [u8],
+    mut is_clear: Option<&mut [bool]>,
+) -> ImageResult<()> {
+    let mut decoder = open(file)?;
+    image::Limits::default().reserve(decoder.total_bytes())?;
+    let (orientation, mut picture) = (decoder.orientation()?, DynamicImage::from_decoder(decoder)?);
+    picture.apply_orientation(orientation);
+    if picture.has_alpha() {
+        // Before scaling, or the colours under clear pixels would bleed into the rest.
+        let mut pixels = picture.into_rgba8();
+        for image::Rgba([colours @ .., alpha]) in pixels.pixels_mut() {
+            colours.iter_mut().for_each(|colour| {
+                *colour = 255 - (u16::from(255 - *colour) * u16::from(*alpha) / 255) as u8
+            });
+        }
+        picture = pixels.into();
+    }
+    let [width, height] = [shape.width, shape.height].map(|side| side as u32);
+    // Plain averaging is several times faster, and as good until twice the size is reached.
+    if let shrink @ 2.. = (picture.width() / width).min(picture.height() / height) / 2 {
+        picture = picture.thumbnail_exact(picture.width() / shrink, picture.height() / shrink);
+    }
+    if (picture.width(), picture.height()) != (width, height) {
+        picture = picture.resize_to_fill(width, height, FilterType::Triangle);
+    }
+    let is_grey = shape.channels < 3;
+    let (pixels, step) = if is_grey {
+        (picture.into_luma_alpha8().into_raw(), 2)
+    } else {
+        (picture.into_rgba8().into_raw(), 4)
+    };
+    for (place, pixel) in pixels.chunks_exact(step).enumerate() {
+        for (channel, &value) in pixel.iter().enumerate().take(shape.channels) {
+            let index = shape.index(place / shape.width, place % shape.width, channel);
+            out[index] = value;
+            is_clear.iter_mut().for_each(|is_clear| is_clear[index] = pixel[step - 1] < 128);
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,88 @@
+use std::io::Write;
+use std::path::Path;
+
+use fm_data::{Format, ReadOptions, Table};
+use image::codecs::jpeg::JpegEncoder;
+use image::{GrayImage, ImageEncoder, Luma, Rgb, RgbImage, Rgba, RgbaImage};
+
+use crate::{load, written};
+
+fn read(folder: &Path, size: Option<&str>) -> Result<Table, String> {
+    fm_data::load(
+        folder,
+        &ReadOptions { size: size.map(|size| size.parse().unwrap()), ..ReadOptions::default() },
+    )
+    .map_err(|error| error.to_string())
+}
+
+#[test]
+fn idx_files_are_read_gzipped_or_not_and_stay_bytes() {
+    let plain: Vec<u8> =
+        [0, 0, 8, 3, 0, 0, 0, 2, 0, 0, 0, 8, 0, 0, 0, 9].into_iter().chain(0..144).collect();
+    let mut zipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
+    zipped.write_all(&plain).unwrap();
+    let (zipped, options) = (zipped.finish().unwrap(), ReadOptions::default());
+    let table = load("a-idx3-ubyte.gz", &zipped, &options).unwrap();
+    assert_eq!(load("a", &plain, &options).as_ref(), Ok(&table));
+    assert_eq!(
+        (table.schema().image.map(|image| [image.height, image.width]), table.get(1, 3)),
+        (Some([8, 9]), 75.0)
+    );
+    assert!(written(&table, Format::Npy).ends_with(&plain[16..]));
+    assert!(load("a", &plain[..100], &options).unwrap_err().contains("cut short"));
+    assert!(load("a.gz", &zipped[..zipped.len() - 6], &options).unwrap_err().contains("cut short"));
+    assert!(
+        load("a", [0, 0, 8, 2, 255, 255, 255, 255, 0, 0, 0, 9], &options)
+            .unwrap_err()
+            .contains("limit")
+    );
+}
+
+#[test]
+fn a_folder_gives_classes_one_size_and_a_count_of_strays() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = |name: &str| {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        path
+    };
+    GrayImage::from_pixel(30, 20, Luma([40])).save(path("dark/a.png")).unwrap();
+    RgbImage::from_pixel(200, 300, Rgb([250, 0, 0])).save(path("bright/more/b.JPG")).unwrap();
+    RgbaImage::from_pixel(24, 24, Rgba([0, 0, 0, 0])).save(path("bright/c.png")).unwrap();
+    ["notes.txt", "dark/._a.png"].iter().for_each(|name| std::fs::write(path(name), "x").unwrap());
+
+    let table = read(folder.path(), None).unwrap();
+    assert_eq!(
+        (table.schema().item_shape.as_slice(), table.remark()),
+        (&[24, 24, 3][..], Some("skipped 2 files that are no PNG or JPEG"))
+    );
+    let ends = |row: &[f64]| {
+        (row[0] / 10.0).round().to_string()
+            + &table.schema().cell(row.len() - 1, row[row.len() - 1])
+    };
+    assert_eq!(table.rows().map(ends).collect::<Vec<_>>(), ["26bright", "25bright", "4dark"]);
+    assert_eq!(read(folder.path(), Some("10x13")).unwrap().schema().item_shape, [13, 10, 3]);
+
+    std::fs::write(path("dark/torn.png"), &std::fs::read(path("dark/a.png")).unwrap()[..50])
+        .unwrap();
+    assert!(read(folder.path(), None).unwrap_err().contains("torn.png is not a readable picture"));
+}
+
+#[test]
+fn a_photo_is_turned_upright() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut encoder = JpegEncoder::new(std::fs::File::create(folder.path().join("a.jpg")).unwrap());
+    // A TIFF header with one entry: orientation 6, a quarter turn clockwise.
+    encoder
+        .set_exif_metadata(
+            b"MM\0*\0\0\0\x08\0\x01\x01\x12\0\x03\0\0\0\x01\0\x06\0\0\0\0\0\0".into(),
+        )
+        .unwrap();
+    encoder
+        .encode_image(&GrayImage::from_fn(32, 16, |x, _| Luma([if x < 16 { 255 } else { 0 }])))
+        .unwrap();
+    drop(encoder);
+    let table = read(folder.path(), None).unwrap();
+    assert_eq!(table.schema().item_shape, [32, 16]);
+    assert!(table.get(0, 15) > 240.0 && table.get(0, 31 * 16) < 15.0);
+}

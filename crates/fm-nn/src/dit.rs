@@ -1,0 +1,148 @@
+use burn::module::Module;
+use burn::nn::Linear;
+use burn::tensor::{Device, Tensor};
+use fm_core::{Key, Network, Query, Result, ensure};
+use fm_kernels::{Norm, add_gated, attend};
+
+use crate::patches::{EMBEDDING, Edges};
+use crate::{ImageTask, layers};
+
+/// The channels of one attention head.
+const HEAD: usize = 32;
+/// How much wider than the tokens the perceptron is.
+const WIDENING: usize = 2;
+
+/// adaLN-Zero: the query scales and shifts a branch's input, and gates its output, from 0 on.
+#[derive(Module, Debug)]
+struct Modulation {
+    film: Linear,
+    gate: Linear,
+}
+
+impl Modulation {
+    fn new(width: usize, device: &Device) -> Self {
+        Self {
+            film: layers::zeros(EMBEDDING, 2 * width, device),
+            gate: layers::zeros(EMBEDDING, width, device),
+        }
+    }
+
+    fn add(
+        &self,
+        x: Tensor<2>,
+        embedding: &Tensor<2>,
+        branch: impl FnOnce(Tensor<2>) -> Tensor<2>,
+    ) -> Tensor<2> {
+        let output =
+            branch(Norm::Layer.apply(x.clone(), layers::affine(&self.film, embedding.clone())));
+        add_gated(x, output, layers::affine(&self.gate, embedding.clone()))
+    }
+}
+
+#[derive(Module, Debug)]
+struct Block {
+    for_attention: Modulation,
+    qkv: Linear,
+    mix: Linear,
+    for_mlp: Modulation,
+    mlp: Vec<Linear>,
+}
+
+impl Block {
+    fn new(width: usize, key: Key, device: &Device) -> Result<Self> {
+        Ok(Self {
+            for_attention: Modulation::new(width, device),
+            qkv: layers::random(width, 3 * width, key.purpose("qkv"), device),
+            mix: layers::random(width, width, key.purpose("mix"), device),
+            for_mlp: Modulation::new(width, device),
+            mlp: layers::init(width, &[WIDENING * width], width, key.purpose("mlp"), device)?,
+        })
+    }
+
+    fn apply(&self, x: Tensor<2>, embedding: &Tensor<2>) -> Tensor<2> {
+        let (tokens, heads) = (x.dims()[0] / embedding.dims()[0], x.dims()[1] / HEAD);
+        let x = self.for_attention.add(x, embedding, |x| {
+            layers::affine(&self.mix, attend(layers::affine(&self.qkv, x), tokens, heads))
+        });
+        self.for_mlp.add(x, embedding, |x| layers::op(&self.mlp, Vec::new(), None).forward(x))
+    }
+}
+
+/// A diffusion transformer (Peebles and Xie, 2023), with SiLU in its perceptrons.
+#[derive(Module, Debug)]
+pub struct Dit {
+    edges: Edges,
+    blocks: Vec<Block>,
+    film: Linear,
+    head: Linear,
+    #[module(skip)]
+    width: usize,
+}
+
+impl Dit {
+    /// A network with one block for each of `widths`, which are all the same. Its weights are a
+    /// function of `seed` alone.
+    pub fn new(task: &ImageTask, widths: &[usize], seed: u64, device: &Device) -> Result<Self> {
+        Self::check(widths)?;
+        let (key, width, tokens) =
+            (Key::new(seed).purpose("weights"), widths[0], task.extent().pixels());
+        Ok(Self {
+            edges: Edges::new(task, width, key, device)?,
+            blocks: (0..widths.len() as u64)
+                .map(|index| Block::new(width, key.index(index), device))
+                .collect::<Result<_>>()?,
+            film: layers::zeros(EMBEDDING, 2 * width, device),
+            head: layers::zeros(width, task.patch_values(), device),
+            width: tokens * (3 * width).max(tokens * width / HEAD),
+        })
+    }
+
+    /// Refuses sizes that make no network.
+    pub fn check(widths: &[usize]) -> Result<()> {
+        let is_valid = widths.first().is_some_and(|&first| {
+            first > 0 && first.is_multiple_of(HEAD) && widths.iter().all(|&width| width == first)
+        });
+        ensure!(
+            is_valid,
+            "a DiT's hidden is one width for each block, all the same multiple of {HEAD}"
+        );
+        Ok(())
+    }
+
+    /// Its weights, its multiply-adds for one image, and the values that training keeps for one.
+    pub fn cost(task: &ImageTask, widths: &[usize]) -> [f64; 3] {
+        let [width, blocks, tokens, patch] =
+            [widths[0], widths.len(), task.extent().pixels(), task.patch_values()]
+                .map(|count| count as f64);
+        let ([weights, work], wide) =
+            (task.cost(widths[0]).map(|count| count as f64), WIDENING as f64);
+        let per_token =
+            blocks * width * ((4.0 + 2.0 * wide) * width + 5.0 + wide) + (width + 1.0) * patch;
+        let per_image = (EMBEDDING + 1) as f64 * width * (6.0 * blocks + 2.0);
+        [
+            weights + per_token + per_image,
+            work + per_image + tokens * (per_token + 2.0 * blocks * tokens * width),
+            16.0 * blocks * tokens * width,
+        ]
+    }
+}
+
+impl Network for Dit {
+    fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
+        self.edges.around(x, query, |x, embedding| {
+            let x = self.blocks.iter().fold(x, |x, block| block.apply(x, embedding));
+            layers::affine(
+                &self.head,
+                Norm::Layer.apply(x, layers::affine(&self.film, embedding.clone())),
+            )
+        })
+    }
+
+    fn is_singular(&self, t: f64) -> bool {
+        self.edges.is_singular(t)
+    }
+
+    fn width(&self) -> usize {
+        self.width
+    }
+}

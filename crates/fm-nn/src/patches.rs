@@ -1,0 +1,194 @@
+//! The edges that both image networks share: patches in and out, and the embedding of the query.
+
+use std::f64::consts::PI;
+
+use burn::module::Module;
+use burn::nn::Linear;
+use burn::tensor::activation::silu;
+use burn::tensor::{Device, Tensor};
+use fm_core::tensor::{from_rows_like, reshape};
+use fm_core::{AffinePath, Error, ImageShape, Key, Prediction, Query, Result, ensure};
+use fm_kernels::{Extent, Rearrangement, add_gated};
+
+use crate::baseline::Baseline;
+use crate::{Shape, layers};
+
+/// The width of the query's embedding.
+pub const EMBEDDING: usize = 64;
+/// The inputs for one time, and the cosines along each side that tell a patch its place.
+const TIME_INPUTS: usize = 8;
+const PLACE_WAVES: usize = 6;
+
+/// What an image network is for.
+#[derive(Clone, Debug)]
+pub struct ImageTask {
+    /// The state, with its conditions.
+    pub shape: Shape,
+    /// How the state is an image.
+    pub image: ImageShape,
+    /// The side of the squares that the network works on. An image is padded to a whole number.
+    pub patch: usize,
+    /// The path.
+    pub path: AffinePath,
+    /// What the network outputs.
+    pub prediction: Prediction,
+    /// Whether the source is standard normal and paired with the data at random.
+    pub is_gaussian: bool,
+}
+
+impl ImageTask {
+    /// The grid of patches.
+    pub fn extent(&self) -> Extent {
+        Extent {
+            height: self.image.height.div_ceil(self.patch),
+            width: self.image.width.div_ceil(self.patch),
+        }
+    }
+
+    /// The values in a patch.
+    pub fn patch_values(&self) -> usize {
+        self.patch * self.patch * self.image.channels
+    }
+
+    /// The weights of the edges, and their multiply-adds for one image, with a stem of this `width`.
+    pub(crate) fn cost(&self, width: usize) -> [usize; 2] {
+        let (query, stem) = (
+            (self.shape.inputs(TIME_INPUTS) - self.shape.dim + EMBEDDING + 3) * EMBEDDING,
+            (self.patch_values() + 2 * PLACE_WAVES + 1) * width,
+        );
+        [query + stem, query + stem * self.extent().pixels()]
+    }
+}
+
+/// The cells of `coarse`, each with the `side` by `side` places of `fine` that it covers.
+pub fn squares(
+    coarse: Extent,
+    fine: Extent,
+    side: usize,
+) -> impl Iterator<Item = Option<[usize; 2]>> {
+    (0..coarse.pixels() * side * side).map(move |index| {
+        let (cell, within) = (index / (side * side), index % (side * side));
+        Some([
+            cell / coarse.width * side + within / side,
+            cell % coarse.width * side + within % side,
+        ])
+        .filter(|&[y, x]| y < fine.height && x < fine.width)
+    })
+}
+
+#[derive(Module, Debug)]
+pub struct Edges {
+    embedding: Vec<Linear>,
+    stem: Linear,
+    /// A factor on `x_t`, so that the layers need not carry its noise through to cancel it.
+    skip: Linear,
+    #[module(skip)]
+    task: ImageTask,
+    #[module(skip)]
+    baseline: Baseline,
+    #[module(skip)]
+    into_patches: Rearrangement,
+}
+
+impl Edges {
+    pub fn new(task: &ImageTask, width: usize, key: Key, device: &Device) -> Result<Self> {
+        let ImageTask { shape, image, patch, .. } = *task;
+        Error::check_shape("an image", &[shape.dim], &[image.values()])?;
+        ensure!(
+            (1..=image.height.max(image.width)).contains(&patch),
+            "patch must be from 1 to the image's side, not {patch}"
+        );
+        let places =
+            squares(task.extent(), Extent { height: image.height, width: image.width }, patch);
+        let sources = places.flat_map(|place| {
+            (0..image.channels).map(move |channel| place.map(|[y, x]| image.index(y, x, channel)))
+        });
+        Ok(Self {
+            embedding: layers::init(
+                shape.inputs(TIME_INPUTS) - shape.dim,
+                &[EMBEDDING],
+                EMBEDDING,
+                key.purpose("embedding"),
+                device,
+            )?,
+            stem: layers::random(
+                task.patch_values() + 2 * PLACE_WAVES,
+                width,
+                key.purpose("stem"),
+                device,
+            ),
+            skip: layers::zeros(EMBEDDING, 1, device),
+            task: task.clone(),
+            baseline: Baseline {
+                path: task.path.clone(),
+                prediction: task.prediction,
+                applies: task.is_gaussian && !shape.has_end,
+            },
+            into_patches: Rearrangement::new(sources, shape.dim, 1),
+        })
+    }
+
+    /// The prediction for `x`. `body` maps the patches' features and each image's embedding to the
+    /// patches' values.
+    pub fn around(
+        &self,
+        x: Tensor<2>,
+        query: &Query,
+        body: impl FnOnce(Tensor<2>, &Tensor<2>) -> Tensor<2>,
+    ) -> Tensor<2> {
+        let ([images, dim], task) = (x.dims(), &self.task);
+        let of_time = |t: f64| {
+            let ([plain, late], angle) = (layers::embed_time(&task.path, t), PI * t);
+            [
+                plain,
+                late,
+                angle.sin(),
+                angle.cos(),
+                (2.0 * angle).sin(),
+                (2.0 * angle).cos(),
+                (4.0 * angle).sin(),
+                (4.0 * angle).cos(),
+            ]
+        };
+        let parts = task
+            .shape
+            .context::<TIME_INPUTS>(&x, query, of_time)
+            .into_iter()
+            .map(|part| part.clone().expand([images, part.dims()[1]]));
+        let embedding = silu(
+            layers::op(&self.embedding, Vec::new(), None).forward(Tensor::cat(parts.collect(), 1)),
+        );
+
+        let stem = layers::op(std::slice::from_ref(&self.stem), vec![self.places(&x)], None);
+        let patches =
+            body(stem.forward(self.into_patches.apply(x.clone(), task.patch_values())), &embedding);
+        // As rows of a patch's width or less, since the sum runs along them.
+        let (cols, factor) = (
+            (1..=64).rfind(|cols| dim % cols == 0).unwrap_or(1),
+            layers::affine(&self.skip, embedding),
+        );
+        let correction = self.into_patches.inverse().apply(patches, cols);
+        let correction = add_gated(
+            correction,
+            reshape(x.clone(), [images * dim / cols, cols]),
+            factor.expand([images, cols]),
+        );
+        self.baseline.corrected(&x, &reshape(correction, [images, dim]), query)
+    }
+
+    /// For each patch of an image, `cos(k pi y)` and then `cos(k pi x)` at its middle.
+    fn places(&self, like: &Tensor<2>) -> Tensor<2> {
+        let Extent { height, width } = self.task.extent();
+        let waves = |at: usize, of: usize| {
+            (1..=PLACE_WAVES)
+                .map(move |wave| (wave as f64 * PI * (at as f64 + 0.5) / of as f64).cos())
+        };
+        let values = (0..height * width)
+            .flat_map(|patch| waves(patch / width, height).chain(waves(patch % width, width)));
+        from_rows_like(values.collect(), 2 * PLACE_WAVES, like)
+    }
+
+    pub fn is_singular(&self, t: f64) -> bool {
+        self.baseline.is_singular(t)
+    }
+}
