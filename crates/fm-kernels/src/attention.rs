@@ -35,10 +35,9 @@ pub fn attend(joined: Tensor<2>, tokens: usize, heads: usize) -> Tensor<2> {
         let shares = softmax(part(0).matmul(part(1).transpose()) * scale, 3);
         return shares.matmul(part(2)).swap_dims(1, 2).reshape([rows, width]);
     };
-    let (joined, work, mut output) =
-        (inputs.values[0].clone(), 4 * tokens * tokens * width, vec![0.0; rows * width]);
+    let (joined, work) = (inputs.values[0].clone(), 4 * tokens * tokens * width);
     let values: &[f32] = &joined;
-    parallel::for_rows(&mut output, tokens * width, work, |item, out| {
+    let output = parallel::build_rows([rows / tokens, tokens * width], work, |item, out| {
         for head in (0..width).step_by(size) {
             let [query, key, value] =
                 parts(&values[item * tokens * cols..][..tokens * cols], [width, head, size]);
@@ -46,8 +45,8 @@ pub fn attend(joined: Tensor<2>, tokens: usize, heads: usize) -> Tensor<2> {
         }
     });
     inputs.finish(output, [rows, width], move |gradient| {
-        let (values, mut slopes): (&[f32], _) = (&joined, vec![0.0; rows * cols]);
-        parallel::for_rows(&mut slopes, tokens * cols, 3 * work, |item, out| {
+        let values: &[f32] = &joined;
+        let slopes = parallel::build_rows([rows / tokens, tokens * cols], 3 * work, |item, out| {
             for head in (0..width).step_by(size) {
                 let [query, key, value] =
                     parts(&values[item * tokens * cols..][..tokens * cols], [width, head, size]);

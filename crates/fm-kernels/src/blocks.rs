@@ -80,8 +80,8 @@ impl Blocks {
         };
         let gate = inputs.values.get(2).cloned();
         let apply = move |values: &[f32], offset: Option<&[f32]>| {
-            let (mut out, gate) = (vec![0.0; rows * cols], gate.as_deref());
-            parallel::for_rows(&mut out, cols, 8 * cols, |row, out| {
+            let gate = gate.as_deref();
+            parallel::build_rows([rows, cols], 8 * cols, |row, out| {
                 let (values, [first, second]) =
                     (&values[row * cols..][..cols], factors[row % factors.len()]);
                 let scale = |out: &mut [f32], values: &[f32], by: f32| {
@@ -97,8 +97,7 @@ impl Blocks {
                         .zip(&offset[row * cols % offset.len()..])
                         .for_each(|(out, offset)| *out += offset);
                 }
-            });
-            out
+            })
         };
         let output = apply(&inputs.values[0], Some(&inputs.values[1]));
         inputs.finish(output, [rows, cols], move |gradient| vec![apply(gradient, None)])
@@ -127,8 +126,8 @@ impl Blocks {
                 (log_softmax(group, 1) * if is_root { 0.5 } else { 1.0 }).exp() * scale
             });
         };
-        let (values, mut output) = (&*inputs.values[0], vec![0.0; rows * cols]);
-        parallel::for_rows(&mut output, cols, VALUE_WORK * cols, |row, out| {
+        let values = &*inputs.values[0];
+        let output = parallel::build_rows([rows, cols], VALUE_WORK * cols, |row, out| {
             self.normalize(&values[row * cols..][..cols], scale, is_root, out);
         });
         inputs.finish(output, [rows, cols], |_| Vec::new())
@@ -172,9 +171,8 @@ impl Blocks {
                 .reshape([rows]);
         };
         // Each row's slopes, followed by its loss.
-        let (output, target, mut results) =
-            (&*inputs.values[0], &*inputs.values[1], vec![0.0; rows * (cols + 1)]);
-        parallel::for_rows(&mut results, cols + 1, VALUE_WORK * cols, |row, result| {
+        let (output, target) = (&*inputs.values[0], &*inputs.values[1]);
+        let results = parallel::build_rows([rows, cols + 1], VALUE_WORK * cols, |row, result| {
             let ([output, target], (slopes, loss)) =
                 ([output, target].map(|all| &all[row * cols..][..cols]), result.split_at_mut(cols));
             self.normalize(output, 1.0, false, slopes);

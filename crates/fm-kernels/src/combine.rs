@@ -84,14 +84,14 @@ pub fn combine(terms: &[(Weight, &Tensor<2>)]) -> Tensor<2> {
     let Some(inputs) = Inputs::new(tensors.collect()).filter(|_| cols > 0) else {
         return portable(terms);
     };
-    let mut sum = vec![0.0; rows * cols];
+
     let (block_rows, values) =
         (BLOCK.div_ceil(cols), inputs.values.iter().map(|values| &**values).collect::<Vec<_>>());
     let weights: Vec<&Weight> = terms.iter().map(|(weight, _)| weight).collect();
-    parallel::map(
-        parallel::shares(4 * terms.len() * sum.len()),
-        sum.chunks_mut(block_rows * cols).enumerate(),
-        |(block, sum)| {
+    let (sum, _) = parallel::build(
+        parallel::shares(4 * terms.len() * rows * cols),
+        [rows * cols, block_rows * cols],
+        |block, sum| {
             for (weight, values) in weights.iter().zip(&values) {
                 weight.add_scaled(
                     &values[block * block_rows * cols..],

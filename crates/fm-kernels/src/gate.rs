@@ -24,9 +24,10 @@ pub fn add_gated(x: Tensor<2>, branch: Tensor<2>, gate: Tensor<2>) -> Tensor<2> 
     };
     let ([branch, gate], len) =
         ([1, 2].map(|index| inputs.values[index].clone()), rows / items * channels);
-    // `sums += gate * values`
-    let add = move |mut sums: Vec<f32>, values: &[f32], gate: &[f32]| {
-        parallel::for_rows(&mut sums, len, 8 * len, |item, sums| {
+    // `base + gate * values`
+    let add = move |base: Option<&[f32]>, values: &[f32], gate: &[f32]| {
+        parallel::build_rows([items, len], 8 * len, |item, sums| {
+            base.iter().for_each(|base| sums.copy_from_slice(&base[item * len..][..len]));
             for (sums, values) in
                 sums.chunks_exact_mut(channels).zip(values[item * len..].chunks_exact(channels))
             {
@@ -35,10 +36,9 @@ pub fn add_gated(x: Tensor<2>, branch: Tensor<2>, gate: Tensor<2>) -> Tensor<2> 
                     .zip(&gate[item * channels..])
                     .for_each(|((sum, value), gate)| *sum += gate * value);
             }
-        });
-        sums
+        })
     };
-    let output = add(inputs.values[0].to_vec(), &branch, &gate);
+    let output = add(Some(&inputs.values[0]), &branch, &gate);
     inputs.finish(output, [rows, channels], move |gradient| {
         let (branch, mut of_gate): (&[f32], _) = (&branch, vec![0.0; items * channels]);
         parallel::for_rows(&mut of_gate, channels, 8 * len, |item, sums| {
@@ -51,6 +51,6 @@ pub fn add_gated(x: Tensor<2>, branch: Tensor<2>, gate: Tensor<2>) -> Tensor<2> 
                     .for_each(|((sum, slope), value)| *sum += slope * value);
             }
         });
-        vec![gradient.to_vec(), add(vec![0.0; gradient.len()], gradient, &gate), of_gate]
+        vec![gradient.to_vec(), add(None, gradient, &gate), of_gate]
     })
 }

@@ -3,7 +3,7 @@
 use burn::tensor::Tensor;
 use burn::tensor::activation::silu;
 
-use crate::cpu::math::sum_by;
+use crate::cpu::math::{sum_by, vectorized};
 use crate::cpu::matrix::{Matrix, Scratch};
 use crate::cpu::{activation, op::Inputs, parallel};
 
@@ -41,43 +41,48 @@ impl Norm {
         else {
             return self.portable(x, film);
         };
-        let ([x, film], len, mut output) = (
-            [0, 1].map(|index| inputs.values[index].clone()),
-            rows / items * channels,
-            vec![0.0; rows * channels],
-        );
+        let ([x, film], len) =
+            ([0, 1].map(|index| inputs.values[index].clone()), rows / items * channels);
         let (values, films): (&[f32], &[f32]) = (&x, &film);
-        parallel::for_rows(&mut output, len, VALUE_WORK * len, |item, out| {
-            pulp::Arch::new().dispatch(
-                #[inline(always)]
-                || {
-                    self.standardize(&values[item * len..][..len], channels, out);
-                    let mut modulated = modulate(out, &films[item * both..][..both]);
-                    if self != Self::Layer {
-                        activation::silu(&mut modulated);
-                    }
-                    out.copy_from_slice(&modulated.values[..len]);
-                },
-            );
+        let output = parallel::build_rows([items, len], VALUE_WORK * len, |item, out| {
+            let (norm, x, film) =
+                (self, &values[item * len..][..len], &films[item * both..][..both]);
+            vectorized!(|_simd: S,
+                         norm: Norm,
+                         x: &'a [f32],
+                         film: &'a [f32],
+                         out: &'a mut [f32]| {
+                norm.standardize(x, film.len() / 2, out);
+                let mut modulated = modulate(out, film);
+                if norm != Norm::Layer {
+                    activation::silu(&mut modulated);
+                }
+                out.copy_from_slice(&modulated.values[..x.len()]);
+            });
         });
         inputs.finish(output, [rows, channels], move |gradient| {
-            let (mut slopes, mut of_film, x, film) =
-                (gradient.to_vec(), vec![0.0; film.len()], &*x, &*film);
-            let items = slopes
-                .chunks_exact_mut(len)
-                .zip(of_film.chunks_exact_mut(both))
-                .zip(x.chunks_exact(len).zip(film.chunks_exact(both)));
-            parallel::map(
+            let (x, film): (&[f32], &[f32]) = (&x, &film);
+            let (slopes, of_film) = parallel::build(
                 parallel::shares(2 * VALUE_WORK * x.len()),
-                items,
-                |((slopes, of_film), (x, film))| {
-                    pulp::Arch::new().dispatch(
-                        #[inline(always)]
-                        || self.pull_back(x, film, slopes, of_film),
-                    );
+                [x.len(), len],
+                |item, slopes| {
+                    let mut result = vec![0.0; both];
+                    let of_film = &mut result[..];
+                    let (norm, x, film) =
+                        (self, &x[item * len..][..len], &film[item * both..][..both]);
+                    slopes.copy_from_slice(&gradient[item * len..][..len]);
+                    vectorized!(|_simd: S,
+                                 norm: Norm,
+                                 x: &'a [f32],
+                                 film: &'a [f32],
+                                 slopes: &'a mut [f32],
+                                 of_film: &'a mut [f32]| {
+                        norm.pull_back(x, film, slopes, of_film);
+                    });
+                    result
                 },
             );
-            vec![slopes, of_film]
+            vec![slopes, of_film.concat()]
         })
     }
 

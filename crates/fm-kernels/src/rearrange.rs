@@ -77,8 +77,7 @@ impl Rearrangement {
 
     fn moved(&self, values: &[f32]) -> Vec<f32> {
         let (from, to) = (self.targets.len() * self.run, self.sources.len() * self.run);
-        let mut output = vec![0.0; values.len() / from * to];
-        parallel::for_rows(&mut output, to, 8 * to, |item, out| {
+        parallel::build_rows([values.len() / from, to], 8 * to, |item, out| {
             for (out, source) in out.chunks_exact_mut(self.run).zip(&*self.sources) {
                 if let Some(source) = source {
                     crate::cpu::matrix::copy(
@@ -87,7 +86,6 @@ impl Rearrangement {
                     );
                 }
             }
-        });
-        output
+        })
     }
 }

@@ -6,7 +6,7 @@ use fm_sample::Grid;
 use crate::{Model, Objective, Pairing, Preset, Recipe, Task};
 
 /// The multiply-adds that two cores do in a second of training.
-const SPEED: f64 = 6e10;
+const SPEED: f64 = 5.5e10;
 /// The time that the sizes below were tuned for, and what a preset takes when none is given.
 const TUNED_SECONDS: f64 = 300.0;
 const SECONDS: [(Preset, f64); 2] = [(Preset::Default, 240.0), (Preset::Quick, 40.0)];
@@ -52,7 +52,7 @@ impl Preset {
             (
                 Model::Unet,
                 patch,
-                [first, widened(64.0, 16).max(first), widened(96.0, 16).max(first)][..levels]
+                [first, widened(64.0, 16).max(first), widened(64.0, 16).max(first)][..levels]
                     .into(),
             )
         };
@@ -64,17 +64,18 @@ impl Preset {
             depth: 1,
             waves: 0,
             held_out: (1000.0 / rows as f64).min(0.05).max((16.0 / rows as f64).min(0.1)),
+            // The layout of an image is decided early, in deep noise.
             time_sampler: if is_usual {
-                TimeSampler::logit_normal(0.0, 1.0).expect("the deviation is positive")
+                TimeSampler::logit_normal(-0.5, 1.3).expect("the deviation is positive")
             } else {
                 TimeSampler::UNIFORM
             },
             batch_size: if seconds < 60.0 || rows < 2000 { 32 } else { 64 },
-            lr: 0.005,
+            lr: 0.01,
             ..recipe
         };
         if task.objective == Objective::Cfm {
-            (recipe.nfe, recipe.grid) = (20, Some(Grid::Uniform));
+            (recipe.nfe, recipe.grid) = (20, Some(Grid::Shifted(1.5)));
         }
         let step_work =
             3.0 * recipe.batch_size as f64 * recipe.cost(image.values().into(), Some(image))[1]

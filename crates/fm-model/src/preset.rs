@@ -11,7 +11,7 @@ use crate::{Model, Objective, Pairing, Recipe};
 pub(crate) const SINKHORN_BRIDGE: f64 = 0.3;
 
 /// What the default recipe spends on a large table: about 20 seconds on two cores.
-const RECORD_WORK: f64 = 4e11;
+const RECORD_WORK: f64 = 4.2e11;
 
 /// A named recipe. It depends on the data's size and the types of its columns.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -96,7 +96,9 @@ impl Preset {
             width * (2 * (waves + dim + width) + numbers),
         );
         // In multiply-adds: the network, Muon, the passes over the codes, and what any step costs.
-        let step_work = (weights * (batch_size + 350) + 130 * batch_size * dim) as f64 + 2.4e7;
+        let step_work = (weights * (batch_size + 350) + batch_size * (130 * dim + 800 * numbers))
+            as f64
+            + 2.4e7;
         let steps = ((60.0 + 0.42 * count).max(300.0))
             .min((RECORD_WORK / step_work).max(600.0) / quickness);
         Recipe {

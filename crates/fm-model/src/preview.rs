@@ -16,8 +16,8 @@ use crate::{Generator, Result, Sampling};
 
 /// The multiply-adds that the samples may take: a fraction of a second on a laptop.
 const WORK: f64 = 1e10;
-/// The most values of real rows on one side of a figure.
-const MAX_VALUES: usize = 2_000_000;
+/// The most values on one side of a figure.
+const MAX_VALUES: usize = 1_000_000;
 /// Nearness is that of up to so many rows, to up to so many training rows.
 const NEARNESS_ROWS: (usize, usize) = (500, 50_000);
 /// The images along each side of the contact sheet.
@@ -49,10 +49,13 @@ impl Preview {
         folder: Option<&Folder>,
     ) -> Result<Self> {
         let (spec, sampler) = (generator.spec(), Sampling::default().sampler(generator.spec())?);
-        let count = generator.affordable_rows(WORK / spec.recipe.nfe as f64).clamp(
-            if spec.is_heavy() { SHEET_SIDE * SHEET_SIDE } else { SAMPLE_RANGE.0 },
-            SAMPLE_RANGE.1,
-        );
+        let count = generator
+            .affordable_rows(WORK / spec.recipe.nfe as f64)
+            .min(MAX_VALUES / spec.codec.width())
+            .clamp(
+                if spec.is_heavy() { SHEET_SIDE * SHEET_SIDE } else { SAMPLE_RANGE.0 },
+                SAMPLE_RANGE.1,
+            );
         let (samples, _) = generator.codes(&sampler, count, 0)?;
         let (codec, mut rng) = (&spec.codec, Key::new(0).purpose("preview").rng());
         let (values, real) =

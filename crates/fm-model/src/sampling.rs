@@ -137,7 +137,16 @@ impl Sampling {
         let (solver, grid) = if is_open {
             (recipe.solver, self.grid.clone().or(recipe.grid.clone()))
         } else {
-            (self.solver, self.grid.clone())
+            // A grid without a solver belongs to the model, and serves any budget.
+            let is_models =
+                recipe.solver.is_none() && self.solver.is_none() && self.tolerance.is_none();
+            (
+                self.solver,
+                self.grid.clone().or(recipe
+                    .grid
+                    .clone()
+                    .filter(|grid| is_models && grid.fixed_steps().is_none())),
+            )
         };
         let is_ode_instead =
             has_means && (needs_ode || solver.is_some_and(|solver| solver != Solver::MeanFlow));

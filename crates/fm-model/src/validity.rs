@@ -5,6 +5,8 @@ use fm_core::{Prediction, TimeSampler, ensure};
 
 use crate::{Model, Objective, Pairing, Result, Sampling, Spec};
 
+/// With fewer rows, none is held out to show when a table is being memorised.
+const MIN_RECORDS: usize = 10;
 const MAX_EXACT_VALUES: usize = 2_000_000;
 
 impl Spec {
@@ -69,6 +71,14 @@ impl Spec {
                 "the exact model visits every row at every step, so it takes at most {MAX_EXACT_VALUES} values; use fewer rows"
             );
         }
+        ensure!(
+            !recipe.tabular
+                || recipe.held_out == 0.0
+                || recipe.model == Model::Exact
+                || self.rows >= MIN_RECORDS,
+            "a model of {} rows would hand them back; it needs at least {MIN_RECORDS}",
+            self.rows
+        );
         let most = if recipe.coupling == Pairing::Sinkhorn { MAX_POINTS / 2 } else { MAX_POINTS };
         let is_pooled = matches!(recipe.coupling, Pairing::Ot | Pairing::Sinkhorn);
         ensure!(

@@ -3,11 +3,12 @@ use burn::nn::Linear;
 use burn::tensor::{Device, Tensor};
 use fm_core::tensor::from_rows;
 use fm_core::{AffinePath, Error, Key, Mixed, MixedNetwork, Network, Query, Result};
-use fm_kernels::{Blocks, Waves};
+use fm_kernels::{Blocks, Waves, add_gated};
 
 use crate::baseline::posterior;
 use crate::{FourierConfig, Shape, layers};
 
+const MAX_UNSKIPPED: usize = 24;
 /// The logit that a known category adds to its slot.
 const CERTAIN: f64 = 40.0;
 /// The layers see this times the root of each probability, in which small ones still show.
@@ -23,6 +24,8 @@ const LOGIT_GAIN: f64 = 3.0;
 #[derive(Module, Debug)]
 pub struct MixedMlp {
     layers: Vec<Linear>,
+    /// With many numbers, a factor on each input for each time, which spares the layers carrying them all.
+    skip: Option<Linear>,
     frequencies: Option<Param<Tensor<2>>>,
     /// 0 for each number, and the logarithm of each slot's share.
     priors: Param<Tensor<2>>,
@@ -62,6 +65,7 @@ impl MixedMlp {
         };
         Ok(Self {
             layers,
+            skip: (numbers > MAX_UNSKIPPED).then(|| layers::zeros(2, shape.dim, device)),
             frequencies: (numbers > 0).then(|| fixed(along_axes(config, numbers), waves)),
             priors: fixed(std::iter::repeat_n(0.0, numbers).chain(logs).collect(), shape.dim),
             path,
@@ -109,8 +113,11 @@ impl MixedNetwork for MixedMlp {
             frequencies: frequencies.val(),
             focus: layers::of_time(&query.time, &x, |t| [1.0, posterior(path, t)[1]]),
         });
-        let output = layers::op(&self.layers, context, waves)
-            .forward(blocks.root_softmax(alone.clone(), ROOT_GAIN));
+        let (input, times) = (blocks.root_softmax(alone.clone(), ROOT_GAIN), context[0].clone());
+        let mut output = layers::op(&self.layers, context, waves).forward(input.clone());
+        if let Some(skip) = &self.skip {
+            output = add_gated(output, input, layers::affine(skip, times));
+        }
         blocks.blend(
             &output,
             factors(&|t| [posterior(path, t)[1].sqrt(), LOGIT_GAIN]),

@@ -210,8 +210,10 @@ impl<R: Read> Records<R> {
             row.extend(cells(&record, layout.delimiter));
             let filled = row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
             let fits = row.len() >= layout.width && filled <= layout.width;
-            // In a single column, only `""` can stand for an empty cell.
-            let is_blank = filled == 0
+            // Dashes alone are a ruled line. In a single column, only `""` can stand for an empty cell.
+            let is_ruled =
+                layout.width > 1 && row.iter().all(|cell| cell.iter().all(|&byte| byte == b'-'));
+            let is_blank = (filled == 0 || is_ruled)
                 && !(fits
                     && (keeps_empty_rows || layout.width == 1 && record.as_slice().is_empty()));
             if is_blank

@@ -64,7 +64,7 @@ fn is_named_key(name: &str, distinct: usize, rows: usize, is_numeric: bool) -> b
         words.iter().any(|word| is_in(word, &PERSONAL)) || last == "name"
     };
     (is_in(last, &KEY_ENDINGS) || is_number_of || is_personal)
-        && distinct > FEW
+        && (distinct > FEW || distinct == rows)
         && 20 * distinct > rows
 }
 

@@ -121,3 +121,9 @@ pub fn sum_by<T: Copy + Default + AddAssign + Sum>(a: &[T], b: &[T], f: impl Fn(
 pub fn sum_of_squares(values: &[f32]) -> f32 {
     sum_by(values, values, |a, b| a * b)
 }
+
+/// `sum += term`, over the values that both have.
+#[inline(always)]
+pub fn add(sum: &mut [f32], term: &[f32]) {
+    sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += term);
+}

@@ -59,13 +59,16 @@ pub struct Panels<'a> {
 
 impl Matrix {
     pub fn panels(&self) -> Panels<'_> {
-        Panels {
-            values: &self.values,
-            rows: self.rows,
-            cols: self.cols,
-            row_stride: self.stride,
-            panel_stride: KERNELS.panel_width(),
-        }
+        self.view().panels()
+    }
+}
+
+impl<'a> View<'a> {
+    /// For columns of a [`Matrix`], whose rows are padded to whole vectors.
+    pub fn panels(self) -> Panels<'a> {
+        let Self { values, rows, cols, row_stride, col_stride } = self;
+        assert_eq!(col_stride, 1, "a row's values are side by side");
+        Panels { values, rows, cols, row_stride, panel_stride: KERNELS.panel_width() }
     }
 }
 
@@ -111,25 +114,37 @@ impl Packed {
 
 pub fn product(left: View<'_>, right: Panels<'_>) -> Matrix {
     let mut out = Matrix::new(left.rows, right.cols);
-    multiply(&mut out, left, right, false);
+    multiply(&mut out, 0, left, right, false);
     out
 }
 
 pub fn add_product(out: &mut Matrix, left: View<'_>, right: Panels<'_>) {
-    multiply(out, left, right, true);
+    multiply(out, 0, left, right, true);
 }
 
-fn multiply(out: &mut Matrix, left: View<'_>, right: Panels<'_>, accumulate: bool) {
+/// Writes or adds the product to the columns of `out` from `start` on.
+pub fn multiply(
+    out: &mut Matrix,
+    start: usize,
+    left: View<'_>,
+    right: Panels<'_>,
+    accumulate: bool,
+) {
     let kernels = &*KERNELS;
     let (width, height) = (kernels.panel_width(), kernels.table[0].len());
     let (rows, depth, cols) = (left.rows, left.cols, right.cols.next_multiple_of(kernels.lanes));
-    assert!(rows > 0 && depth > 0 && (out.rows, out.cols, depth) == (rows, right.cols, right.rows));
+    assert!(
+        rows > 0
+            && depth > 0
+            && (out.rows, depth) == (rows, right.rows)
+            && start + right.cols <= out.cols
+    );
     assert!((rows - 1) * left.row_stride + (depth - 1) * left.col_stride < left.values.len());
-    assert!(cols <= out.stride && rows * out.stride <= out.values.len());
+    assert!(start + cols <= out.stride && rows * out.stride <= out.values.len());
     let last_column = (cols - 1) / width * right.panel_stride + (cols - 1) % width;
     assert!(last_column + (depth - 1) * right.row_stride < right.values.len());
 
-    let target = out.values.as_mut_ptr();
+    let target = out.values[start..].as_mut_ptr();
     let run = depth.div_ceil(depth.div_ceil(MAX_DEPTH));
     for k in (0..depth).step_by(run) {
         for (panel, col) in (0..cols).step_by(width).enumerate() {

@@ -156,13 +156,6 @@ impl Matrix {
         self.values.chunks_exact_mut(self.stride)
     }
 
-    /// Adds the matrix, unpadded, to `out`.
-    pub fn add_to(&self, out: &mut [f32]) {
-        for (sums, row) in out.chunks_exact_mut(self.cols).zip(self.padded_rows()) {
-            sums.iter_mut().zip(row).for_each(|(sum, value)| *sum += value);
-        }
-    }
-
     /// Writes the matrix, unpadded, over `out`.
     pub fn write_to(&self, out: &mut [f32]) {
         for (to, from) in out.chunks_exact_mut(self.cols).zip(self.padded_rows()) {

@@ -4,6 +4,7 @@
 //! the work itself, and the helpers look for more for a moment before they go back to sleep.
 
 use std::cell::Cell;
+use std::mem::MaybeUninit;
 use std::sync::{Arc, LazyLock, Mutex, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
@@ -78,6 +79,46 @@ pub fn for_rows<T: Send>(
             .zip(values.chunks_exact_mut(cols))
             .for_each(|(index, row)| work(index, row));
     });
+}
+
+/// `len` values, and the results of `work` on the index and the contents of each `chunk` of them. A
+/// chunk starts as zeros, written by the thread that then fills it, so it is in that one's cache.
+#[allow(unsafe_code)]
+pub fn build<R: Send>(
+    shares: usize,
+    [len, chunk]: [usize; 2],
+    work: impl Fn(usize, &mut [f32]) -> R + Sync,
+) -> (Vec<f32>, Vec<R>) {
+    let mut values = Vec::with_capacity(len);
+    let results = map(
+        shares,
+        values.spare_capacity_mut()[..len].chunks_mut(chunk).enumerate(),
+        |(index, chunk)| {
+            chunk.fill(MaybeUninit::new(0.0));
+            // SAFETY: the line above has written every value.
+            work(index, unsafe { chunk.assume_init_mut() })
+        },
+    );
+    // SAFETY: `map` returns only once every chunk has been written.
+    unsafe { values.set_len(len) };
+    (values, results)
+}
+
+/// `rows` new rows, each written by `work` as in [`for_rows`].
+pub fn build_rows(
+    [rows, cols]: [usize; 2],
+    row_work: usize,
+    work: impl Fn(usize, &mut [f32]) + Sync,
+) -> Vec<f32> {
+    const CACHED_VALUES: usize = 1 << 13;
+    let shares = shares(rows * row_work);
+    let block_rows = CACHED_VALUES.div_ceil(cols).min(rows.div_ceil(shares)).max(1);
+    let fill = |block: usize, values: &mut [f32]| {
+        (block * block_rows..)
+            .zip(values.chunks_exact_mut(cols))
+            .for_each(|(index, row)| work(index, row))
+    };
+    build(shares, [rows * cols, block_rows * cols], fill).0
 }
 
 /// Lets a helper run `job` when one is free. With a single thread it is dropped, so the caller must

@@ -4,6 +4,7 @@ use std::cell::LazyCell;
 
 use super::forward::{Layer, Plan, TILE_ROWS, Tape, Tile, with_ones};
 use crate::cpu::activation::scale_by;
+use crate::cpu::math::add;
 use crate::cpu::matmul::{Packed, add_product, product};
 use crate::cpu::matrix::{Matrix, View};
 use crate::cpu::{host::Host, parallel};
@@ -36,7 +37,8 @@ impl Plan {
             }
             share
         });
-        let mut gradients = vec![shares.iter().flat_map(|share| &share.x).copied().collect()];
+        let mut gradients =
+            vec![shares.iter().map(|share| &share.x[..]).collect::<Vec<_>>().concat()];
         for index in 0..if of_layers { self.layers.len() } else { 0 } {
             let parts: Vec<&Matrix> =
                 shares.iter().filter_map(|share| share.layers[index].as_ref()).collect();
@@ -114,10 +116,6 @@ impl Plan {
             }
         }
     }
-}
-
-fn add(sum: &mut [f32], term: &[f32]) {
-    sum.iter_mut().zip(term).for_each(|(sum, term)| *sum += term);
 }
 
 /// The unpadded sum of `parts`, taken in their order.

@@ -137,9 +137,7 @@ impl Plan {
         // Recorded rows are split evenly, so that gradients are summed in a fixed order. Otherwise
         // each tile goes to whichever thread is free.
         let job_rows = if record || share_rows < tile_rows { share_rows } else { tile_rows };
-        let mut output = vec![0.0; self.rows * outputs];
-        let jobs = output.chunks_mut(job_rows * outputs).enumerate();
-        let tape = parallel::map(shares, jobs, |(job, output)| {
+        parallel::build(shares, [self.rows * outputs, job_rows * outputs], |job, output| {
             let own = LazyCell::new(pack);
             let weights = shared.as_ref().unwrap_or_else(|| &own);
             let tiles = output.chunks_mut(tile_rows * outputs).enumerate();
@@ -147,8 +145,7 @@ impl Plan {
             tiles
                 .map(|(tile, output)| self.run_tile(weights, first_row(tile), output, record))
                 .collect()
-        });
-        (output, tape)
+        })
     }
 
     pub fn run_tile(

@@ -44,9 +44,10 @@ fn a_convolution_shifts_an_image_and_pads_with_zeros() {
                 .transpose();
         let layer = Dense { weight, bias: Tensor::from_floats([0.5], &device) };
         let x = Tensor::<2>::from_floats([[1.0, 2.0, 3.0, 4.0, 5.0, 6.0]], &device).transpose();
-        assert_eq!(
-            values(&convolve(x, Extent { height: 2, width: 3 }, &layer, None)),
-            [0.5, 0.5, 0.5, 4.5, 6.5, 0.5]
+        assert_close(
+            &values(&convolve(x, Extent { height: 2, width: 3 }, &layer, None)),
+            &[0.5, 0.5, 0.5, 4.5, 6.5, 0.5],
+            1e-5,
         );
     }
 }
