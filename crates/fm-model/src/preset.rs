@@ -102,7 +102,7 @@ impl Preset {
         let steps = ((60.0 + 0.42 * count).max(300.0))
             .min((RECORD_WORK / step_work).max(600.0) / quickness);
         Recipe {
-            shown: 0.3,
+            shown: if rows < 1000 { 0.5 } else { 0.3 },
             held_out: (40.0 / count).clamp(0.05, 0.1),
             hidden: vec![width; 3],
             waves,
