@@ -96,10 +96,15 @@ impl Fm {
 
     /// Microseconds per row and network evaluation for the run `timed`, noise and writing included.
     pub fn eval_us(&self, backend: &str, first_rows: usize) -> Result<f64> {
+        self.solver_us(backend, "euler", first_rows)
+    }
+
+    /// The same with a solver of one evaluation a step.
+    pub fn solver_us(&self, backend: &str, solver: &str, first_rows: usize) -> Result<f64> {
         const NFE: usize = 32;
         let sample = |rows| {
             format!(
-                "sample timed --backend {backend} -n {rows} --solver euler --nfe {NFE} --out timed.npy"
+                "sample timed --backend {backend} -n {rows} --solver {solver} --nfe {NFE} --out timed.npy"
             )
         };
         Ok(1e6 / NFE as f64

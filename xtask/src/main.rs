@@ -6,6 +6,7 @@ mod images;
 mod peers;
 mod process;
 mod python;
+mod spaces;
 mod table;
 mod tables;
 

@@ -7,7 +7,7 @@ use crate::fm::{Fm, Shape};
 use crate::process::{number, peak_megabytes};
 use crate::python::Python;
 use crate::table::{Table, figure, with_ratio};
-use crate::{Result, images};
+use crate::{Result, images, spaces};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Part {
@@ -23,6 +23,8 @@ enum Part {
     Quality,
     /// A convolution stack, the U-Net and the DiT
     Images,
+    /// The sphere and tokens, against flow_matching
+    Spaces,
     /// Five minutes on Fashion-MNIST; it runs only if named
     Fashion,
 }
@@ -30,7 +32,10 @@ enum Part {
 #[derive(clap::Args)]
 pub struct Args {
     /// What to measure
-    #[arg(value_delimiter = ',', default_value = "speed,solvers,transport,memory,quality,images")]
+    #[arg(
+        value_delimiter = ',',
+        default_value = "speed,solvers,transport,memory,quality,images,spaces"
+    )]
     parts: Vec<Part>,
     /// The sizes for `speed`, as BATCHxWIDTH
     #[arg(long, value_delimiter = ',', default_value = "2048x256,512x128,256x64,1000x200,300x50")]
@@ -61,6 +66,7 @@ pub fn run(fm: &Fm, args: &Args) -> Result<()> {
         Part::Transport => transport(fm, &python),
         Part::Images => images::speed(fm, &python, args.sides().0, args.sides().1),
         Part::Fashion => images::fashion(fm, &python, &args.fashion),
+        Part::Spaces => spaces::speed(fm, &python),
         Part::Memory => memory(fm),
         Part::Quality => quality(fm, &python),
     })

@@ -19,7 +19,7 @@ const AVERAGED_DRAWS: u32 = 20;
 pub struct Args {
     /// A folder made by `fm train`
     run: PathBuf,
-    /// Rows with the model's columns; a gap is a NaN in an array, and transparent in a picture
+    /// Rows with the model's columns; a gap is a NaN in an array, transparent in a picture, and ? or a final * in a line
     file: PathBuf,
     /// A .csv, .tsv, .txt, .npy or .png file, or a folder for images [default: CSV on standard output]
     #[arg(long, value_name = "FILE")]

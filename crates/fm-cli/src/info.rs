@@ -2,6 +2,7 @@
 
 use std::path::PathBuf;
 
+use fm_data::Vocabulary;
 use fm_model::{Result, Run, Spec, Summary};
 use serde_json::{Value, json};
 
@@ -98,6 +99,14 @@ pub fn columns_json(spec: &Spec) -> Value {
 /// The size of the data, in words.
 pub fn size(spec: &Spec) -> String {
     let dim = spec.codec.schema().dim();
+    if let Some(Vocabulary { unit, tokens }) = &spec.codec.schema().vocabulary {
+        return format!(
+            "{} lines of up to {} {unit}, {} different ones",
+            spec.rows,
+            spec.codec.dim() - 1,
+            tokens.len()
+        );
+    }
     if let Some(image) = spec.codec.schema().image {
         let classes = spec
             .codec

@@ -10,7 +10,7 @@ use crate::common::Common;
 #[derive(clap::Args)]
 #[command(next_help_heading = "The solver")]
 pub struct MethodArgs {
-    /// euler, midpoint, heun, rk4, rk4-38, ab2, abm3, meanflow, or the adaptive bosh3, dopri5 and tsit5
+    /// euler, midpoint, heun, rk4, rk4-38, ab2, abm3, meanflow, jump, or the adaptive bosh3, dopri5 and tsit5
     #[arg(long, value_name = "NAME")]
     solver: Option<Solver>,
     /// uniform, power:P, cosine, shifted:S, edm:RHO or custom:0,T,...,1

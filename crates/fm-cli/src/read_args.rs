@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use fm_data::{
-    Builtin, ColumnType, DateOrder, DecimalMark, ReadOptions, Schema, Size, Source, Table,
+    Builtin, ColumnType, DateOrder, DecimalMark, ReadOptions, Schema, Size, Source, Table, Unit,
 };
 use fm_model::{Origin, Result, Spec};
 
@@ -34,6 +34,9 @@ pub struct ReadArgs {
     /// day-first or month-first, if the file leaves it open
     #[arg(long, value_name = "ORDER")]
     dates: Option<DateOrder>,
+    /// Read the file as lines of characters or of words [default for .txt: characters]
+    #[arg(long, value_name = "UNIT")]
+    tokens: Option<Unit>,
     /// Bring picture files to this size, such as 32 or 48x64 [default: their own, up to 64]
     #[arg(long, value_name = "N")]
     size: Option<Size>,
@@ -79,6 +82,7 @@ impl ReadArgs {
             header: (self.header || self.no_header).then_some(self.header).or(earlier.header),
             decimal: self.decimal.or(earlier.decimal),
             types: earlier.types.into_iter().chain(self.types.iter().cloned()).collect(),
+            tokens: self.tokens.or(earlier.tokens),
             size: self.size.or(earlier.size),
             dates: self.dates.or(earlier.dates),
             gaps: or(&self.gaps, earlier.gaps),

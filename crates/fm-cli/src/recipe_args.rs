@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use fm_core::{NamedSchedule, Prediction, TimeSampler};
+use fm_core::{NamedSchedule, Prediction, TimeSampler, TokenSource};
+use fm_data::Geometry;
 use fm_model::{Model, Objective, Pairing, Recipe};
-use fm_train::{Optimizer, Weighting};
+use fm_train::{Optimizer, TokenLoss, Weighting};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "The recipe, and changes to it")]
@@ -27,12 +28,21 @@ pub struct RecipeArgs {
     /// adam or muon
     #[arg(long, value_name = "NAME")]
     optimizer: Option<Optimizer>,
-    /// mlp, unet or dit for images, or exact: the closed-form field, which trains nothing and reproduces the data
+    /// mlp, unet for images, dit for images or text, or exact: the closed-form field, which trains nothing and reproduces the data
     #[arg(long, value_name = "NAME")]
     model: Option<Model>,
     /// The widths of an MLP's layers, a U-Net's levels or a DiT's blocks
     #[arg(long, value_delimiter = ',', value_name = "W,W")]
     hidden: Option<Vec<usize>>,
+    /// euclidean; sphere, for latitude and longitude in degrees or unit vectors; or torus, for radians
+    #[arg(long, value_name = "NAME")]
+    geometry: Option<Geometry>,
+    /// mask or uniform: what a line of text starts as
+    #[arg(long, value_name = "NAME")]
+    token_source: Option<TokenSource>,
+    /// cross-entropy or generalized-kl
+    #[arg(long, value_name = "NAME")]
+    token_loss: Option<TokenLoss>,
     /// linear, trig, vp, linear-vp or polynomial:N
     #[arg(long, value_name = "NAME")]
     schedule: Option<NamedSchedule>,
@@ -79,6 +89,9 @@ impl RecipeArgs {
             pool: self.pool.unwrap_or(recipe.pool),
             bridge: self.bridge.unwrap_or(recipe.bridge),
             objective: self.objective.unwrap_or(recipe.objective),
+            geometry: self.geometry.unwrap_or(recipe.geometry),
+            token_source: self.token_source.unwrap_or(recipe.token_source),
+            token_loss: self.token_loss.unwrap_or(recipe.token_loss),
             seed: seed.unwrap_or(recipe.seed),
             ..recipe
         }

@@ -30,7 +30,7 @@ pub struct Args {
     /// A table with one row per sample: its conditions, or any columns if the model has none
     #[arg(long, value_name = "FILE", conflicts_with = "given")]
     given_file: Option<PathBuf>,
-    /// Sample an SDE with this much noise; 1 is the reverse diffusion
+    /// Sample an SDE with this much noise; 1 is the reverse diffusion. For text, the corrector's level
     #[arg(long, default_value_t = 0.0, value_name = "X")]
     noise: f64,
     /// Add a column with each sample's log-density

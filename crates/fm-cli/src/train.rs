@@ -17,7 +17,7 @@ use crate::recipe_args::RecipeArgs;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A .csv, .tsv, .npy or IDX file, a folder of images, or checkerboard (the default), gaussians8, moons, spirals or scurve
+    /// A .csv, .tsv, .npy or IDX file, a folder of images, a .txt file of lines, or checkerboard (the default), gaussians8, moons, spirals or scurve
     data: Option<PathBuf>,
     /// Start the flow at this data set, and not at noise
     #[arg(long, value_name = "DATA")]
@@ -128,9 +128,18 @@ pub fn finish(
         report.json["nearness"] = json!({ "samples": samples, "held_out": held_out });
         report.line("nearness", format!("{samples:.4} to the nearest training row, and {held_out:.4} for held-out rows (far less means copying)"));
     }
+    if let Some(share) = preview.new_share {
+        report.json["new_share"] = share.into();
+        report.line("new", format!("{:.0}% of the samples are no training line", 100.0 * share));
+    }
     report.json["columns"] = info::columns_json(spec);
     report.files(&preview.files);
-    report.line("next", format!("fm sample {} -n 10000 --out new.csv", args.out.display()));
+    let next = match spec.codec.pixels() {
+        Some(_) => "-n 100 --out new.png",
+        None if spec.has_tokens() => "-n 20",
+        None => "-n 10000 --out new.csv",
+    };
+    report.line("next", format!("fm sample {} {next}", args.out.display()));
     Ok(report)
 }
 

@@ -27,6 +27,11 @@ pub struct Known {
 }
 
 impl Known {
+    /// `x` with the known values in their places.
+    pub fn imposed_on(&self, x: Tensor<2>) -> Tensor<2> {
+        x * self.open.clone() + self.values.clone()
+    }
+
     /// From row-major `values` with `cols` columns, in which a NaN is open.
     pub fn from_rows(values: &[f32], cols: usize, device: &Device) -> Self {
         let mapped = |map: fn(f32) -> f32| {
@@ -69,7 +74,7 @@ impl Query {
 /// States are flat, `[rows, n]`; a network for images reshapes at its edges. Rows must not affect
 /// each other.
 pub trait Network {
-    /// The prediction for each row of `x`, in the shape of `x`.
+    /// The prediction for each row of `x`, in the shape of `x`; for [tokens](crate::MixturePath), their logits.
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2>;
 
     /// The prediction, and `v' J` for each `v` of `vectors`, where `J` is a row's Jacobian in `x`.

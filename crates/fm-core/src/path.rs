@@ -82,6 +82,15 @@ impl AffinePath {
         Ok(StandardNormal::log_density(source.clone()) - log_volume.column(&source).reshape([rows]))
     }
 
+    /// Paths that use alpha alone need it to start at 0.
+    pub(crate) fn check_starts_at_source(&self) -> Result<()> {
+        crate::ensure!(
+            self.at(0.0).alpha == 0.0,
+            "on a manifold or over tokens, a schedule's alpha must start at 0; vp's does not"
+        );
+        Ok(())
+    }
+
     /// The time at which `alpha / sigma` is `signal / noise`, or the end that comes nearest.
     pub fn time_of_ratio(&self, signal: f64, noise: f64) -> f64 {
         let is_early = |t| self.at(t).alpha * noise < self.at(t).sigma * signal;

@@ -1,6 +1,6 @@
 //! Moving between tensors of any rank, flat `[rows, n]` tensors and host memory.
 
-use burn::tensor::{Device, Element, Tensor, TensorData};
+use burn::tensor::{DType, Device, Element, Tensor, TensorData};
 
 pub use fm_kernels::reshape;
 
@@ -30,10 +30,14 @@ pub fn to_vec<E: Element, const D: usize>(tensor: Tensor<D>) -> Result<Vec<E>> {
 /// Row-major `values` as a `[rows, cols]` tensor with the device and float type of `like`.
 pub fn from_rows_like(values: Vec<f64>, cols: usize, like: &Tensor<2>) -> Tensor<2> {
     let rows = values.len() / cols;
-    Tensor::from_data(
-        TensorData::new(values, [rows, cols]),
-        (&like.device().without_autodiff(), like.dtype()),
-    )
+    // Burn's own conversion is several times slower.
+    let data = match like.dtype() {
+        DType::F32 => {
+            TensorData::new(values.iter().map(|&value| value as f32).collect(), [rows, cols])
+        }
+        _ => TensorData::new(values, [rows, cols]),
+    };
+    Tensor::from_data(data, (&like.device().without_autodiff(), like.dtype()))
 }
 
 /// Some `columns` of row-major `values` whose rows have `width` of them.
@@ -44,4 +48,17 @@ pub fn columns_of(values: &[f32], width: usize, columns: std::ops::Range<usize>)
 /// The squared distance over the values that `a` and `b` both have, summed in `f64`.
 pub fn squared_distance(a: &[f32], b: &[f32]) -> f64 {
     a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2)).sum()
+}
+
+/// One row for each of `tokens`, with `value` in the column of its number. A number past `count`
+/// gives a row of zeros.
+pub fn one_hot(tokens: &Tensor<2>, count: usize, value: f32) -> Result<Tensor<2>> {
+    let numbers = to_vec::<f32, 2>(tokens.clone())?;
+    let rows = fm_kernels::parallel::build_rows([numbers.len(), count], 4 * count, |index, row| {
+        row.get_mut(numbers[index] as usize).into_iter().for_each(|slot| *slot = value);
+    });
+    Ok(Tensor::from_data(
+        TensorData::new(rows, [numbers.len(), count]),
+        (&tokens.device().without_autodiff(), tokens.dtype()),
+    ))
 }

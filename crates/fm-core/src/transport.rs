@@ -37,6 +37,25 @@ pub fn assign(a: &[f64], b: &[f64], dim: usize) -> Result<Assignment> {
     Ok(fm_kernels::transport::assign(a, b, dim))
 }
 
+/// The same under any `cost` of two points, which must be finite and not below 0.
+pub fn assign_by(
+    a: &[f64],
+    b: &[f64],
+    dim: usize,
+    cost: impl Fn(&[f64], &[f64]) -> f64,
+) -> Result<Assignment> {
+    Error::check_shape("the second set", &[count(a, dim)?, dim], &[count(b, dim)?, dim])?;
+    let costs: Vec<f64> = a
+        .chunks_exact(dim)
+        .flat_map(|a| b.chunks_exact(dim).map(|b| cost(a, b)).collect::<Vec<_>>())
+        .collect();
+    ensure!(
+        costs.iter().all(|cost| (0.0..MAX_MAGNITUDE).contains(cost)),
+        "a cost must be finite and not below 0"
+    );
+    Ok(fm_kernels::transport::assign_costs(&costs))
+}
+
 /// The squared 2-Wasserstein distance. Sets of different sizes are repeated up to their least common
 /// multiple, which must be within [`MAX_POINTS`].
 pub fn wasserstein_squared(a: &[f64], b: &[f64], dim: usize) -> Result<f64> {

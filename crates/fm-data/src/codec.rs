@@ -1,14 +1,16 @@
 use std::ops::Range;
+use std::sync::Arc;
 
-use fm_core::{Conditioning, Error, ImageShape, Key, Mixed, Result, Rng, ensure};
-use rand::RngExt;
+use fm_core::{Conditioning, Error, Key, Manifold, Mixed, Result, Rng, Rows, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::condition::{Condition, Kind, conditioning};
-use crate::scale::Scale;
-use crate::statistics::Statistics;
-use crate::tabular::{Tabular, grid};
-use crate::{Dtype, Pixels, Purpose, Schema, Table};
+use crate::chart::Chart;
+use crate::condition::{self, Condition, Kind};
+use crate::scale::Scaled;
+use crate::scheme::Schemes;
+use crate::sequence::Tokens;
+use crate::tabular::Tabular;
+use crate::{Dtype, Geometry, Pixels, Purpose, Schema, Table};
 
 /// Maps rows between their own units, in `f64`, and the `f32` codes that a network sees.
 ///
@@ -16,113 +18,61 @@ use crate::{Dtype, Pixels, Purpose, Schema, Table};
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Codec {
     schema: Schema,
-    /// One for each column, or one for all pixels; none if the codes are tabular.
-    columns: Vec<Scale>,
     conditions: Vec<Condition>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    tabular: Option<Tabular>,
+    #[serde(flatten)]
+    scheme: Schemes,
 }
 
 impl Codec {
     /// Gives each column mean 0 and deviation 1, and leaves out the constant ones. Columns of a text
-    /// file are decoded within their range and to their decimals.
+    /// file are decoded within their range and to their decimals. Tokens stay their numbers.
     ///
     /// # Errors
     /// If every column is constant, or one spans more than `f64` can, or is not all numbers.
     pub fn standardizing(table: &Table) -> Result<Self> {
-        Self::scaled(table, true)
+        Self::new(table, || Scaled::fit(table, true).map(Schemes::Columns))
     }
 
     /// Leaves the modelled values as they are, apart from rounding decoded whole-number columns.
     pub fn unscaled(table: &Table) -> Result<Self> {
-        Self::scaled(table, false)
+        Self::new(table, || Scaled::fit(table, false).map(Schemes::Columns))
     }
 
     /// Codes for any table. Numbers and dates go through their quantiles to a normal, and categories
     /// and gaps become one-hot; see [`Codec::layout`].
     pub fn tabular(table: &Table) -> Result<Self> {
         ensure!(table.schema().image.is_none(), "images take no tabular codes");
-        let codec = Self::of_conditions(table)?;
-        Self { tabular: Some(Tabular::fit(table)?), ..codec }.checked()
+        Self::new(table, || Tabular::fit(table).map(Schemes::Tabular))
     }
 
-    fn scaled(table: &Table, scales: bool) -> Result<Self> {
-        let (schema, mut codec) = (table.schema(), Self::of_conditions(table)?);
-        table.refuse_gaps(schema.modelled(), "only tabular codes can hold a gap")?;
-        if let Some(image) = schema.image {
-            let stats = Statistics::pooled(table, image.values());
-            ensure!(stats.deviation.is_finite(), "the pixels span more than the largest number");
-            let (center, scale) = if scales { (stats.mean, stats.deviation) } else { (0.0, 1.0) };
-            codec.columns.push(Scale::new(stats, center, scale).bounded(stats, None));
-            return codec.checked();
-        }
-        for (position, stats) in
-            Statistics::of(table, &(0..schema.dim()).collect::<Vec<_>>()).into_iter().enumerate()
-        {
-            let (name, kind, is_given) = (
-                || schema.label(position),
-                schema.kind(position),
-                schema.conditions.contains(&position),
-            );
-            ensure!(
-                is_given || kind.is_numeric(),
-                "'{}' has the type {kind}, which only tabular codes can hold",
-                name()
-            );
-            ensure!(
-                (stats.high - stats.low).is_finite(),
-                "the values of {} span more than the largest number",
-                name()
-            );
-            let column = Scale::new(stats, stats.mean, stats.deviation);
-            codec.columns.push(match (is_given, scales) {
-                (true, _) => Scale::new(stats, stats.mean, 0.0),
-                (_, false) => Scale::new(stats, 0.0, 1.0),
-                _ if schema.styles.is_empty() => column,
-                _ => column.bounded(stats, grid::decimals_of(table.column(position))),
-            });
-        }
-        codec.checked()
-    }
-
-    /// A codec with just the conditions, whose schema has no word that only one row has.
-    fn of_conditions(table: &Table) -> Result<Self> {
-        let mut schema = table.schema().clone();
-        table.refuse_gaps(
-            schema.conditions.iter().copied(),
-            "a condition may have no gaps, but `fm sample --given` takes any column",
-        )?;
-        for (&position, words) in &mut schema.categories {
-            let mut counts = vec![0u32; words.len()];
-            for value in table.column(position).filter(|value| !value.is_nan()) {
-                *counts.get_mut(value as usize).ok_or_else(|| {
-                    Error::Invalid(format!("column {} has no word number {value}", position + 1))
-                })? += 1;
-            }
-            words
-                .iter_mut()
-                .zip(&counts)
-                .filter(|(_, count)| **count < 2)
-                .for_each(|(word, _)| word.clear());
-            words.truncate(counts.iter().rposition(|&count| count > 1).map_or(0, |last| last + 1));
-        }
-        let fit = |(&position, stats)| Condition::fit(table, &schema, position, stats);
-        let mut conditions: Vec<Condition> = schema
-            .conditions
-            .iter()
-            .zip(Statistics::of(table, &schema.conditions))
-            .map(fit)
-            .collect::<Result<_>>()?;
-        conditions.sort_by_key(|condition| matches!(condition.kind, Kind::Value { .. }));
-        Ok(Self { schema, columns: Vec::new(), conditions, tabular: None })
-    }
-
-    fn checked(self) -> Result<Self> {
+    /// Codes that are the points of a [`Codec::manifold`].
+    pub fn curved(table: &Table, geometry: Geometry) -> Result<Self> {
+        let schema = table.schema();
         ensure!(
-            self.dim() > 0,
+            geometry != Geometry::Euclidean
+                && schema.image.is_none()
+                && schema.vocabulary.is_none(),
+            "only columns of numbers can lie on a sphere or a torus"
+        );
+        Self::new(table, || Chart::fit(table, geometry).map(Schemes::Chart))
+    }
+
+    fn new(table: &Table, fit: impl FnOnce() -> Result<Schemes>) -> Result<Self> {
+        let schema = table.schema_without_rare_words()?;
+        let conditions = condition::fit_all(table, &schema)?;
+        let scheme = match &schema.vocabulary {
+            Some(vocabulary) => Schemes::Tokens(Tokens {
+                length: schema.item_shape[0],
+                end: vocabulary.tokens.len(),
+            }),
+            None => fit()?,
+        };
+        let codec = Self { schema, conditions, scheme };
+        ensure!(
+            codec.dim() > 0,
             "every column is constant, a condition, an identifier or free text, so there is nothing to learn"
         );
-        Ok(self)
+        Ok(codec)
     }
 
     /// The names, shape and type of decoded rows.
@@ -132,17 +82,58 @@ impl Codec {
 
     /// The layout of a code's conditions.
     pub fn conditioning(&self) -> Conditioning {
-        conditioning(&self.conditions)
+        condition::conditioning(&self.conditions)
     }
 
     /// The layout of its modelled values, if the codes are tabular.
     pub fn layout(&self) -> Option<Mixed> {
-        self.tabular.as_ref().map(Tabular::layout)
+        if let Schemes::Tabular(tabular) = &self.scheme { Some(tabular.layout()) } else { None }
     }
 
     /// Whether the codes are tabular.
     pub fn is_tabular(&self) -> bool {
-        self.tabular.is_some()
+        matches!(self.scheme, Schemes::Tabular(_))
+    }
+
+    /// Whether the codes are the columns, scaled or not.
+    pub fn is_linear(&self) -> bool {
+        matches!(self.scheme, Schemes::Columns(_))
+    }
+
+    fn chart(&self) -> Option<&Chart> {
+        if let Schemes::Chart(chart) = &self.scheme { Some(chart) } else { None }
+    }
+
+    /// The manifold that the codes lie on, if they do.
+    pub fn manifold(&self) -> Option<Arc<dyn Manifold>> {
+        self.chart().map(Chart::manifold)
+    }
+
+    /// The column and the range of each axis of a map of that manifold, if it has two dimensions.
+    pub fn map_axes(&self) -> Option<[(usize, [f64; 2]); 2]> {
+        self.chart()?.map_axes()
+    }
+
+    /// Refuses a row of `table` that lies off that manifold.
+    pub fn check_places(&self, table: &Table) -> Result<()> {
+        let Some(chart) = self.chart() else { return Ok(()) };
+        (0..table.count()).try_for_each(|row| chart.check(row, |column| table.get(row, column)))
+    }
+
+    /// How rows become pictures, if they are images.
+    pub fn pixels(&self) -> Option<Pixels> {
+        let (Schemes::Columns(scaled), Some(shape)) = (&self.scheme, self.schema.image) else {
+            return None;
+        };
+        let range = scaled.range()?;
+        Some(Pixels {
+            shape,
+            range: if self.schema.dtype == Dtype::U8 && range[1] > 1.0 {
+                [0.0, 255.0]
+            } else {
+                range
+            },
+        })
     }
 
     /// The values in one code.
@@ -152,74 +143,31 @@ impl Codec {
 
     /// The modelled values in one code.
     pub fn dim(&self) -> usize {
-        match (&self.tabular, self.schema.image) {
-            (Some(tabular), _) => tabular.dim(),
-            (_, Some(image)) if self.columns[0].scale != 0.0 => image.values(),
-            _ => self.varying().count(),
-        }
+        self.scheme.dim(&self.schema)
     }
 
     /// The name of each modelled value.
     pub fn labels(&self) -> Vec<String> {
-        let owners = self.tabular.as_ref().map_or_else(
-            || self.varying().map(|(position, _)| position).collect(),
-            Tabular::owners,
-        );
-        owners.into_iter().map(|position| self.schema.label(position)).collect()
-    }
-
-    fn scales(&self) -> impl Iterator<Item = &Scale> {
-        self.columns
-            .iter()
-            .cycle()
-            .take(self.schema.image.map_or(self.columns.len(), ImageShape::values))
-    }
-
-    /// How rows become pictures, if they are images.
-    pub fn pixels(&self) -> Option<Pixels> {
-        let range = if self.schema.dtype == Dtype::U8 {
-            self.columns.first()?.range.filter(|range| range[1] <= 1.0).or(Some([0.0, 255.0]))
-        } else {
-            self.columns.first()?.range
-        };
-        Some(Pixels { shape: self.schema.image?, range: range? })
-    }
-
-    /// The classes of the condition at `position`, if it is one of classes.
-    pub fn classes(&self, position: usize) -> Option<&[f64]> {
-        match &self.conditions.iter().find(|condition| condition.position == position)?.kind {
-            Kind::Class(levels) => Some(levels),
-            Kind::Value { .. } => None,
-        }
-    }
-
-    fn varying(&self) -> impl Iterator<Item = (usize, &Scale)> {
-        self.scales().enumerate().filter(|(_, column)| column.scale != 0.0)
+        self.scheme
+            .owners(&self.schema)
+            .into_iter()
+            .map(|position| self.schema.label(position))
+            .collect()
     }
 
     /// The value of a modelled column that has only one; NaN if it has none.
     pub fn constant(&self, position: usize) -> Option<f64> {
-        match &self.tabular {
-            Some(tabular) => tabular.constant(position),
-            None => self
-                .columns
-                .get(position)
-                .filter(|column| column.scale == 0.0 && !self.schema.conditions.contains(&position))
-                .map(|column| column.center),
-        }
+        self.scheme.constant(position).filter(|_| !self.schema.conditions.contains(&position))
     }
 
     /// A column's type, and how it is modelled, in a few words.
     pub fn describe(&self, position: usize) -> [String; 2] {
-        let (kind, cell) = (self.schema.kind(position), |value| self.schema.cell(position, value));
-        let details = match (&self.tabular, self.constant(position)) {
-            _ if self.schema.conditions.contains(&position) => "a condition".into(),
-            (Some(tabular), _) => tabular.describe(&self.schema, position),
-            (_, Some(value)) => format!("always {}", cell(value)),
-            _ => self.columns[position]
-                .range
-                .map(|[low, high]| format!("{} to {}", cell(low), cell(high)))
-                .unwrap_or_default(),
+        let (kind, is_given) =
+            (self.schema.kind(position), self.schema.conditions.contains(&position));
+        let details = if is_given {
+            "a condition".into()
+        } else {
+            self.scheme.describe(&self.schema, position)
         };
         [
             if self.constant(position).is_some() && !kind.is_placeholder() {
@@ -233,21 +181,12 @@ impl Codec {
 
     /// Names a column that has no density, if there is one.
     pub fn check_density(&self) -> Result<()> {
-        if let Some((position, _)) = self.varying().find(|(_, column)| column.has_few_levels()) {
-            let label = self.schema.label(position);
-            return Err(Error::Invalid(format!(
-                "'{label}' takes only a few whole numbers, so it has no density; train without it, with --columns"
-            )));
-        }
-        self.tabular.as_ref().map_or(Ok(()), |tabular| tabular.check_density(&self.schema))
+        self.scheme.check_density(&self.schema)
     }
 
     /// For each of `codes`, what to add to its log-density to get that of its row, over the varying columns.
     pub fn log_jacobians<'a>(&'a self, codes: &'a [f32]) -> impl Iterator<Item = f64> + 'a {
-        let scaling = -self.varying().map(|(_, column)| column.scale.ln()).sum::<f64>();
-        codes.chunks_exact(self.width()).map(move |code| {
-            self.tabular.as_ref().map_or(scaling, |tabular| tabular.log_jacobian(code))
-        })
+        codes.chunks_exact(self.width()).map(|code| self.scheme.log_jacobian(&self.schema, code))
     }
 
     /// Whether `row` has the data's value in each constant column.
@@ -258,6 +197,14 @@ impl Codec {
         row.iter().enumerate().all(is_kept)
     }
 
+    /// The classes of the condition at `position`, if it is one of classes.
+    pub fn classes(&self, position: usize) -> Option<&[f64]> {
+        match &self.conditions.iter().find(|condition| condition.position == position)?.kind {
+            Kind::Class(levels) => Some(levels),
+            Kind::Value { .. } => None,
+        }
+    }
+
     /// Whether the model knows the class of each condition in `row`.
     pub fn knows_conditions(&self, row: impl Fn(usize) -> f64) -> bool {
         self.conditions.iter().all(|condition| condition.knows(row(condition.position)))
@@ -265,9 +212,11 @@ impl Codec {
 
     /// Refuses to fix a modelled column at a value that the model knows nothing of.
     pub fn check_given(&self, position: usize, value: f64) -> Result<()> {
-        self.tabular
-            .as_ref()
-            .map_or(Ok(()), |tabular| tabular.check_given(&self.schema, position, value))
+        ensure!(
+            self.schema.vocabulary.is_none(),
+            "only the label of a line can be given; `fm fill` completes one"
+        );
+        self.scheme.check_given(&self.schema, position, value)
     }
 
     /// The code of `value` in the condition column at `position`, and its place among the conditions' codes.
@@ -300,6 +249,18 @@ impl Codec {
         Ok(codes)
     }
 
+    /// The row-major `values` as points whose distances mean something.
+    pub fn embed(&self, values: &[f64]) -> Result<Rows> {
+        let (codes, dim, mut points) =
+            (self.encode(values.chunks_exact(self.schema.dim()))?, self.dim(), Vec::new());
+        for code in codes.chunks_exact(self.width()) {
+            self.scheme.embed(&code[..dim], &mut points);
+            points.extend_from_slice(&code[dim..]);
+        }
+        let cols = points.len() / (values.len() / self.schema.dim()).max(1);
+        Rows::new(points, cols)
+    }
+
     /// Writes the code of `row` over `code`, which has [`Codec::width`] values.
     pub fn encode_row(
         &self,
@@ -323,15 +284,7 @@ impl Codec {
 
     /// The same without the conditions, over [`Codec::dim`] values.
     pub fn encode_modelled(&self, row: &[f64], purpose: Purpose, rng: &mut Rng, code: &mut [f32]) {
-        if let Some(tabular) = &self.tabular {
-            return tabular.encode(row, purpose, rng, code);
-        }
-        for (code, (position, column)) in code.iter_mut().zip(self.varying()) {
-            *code = ((row[position] - column.center) / column.scale) as f32;
-            if purpose == Purpose::Training && column.is_spread() {
-                *code += (rng.random_range(-0.5..0.5) / column.scale) as f32;
-            }
-        }
+        self.scheme.encode(&self.schema, row, purpose, rng, code);
     }
 
     /// The rows that `codes` stand for, in the data's units and type.
@@ -343,8 +296,8 @@ impl Codec {
 
     /// Replaces the NaNs of the row-major `values` by what `codes` say.
     pub fn complete(&self, codes: &[f32], values: &mut [f64]) {
-        let (dim, width, columns) = (self.dim(), self.width(), self.schema.dim());
-        fm_kernels::parallel::for_rows(values, columns, 64 * width, |index, row| {
+        let (dim, width) = (self.dim(), self.width());
+        fm_kernels::parallel::for_rows(values, self.schema.dim(), 64 * width, |index, row| {
             let (code, mut given) = codes[index * width..][..width].split_at(dim);
             for condition in &self.conditions {
                 let (own, value) = (
@@ -353,19 +306,7 @@ impl Codec {
                 );
                 *value = if value.is_nan() { condition.decode(own) } else { *value };
             }
-            if let Some(tabular) = &self.tabular {
-                return tabular.decode(code, row);
-            }
-            let mut code = code.iter();
-            for (value, column) in row.iter_mut().zip(self.scales()) {
-                let code = (column.scale != 0.0).then(|| code.next()).flatten();
-                if value.is_nan() {
-                    *value = self
-                        .schema
-                        .dtype
-                        .quantize(code.map_or(column.center, |&code| column.decode(code)));
-                }
-            }
+            self.scheme.decode(&self.schema, code, row);
         });
     }
 }

@@ -32,8 +32,7 @@ pub(crate) struct Condition {
 }
 
 impl Condition {
-    /// `schema` is that of `table`, without its rare words.
-    pub fn fit(table: &Table, schema: &Schema, position: usize, stats: Statistics) -> Result<Self> {
+    fn fit(table: &Table, schema: &Schema, position: usize, stats: Statistics) -> Result<Self> {
         let (name, words) = (schema.label(position), schema.categories.get(&position));
         ensure!(
             !schema.kind(position).is_placeholder(),
@@ -127,4 +126,21 @@ pub(crate) fn conditioning(conditions: &[Condition]) -> Conditioning {
         classes: conditions.iter().map(Condition::width).sum::<usize>() - values,
         values,
     }
+}
+
+/// The conditions of `table`, classes first. `schema` is its own, without its rare words.
+pub(crate) fn fit_all(table: &Table, schema: &Schema) -> Result<Vec<Condition>> {
+    table.refuse_gaps(
+        schema.conditions.iter().copied(),
+        "a condition may have no gaps, but `fm sample --given` takes any column",
+    )?;
+    let fit = |(&position, stats)| Condition::fit(table, schema, position, stats);
+    let mut conditions: Vec<Condition> = schema
+        .conditions
+        .iter()
+        .zip(Statistics::of(table, &schema.conditions))
+        .map(fit)
+        .collect::<Result<_>>()?;
+    conditions.sort_by_key(|condition| matches!(condition.kind, Kind::Value { .. }));
+    Ok(conditions)
 }

@@ -3,6 +3,7 @@
 
 mod array;
 mod builtin;
+mod chart;
 mod codec;
 mod columns;
 mod condition;
@@ -13,6 +14,8 @@ mod npy;
 mod pictures;
 mod scale;
 mod schema;
+mod scheme;
+mod sequence;
 mod source;
 mod statistics;
 mod storage;
@@ -24,12 +27,14 @@ mod words;
 mod writer;
 
 pub use builtin::Builtin;
+pub use chart::Geometry;
 pub use codec::Codec;
 pub use condition::MAX_CLASSES;
 pub use dtype::Dtype;
 pub use error::{Error, Result};
 pub use pictures::{Pixels, Size, write_folder};
 pub use schema::Schema;
+pub use sequence::{MAX_LINE_TOKENS, MAX_VOCABULARY, Unit, Vocabulary};
 pub use source::{DateOrder, DecimalMark, ReadOptions, Source, load, load_like, load_some_of};
 pub use style::{ColumnType, Style};
 pub use table::{MAX_COLUMNS, MAX_ROWS, MAX_VALUES, Table};

@@ -1,9 +1,13 @@
-//! One column of numbers, scaled by a mean and a deviation.
+//! Columns of numbers, scaled by a mean and a deviation.
 
+use fm_core::{Error, ImageShape, Result, Rng, ensure};
+use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
+use crate::scheme::Scheme;
 use crate::statistics::Statistics;
-use crate::tabular::grid::POWERS_OF_TEN;
+use crate::tabular::grid::{POWERS_OF_TEN, decimals_of};
+use crate::{Purpose, Schema, Table};
 
 /// A network's `f32` output resolves about this many decimals of a standard deviation.
 const DIGITS: i32 = 7;
@@ -65,5 +69,140 @@ impl Scale {
             .get(self.decimals as usize)
             .map_or(value, |unit| (value * unit).round() / unit + 0.0);
         self.range.map_or(value, |[low, high]| value.clamp(low, high))
+    }
+}
+
+/// One scale for each column, or one for all pixels.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Scaled(Vec<Scale>);
+
+impl Scaled {
+    /// To mean 0 and deviation 1 if `scales`, and else not at all.
+    pub fn fit(table: &Table, scales: bool) -> Result<Self> {
+        let schema = table.schema();
+        table.refuse_gaps(schema.modelled(), "only tabular codes can hold a gap")?;
+        let scale = |stats: Statistics| {
+            if scales {
+                Scale::new(stats, stats.mean, stats.deviation)
+            } else {
+                Scale::new(stats, 0.0, 1.0)
+            }
+        };
+        if let Some(image) = schema.image {
+            let stats = Statistics::pooled(table, image.values());
+            ensure!(stats.deviation.is_finite(), "the pixels span more than the largest number");
+            return Ok(Self(vec![scale(stats).bounded(stats, None)]));
+        }
+        let column = |(position, stats): (usize, Statistics)| {
+            let (name, kind, is_given) = (
+                || schema.label(position),
+                schema.kind(position),
+                schema.conditions.contains(&position),
+            );
+            ensure!(
+                is_given || kind.is_numeric(),
+                "'{}' has the type {kind}, which only tabular codes can hold",
+                name()
+            );
+            ensure!(
+                (stats.high - stats.low).is_finite(),
+                "the values of {} span more than the largest number",
+                name()
+            );
+            Ok(match is_given {
+                true => Scale::new(stats, stats.mean, 0.0),
+                _ if schema.styles.is_empty() || !scales => scale(stats),
+                _ => scale(stats).bounded(stats, decimals_of(table.column(position))),
+            })
+        };
+        Statistics::of(table, &(0..schema.dim()).collect::<Vec<_>>())
+            .into_iter()
+            .enumerate()
+            .map(column)
+            .collect::<Result<_>>()
+            .map(Self)
+    }
+
+    /// The least and the greatest value of the first column.
+    pub fn range(&self) -> Option<[f64; 2]> {
+        self.0[0].range
+    }
+
+    fn scales(&self, schema: &Schema) -> impl Iterator<Item = &Scale> {
+        self.0.iter().cycle().take(schema.image.map_or(self.0.len(), ImageShape::values))
+    }
+
+    fn varying(&self, schema: &Schema) -> impl Iterator<Item = (usize, &Scale)> {
+        self.scales(schema).enumerate().filter(|(_, column)| column.scale != 0.0)
+    }
+}
+
+impl Scheme for Scaled {
+    fn dim(&self, schema: &Schema) -> usize {
+        schema
+            .image
+            .filter(|_| self.0[0].scale != 0.0)
+            .map_or_else(|| self.varying(schema).count(), ImageShape::values)
+    }
+
+    fn owners(&self, schema: &Schema) -> Vec<usize> {
+        self.varying(schema).map(|(position, _)| position).collect()
+    }
+
+    fn constant(&self, column: usize) -> Option<f64> {
+        self.0.get(column).filter(|column| column.scale == 0.0).map(|column| column.center)
+    }
+
+    fn encode(
+        &self,
+        schema: &Schema,
+        row: &[f64],
+        purpose: Purpose,
+        rng: &mut Rng,
+        code: &mut [f32],
+    ) {
+        for (code, (position, column)) in code.iter_mut().zip(self.varying(schema)) {
+            *code = ((row[position] - column.center) / column.scale) as f32;
+            if purpose == Purpose::Training && column.is_spread() {
+                *code += (rng.random_range(-0.5..0.5) / column.scale) as f32;
+            }
+        }
+    }
+
+    fn decode(&self, schema: &Schema, code: &[f32], row: &mut [f64]) {
+        let mut code = code.iter();
+        for (value, column) in row.iter_mut().zip(self.scales(schema)) {
+            let code = (column.scale != 0.0).then(|| code.next()).flatten();
+            if value.is_nan() {
+                *value =
+                    schema.dtype.quantize(code.map_or(column.center, |&code| column.decode(code)));
+            }
+        }
+    }
+
+    fn check_density(&self, schema: &Schema) -> Result<()> {
+        let Some((position, _)) = self.varying(schema).find(|(_, column)| column.has_few_levels())
+        else {
+            return Ok(());
+        };
+        let label = schema.label(position);
+        Err(Error::Invalid(format!(
+            "'{label}' takes only a few whole numbers, so it has no density; train without it, with --columns"
+        )))
+    }
+
+    fn log_jacobian(&self, schema: &Schema, _: &[f32]) -> f64 {
+        -self.varying(schema).map(|(_, column)| column.scale.ln()).sum::<f64>()
+    }
+
+    fn describe(&self, schema: &Schema, column: usize) -> String {
+        match (self.constant(column), self.0.get(column).and_then(|scale| scale.range)) {
+            (Some(value), _) => format!("always {}", schema.cell(column, value)),
+            (_, range) => range
+                .map(|[low, high]| {
+                    format!("{} to {}", schema.cell(column, low), schema.cell(column, high))
+                })
+                .unwrap_or_default(),
+        }
     }
 }

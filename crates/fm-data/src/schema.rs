@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::columns::{abridged, find_name};
 use crate::words::Numbering;
-use crate::{ColumnType, Dtype, Style, text};
+use crate::{ColumnType, Dtype, Style, Vocabulary, text};
 
 /// What rows look like in a file.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -29,6 +29,9 @@ pub struct Schema {
     /// How an item is an image, if it is one.
     #[serde(default)]
     pub image: Option<ImageShape>,
+    /// The tokens, if an item is a line of text.
+    #[serde(default)]
+    pub vocabulary: Option<Vocabulary>,
 }
 
 impl Schema {
@@ -43,6 +46,7 @@ impl Schema {
             categories: BTreeMap::new(),
             styles: BTreeMap::new(),
             image: None,
+            vocabulary: None,
         }
     }
 

@@ -1,5 +1,6 @@
 use std::collections::BTreeMap;
 use std::fs::File;
+use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
@@ -8,7 +9,10 @@ use serde::{Deserialize, Serialize};
 
 use crate::array::Array;
 use crate::error::Reason;
-use crate::{Builtin, ColumnType, Error, Result, Schema, Size, Table, idx, npy, pictures, text};
+use crate::{
+    Builtin, ColumnType, Error, Result, Schema, Size, Table, Unit, idx, npy, pictures, sequence,
+    text,
+};
 
 /// What stands between a number's whole part and its fraction.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -52,6 +56,8 @@ pub struct ReadOptions {
     pub dates: Option<DateOrder>,
     /// More spellings of a gap, such as `-999`.
     pub gaps: Vec<String>,
+    /// Reads the file as lines of such tokens, whatever its name.
+    pub tokens: Option<Unit>,
     /// The size that picture files are brought to; by default their own, up to 64 pixels.
     pub size: Option<Size>,
     /// How many rows of a built-in set to make; by default [`Builtin::ROWS`].
@@ -167,11 +173,33 @@ fn read(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Tab
             let names: Vec<String> = Builtin::ALL.iter().map(Builtin::to_string).collect();
             Err(format!("this is neither a file nor a built-in set ({})", names.join(", ")).into())
         }
+        Source::Text if is_lines(path, options, like)? => {
+            sequence::read(File::open(path)?, options, like)
+        }
         Source::Text => {
             let file = File::open(path)?;
             text::Document::open(file.metadata()?.len(), file, options, like)?.table()
         }
     }
+}
+
+/// A `.txt` file is lines of text, unless it looks like a table or an option says that it is one.
+fn is_lines(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> std::io::Result<bool> {
+    if like.is_some() || options.tokens.is_some() {
+        return Ok(like.is_none_or(|like| like.vocabulary.is_some()));
+    }
+    let is_table = !options.columns.is_empty()
+        || !options.conditions.is_empty()
+        || !options.types.is_empty()
+        || options.header.is_some()
+        || options.decimal.is_some();
+    if is_table || !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("txt"))
+    {
+        return Ok(false);
+    }
+    let mut head = Vec::new();
+    File::open(path)?.take(1 << 16).read_to_end(&mut head)?;
+    Ok(!sequence::looks_like_table(&head))
 }
 
 pub(crate) fn refusal(path: &Path, reason: impl ToString) -> Error {

@@ -163,6 +163,26 @@ impl Table {
         )))
     }
 
+    /// The schema without any word that only one row has.
+    pub(crate) fn schema_without_rare_words(&self) -> Result<Schema> {
+        let mut schema = self.schema.clone();
+        for (&position, words) in &mut schema.categories {
+            let mut counts = vec![0u32; words.len()];
+            for value in self.column(position).filter(|value| !value.is_nan()) {
+                *counts.get_mut(value as usize).ok_or_else(|| {
+                    Error::Invalid(format!("column {} has no word number {value}", position + 1))
+                })? += 1;
+            }
+            words
+                .iter_mut()
+                .zip(&counts)
+                .filter(|(_, count)| **count < 2)
+                .for_each(|(word, _)| word.clear());
+            words.truncate(counts.iter().rposition(|&count| count > 1).map_or(0, |last| last + 1));
+        }
+        Ok(schema)
+    }
+
     /// A hash of the values.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = Xxh3::new();

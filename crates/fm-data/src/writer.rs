@@ -1,14 +1,14 @@
 use std::io::{self, BufWriter, Write};
 use std::path::Path;
 
-use crate::{Schema, npy, text};
+use crate::{Schema, npy, sequence, text};
 
 /// A kind of file that rows can be written to.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     /// Text with commas, and a header if the data had one.
     Csv,
-    /// The same with tabs.
+    /// The same with tabs; for sequences, plain lines.
     Tsv,
     /// A NumPy array with the data's item shape and element type.
     Npy,
@@ -44,6 +44,9 @@ pub fn write_rows<E: From<io::Error>>(
 ) -> Result<(), E> {
     let mut out = BufWriter::with_capacity(1 << 16, out);
     match format.delimiter() {
+        Some(_) if schema.vocabulary.is_some() => {
+            sequence::write(&mut out, format == Format::Tsv, schema, chunks)?
+        }
         Some(delimiter) => text::write(&mut out, delimiter, schema, chunks)?,
         None => npy::write(&mut out, schema, rows, chunks)?,
     }

@@ -6,6 +6,7 @@ use fm_eval::{PathShape, nearness};
 use fm_sample::Solver;
 
 use crate::judge::{Judge, METRICS, figure};
+use crate::space::Space;
 use crate::{Generator, Given, Mismatch, Result, Sampling, Scoring, Start, spec};
 
 /// The multiply-adds that one network call may take for the costlier figures, and their least rows.
@@ -82,7 +83,9 @@ impl Generator {
         let figures = scores
             .map(|(((key, meaning), model), real)| Figure { key, model, real: Some(real), meaning })
             .collect();
-        let trajectory = self.trajectory(sampling.seed)?;
+        // Only in flat space is a path a list of points to subtract.
+        let is_flat = matches!(self.spec.space()?, Space::Flat);
+        let trajectory = if is_flat { self.trajectory(sampling.seed)? } else { Vec::new() };
         let mut evaluation = Evaluation {
             figures,
             columns: Vec::new(),
@@ -100,7 +103,9 @@ impl Generator {
         evaluation.add_features()?;
         evaluation.add_nearness()?;
         evaluation.add_likelihood()?;
-        evaluation.add_paths()?;
+        if is_flat {
+            evaluation.add_paths()?;
+        }
         Ok(evaluation)
     }
 
@@ -224,8 +229,10 @@ impl Evaluation<'_> {
             .judge
             .neighbourhoods
             .entropy()
-            .zip(self.judge.entropy_shift().ok())
-            .map(|(entropy, shift)| entropy + shift);
+            .filter(|_| self.generator.spec.codec.manifold().is_none());
+        let entropy = entropy
+            .map(|entropy| self.judge.entropy_shift().map(|shift| entropy + shift))
+            .transpose()?;
         // With conditions, the estimate would be of the joint entropy.
         let entropy = entropy.filter(|_| self.generator.memory.conditions.is_none());
         let meaning = "nats per real row, beside a rough estimate of the data's entropy";

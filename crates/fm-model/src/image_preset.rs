@@ -1,6 +1,7 @@
 //! The recipe for images, sized by the data and the time.
 
 use fm_core::{ImageShape, TimeSampler};
+use fm_data::Schema;
 use fm_sample::Grid;
 
 use crate::{Model, Objective, Pairing, Preset, Recipe, Task};
@@ -77,9 +78,12 @@ impl Preset {
         if task.objective == Objective::Cfm {
             (recipe.nfe, recipe.grid) = (20, Some(Grid::Shifted(1.5)));
         }
-        let step_work =
-            3.0 * recipe.batch_size as f64 * recipe.cost(image.values().into(), Some(image))[1]
-                + 2e8;
+        let step_work = 3.0
+            * recipe.batch_size as f64
+            * recipe
+                .cost(image.values().into(), &Schema { image: Some(image), ..Schema::unnamed(0) })
+                [1]
+            + 2e8;
         Recipe {
             steps: Some(((seconds * SPEED / step_work) as u64).clamp(200, 600 + 2 * rows as u64)),
             ..recipe

@@ -4,10 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use burn::tensor::Device;
-use fm_core::{
-    Coupling, Distribution, Independent, Matched, Matching, Rows, Semidiscrete, StandardNormal,
-    ensure,
-};
+use fm_core::{Coupling, Distribution, Independent, Matched, Matching, Rows, Semidiscrete, ensure};
 use fm_data::Table;
 use fm_train::{HeldOut, History, Trainer};
 
@@ -86,8 +83,7 @@ impl Job {
             .map(|(codec, table)| Rows::new(codec.encode(table.rows())?, dim))
             .transpose()?;
         let memory = Memory::new(&spec, &split.train, source.as_ref())?;
-        let start: Arc<dyn Distribution> =
-            source.map_or_else(|| Arc::new(StandardNormal(dim)) as _, |rows| Arc::new(rows) as _);
+        let start = source.map_or_else(|| spec.noise(), |rows| Ok(Arc::new(rows) as _))?;
         let training = coupling(&spec, spec.recipe.coupling, &start, &split.train)?;
         // Potentials for a few held-out rows would pair them quite unlike the training rows.
         let kind = if spec.recipe.coupling == Pairing::Semidiscrete {
@@ -101,13 +97,14 @@ impl Job {
             let mut rule = HeldOut::new(coupling);
             // The variance of a scaled row.
             rule.least_scale =
-                if spec.recipe.scale && !spec.recipe.tabular { dim as f64 } else { 0.0 };
+                if spec.recipe.scale && spec.codec.is_linear() { dim as f64 } else { 0.0 };
             // A table's pairs are dear, and a small table has few rows to tell of.
             if spec.recipe.tabular {
                 rule.pairs /= 2;
             }
             if spec.is_heavy() {
-                (rule.pairs, rule.batch_size, rule.least_scale) = (512, 64, 0.0);
+                (rule.pairs, rule.batch_size, rule.least_scale) =
+                    (if spec.has_tokens() { 2048 } else { 512 }, 64, 0.0);
             }
             rule
         });
@@ -167,7 +164,7 @@ impl Job {
         &mut self,
         watch: &mut dyn FnMut(Progress<'_>) -> ControlFlow<()>,
     ) -> Result<Generator> {
-        let objective = self.spec.recipe.loss(self.spec.mixed());
+        let objective = self.spec.loss()?;
         let (mut checkpoints, mut sheets) =
             (Chore::every(CHECKPOINT_INTERVAL), Chore::every(SHEET_INTERVAL));
         while let Some(trainer) = self.trainer.as_mut().filter(|trainer| !trainer.is_done()) {
@@ -249,6 +246,9 @@ fn coupling(
     let matched =
         if recipe.respect_conditions { Matched::new } else { Matched::ignoring_conditions };
     Ok(match kind {
+        Pairing::Ot if let Some(manifold) = spec.codec.manifold() => {
+            Box::new(Matched::geodesic(pairs, manifold, recipe.pool)?)
+        }
         Pairing::Ot => Box::new(matched(pairs, Matching::Optimal, recipe.pool)?),
         Pairing::Sinkhorn => {
             Box::new(matched(pairs, Matching::Sinkhorn(2.0 * recipe.bridge.powi(2)), recipe.pool)?)

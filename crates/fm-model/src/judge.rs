@@ -9,7 +9,7 @@ use crate::{Result, Spec};
 
 /// The most rows on either side of a metric, and the most values.
 const MAX_ROWS: usize = 10_000;
-const MAX_IMAGES: usize = 1000;
+const MAX_HEAVY_ROWS: usize = 1000;
 const MAX_VALUES: usize = 2_000_000;
 /// Beyond this many values, nearness is to a part of the training rows.
 const MAX_TRAINING_VALUES: usize = 16_000_000;
@@ -53,7 +53,7 @@ impl Judge {
     pub fn new(spec: &Spec, training: Option<&Table>, fresh: Option<&Table>) -> Result<Self> {
         let (codec, mut rng) = (&spec.codec, Key::new(0).purpose("judge").rng());
         let most = (MAX_VALUES / codec.width())
-            .clamp(MIN_ROWS, if spec.is_heavy() { MAX_IMAGES } else { MAX_ROWS });
+            .clamp(MIN_ROWS, if spec.is_heavy() { MAX_HEAVY_ROWS } else { MAX_ROWS });
         let split = training.map(|table| Split::new(spec, table)).transpose()?;
         let (training_rows, held_out) =
             split.map_or((None, None), |split| (Some(split.train), split.held_out));
@@ -83,21 +83,21 @@ impl Judge {
         );
         let rescaling = training
             .or(fresh)
-            .filter(|_| !spec.recipe.scale && !codec.is_tabular())
+            .filter(|_| !spec.recipe.scale && codec.is_linear())
             .map(Codec::standardizing)
             .transpose()?;
         let (real, training) = (
             others.shuffled(most, &mut rng),
-            others.shuffled(MAX_TRAINING_VALUES / codec.width(), &mut rng),
+            others.shuffled(MAX_TRAINING_VALUES / spec.point_width(), &mut rng),
         );
         let values = [reference.values(), real.values()];
         let (seen, reference) = (
-            view(rescaling.as_ref().unwrap_or(codec), &values[0])?,
+            rescaling.as_ref().unwrap_or(codec).embed(&values[0])?,
             reference.codes(codec, Purpose::Measuring)?,
         );
         Ok(Self {
             training: has_training
-                .then(|| view(rescaling.as_ref().unwrap_or(codec), &training.values()))
+                .then(|| rescaling.as_ref().unwrap_or(codec).embed(&training.values()))
                 .transpose()?,
             training_records: has_training.then_some(others),
             features: codec
@@ -120,7 +120,11 @@ impl Judge {
 
     /// `codes` as the metrics see them.
     pub fn view(&self, codes: &Rows) -> Result<Rows> {
-        view(self.rescaling.as_ref().unwrap_or(&self.codec), &self.codec.decode(codes.values()))
+        Ok(self
+            .rescaling
+            .as_ref()
+            .unwrap_or(&self.codec)
+            .embed(&self.codec.decode(codes.values()))?)
     }
 
     /// What to add to the entropy of the metrics' view to get that of the data.
@@ -151,19 +155,6 @@ impl Judge {
             self.modes.coverage(&rows)?,
         ])
     }
-}
-
-/// Row-major `values` as points for the metrics. Another category is as far as one deviation.
-pub(crate) fn view(codec: &Codec, values: &[f64]) -> Result<Rows> {
-    let mut codes = codec.encode(values.chunks_exact(codec.schema().dim()))?;
-    if let Some(layout) = codec.layout() {
-        let (slots, factor) =
-            (layout.numbers..codec.dim(), (std::f64::consts::FRAC_1_SQRT_2 / layout.corner) as f32);
-        codes
-            .chunks_exact_mut(codec.width())
-            .for_each(|code| code[slots.clone()].iter_mut().for_each(|slot| *slot *= factor));
-    }
-    Ok(Rows::new(codes, codec.width())?)
 }
 
 /// `value` to at least three significant digits.

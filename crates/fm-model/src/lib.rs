@@ -38,6 +38,8 @@ mod samples;
 mod sampling;
 mod score;
 mod sheets;
+mod space;
+mod space_preset;
 mod spec;
 mod split;
 mod study;

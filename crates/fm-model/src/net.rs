@@ -3,7 +3,8 @@
 use burn::module::Module;
 use burn::tensor::{Device, Tensor};
 use fm_core::{ExactField, MixedNetwork, Mixture, Network, Query, Rows};
-use fm_nn::{Dit, FourierMlp, MixedMlp, Mlp, UNet};
+use fm_data::Geometry;
+use fm_nn::{Dit, FourierMlp, MixedMlp, Mlp, Periodic, Shape, TokenMlp, TokenTransformer, UNet};
 use fm_train::Archive;
 use serde::Serialize;
 
@@ -18,11 +19,25 @@ pub(crate) enum Learned {
     Mixed(MixedMlp),
     UNet(UNet),
     Dit(Dit),
+    Periodic(Periodic),
+    TokenMlp(TokenMlp),
+    Transformer(TokenTransformer),
 }
 
 impl Learned {
     pub fn new(spec: &Spec, device: &Device) -> Result<Self> {
         let (shape, recipe) = (spec.shape(), &spec.recipe);
+        if let Some(task) = recipe.token_task(shape, spec.codec.schema()) {
+            return Ok(match recipe.model {
+                Model::Dit => Self::Transformer(TokenTransformer::new(
+                    &task,
+                    &recipe.hidden,
+                    recipe.seed,
+                    device,
+                )?),
+                _ => Self::TokenMlp(TokenMlp::new(&task, &recipe.hidden, recipe.seed, device)?),
+            });
+        }
         if let Some(image) = spec.codec.schema().image.filter(|_| spec.is_heavy()) {
             let task = recipe.image_task(shape, image, spec.why_not_gaussian().is_none());
             return Ok(match recipe.model {
@@ -50,14 +65,20 @@ impl Learned {
                 };
                 config.blur = config.blur.or(spec.why_not_gaussian().map(|_| usual));
                 let task = (recipe.path(), recipe.prediction);
-                Self::Fourier(FourierMlp::new(
-                    shape,
-                    &recipe.hidden,
-                    &config,
-                    task,
-                    recipe.seed,
-                    device,
-                )?)
+                let fourier = |dim| {
+                    FourierMlp::new(
+                        Shape { dim, ..shape },
+                        &recipe.hidden,
+                        &config,
+                        task,
+                        recipe.seed,
+                        device,
+                    )
+                };
+                match recipe.geometry {
+                    Geometry::Torus => Self::Periodic(Periodic::new(fourier(2 * shape.dim)?)),
+                    _ => Self::Fourier(fourier(shape.dim)?),
+                }
             }
         })
     }
@@ -69,6 +90,9 @@ impl Learned {
             Self::Mixed(network) => network,
             Self::UNet(network) => network,
             Self::Dit(network) => network,
+            Self::Periodic(network) => network,
+            Self::TokenMlp(network) => network,
+            Self::Transformer(network) => network,
         }
     }
 }

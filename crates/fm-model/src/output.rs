@@ -30,7 +30,7 @@ enum Place {
 }
 
 impl Destination {
-    /// CSV on standard output.
+    /// CSV, or plain lines of text, on standard output.
     pub const STDOUT: Self = Self(Place::Stdout);
 
     /// A `.csv`, `.tsv`, `.txt`, `.npy` or `.png` file, which must be new unless `replace` is set. A
@@ -71,7 +71,9 @@ impl Destination {
         chunks: impl Iterator<Item = Result<Vec<f64>>>,
     ) -> Result<()> {
         match &self.0 {
-            Place::Stdout => write_rows(io::stdout().lock(), Format::Csv, schema, rows, chunks),
+            Place::Stdout => {
+                write_rows(io::stdout().lock(), on_stdout(schema), schema, rows, chunks)
+            }
             Place::Rows(path, format) => {
                 write_file(path, |file| write_rows(file, *format, schema, rows, chunks))
             }
@@ -111,7 +113,9 @@ impl Destination {
         fillings: impl Iterator<Item = Result<Table>>,
     ) -> Result<()> {
         match &self.0 {
-            Place::Stdout => sheet.write(io::stdout().lock(), Format::Csv, count, fillings),
+            Place::Stdout => {
+                sheet.write(io::stdout().lock(), on_stdout(sheet.table().schema()), count, fillings)
+            }
             Place::Rows(path, format) => {
                 write_file(path, |file| sheet.write(file, *format, count, fillings))
             }
@@ -123,6 +127,10 @@ impl Destination {
             ),
         }
     }
+}
+
+fn on_stdout(schema: &Schema) -> Format {
+    if schema.vocabulary.is_some() { Format::Tsv } else { Format::Csv }
 }
 
 /// Where to write the file called `path`: through a link, not over it.

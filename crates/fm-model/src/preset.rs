@@ -1,9 +1,9 @@
 //! The named recipes.
 
-use fm_core::{NamedSchedule, Prediction, TimeSampler, named_variants};
-use fm_data::{Profile, Table};
+use fm_core::{NamedSchedule, Prediction, TimeSampler, TokenSource, named_variants};
+use fm_data::{Geometry, Profile, Table};
 use fm_sample::{Grid, Solver};
-use fm_train::{Decay, Optimizer, Weighting};
+use fm_train::{Decay, Optimizer, TokenLoss, Weighting};
 
 use crate::{Model, Objective, Pairing, Recipe};
 
@@ -32,6 +32,8 @@ named_variants!(Preset, "recipe", { Default => "default", Quick => "quick", Plai
 pub struct Task {
     /// The kind of field; by default a U-Net for images, and else an MLP.
     pub model: Option<Model>,
+    /// The space that the rows lie in.
+    pub geometry: Geometry,
     /// The time to train for, which sizes an image network.
     pub minutes: Option<f64>,
     /// How source and data rows are paired.
@@ -52,6 +54,17 @@ impl Preset {
     pub fn recipe_for(self, table: &Table, task: Task) -> Recipe {
         let (rows, usual_model) =
             (table.count(), if self == Self::Plain { Model::Mlp } else { Model::Unet });
+        if task.geometry != Geometry::Euclidean {
+            return self.for_places(rows, task, self.sized(rows, table.schema().dim(), task));
+        }
+        if let Some(vocabulary) = &table.schema().vocabulary {
+            return self.for_lines(
+                rows,
+                (table.schema().item_shape[0], vocabulary),
+                task,
+                self.sized(rows, 1, task),
+            );
+        }
         if let Some(image) = table
             .schema()
             .image
@@ -146,6 +159,9 @@ impl Preset {
         let textbook = Recipe {
             scale: false,
             tabular: false,
+            geometry: Geometry::Euclidean,
+            token_source: TokenSource::Mask,
+            token_loss: TokenLoss::CrossEntropy,
             shown: 0.0,
             held_out: 0.0,
             model: Model::Mlp,

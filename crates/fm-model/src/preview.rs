@@ -10,7 +10,6 @@ use fm_train::{BINS, History};
 
 use crate::folder::{Folder, LOSSES, PICTURE, SAMPLES};
 use crate::gallery::Gallery;
-use crate::judge::view;
 use crate::split::Split;
 use crate::{Generator, Result, Sampling};
 
@@ -38,6 +37,8 @@ pub struct Preview {
     /// The median distance to the nearest training row, of the samples and of the held-out rows if
     /// there are any. Samples that are much nearer are copies.
     pub nearness: Option<[f64; 2]>,
+    /// For lines of text, the share of the samples that are in no line of the training data.
+    pub new_share: Option<f64>,
     /// The files written.
     pub files: Vec<PathBuf>,
 }
@@ -65,12 +66,11 @@ impl Preview {
             .as_ref()
             .unwrap_or(&split.train)
             .shuffled((MAX_VALUES / codec.width()).min(SAMPLE_RANGE.1), &mut rng);
-        let [seen, reference] = [view(codec, &values)?, view(codec, &reference.values())?];
+        let [seen, reference] = [codec.embed(&values)?, codec.embed(&reference.values())?];
         let slices = Slices::new(&reference);
-        let (distance, floor) = (slices.distance(&seen)?, slices.distance(&view(codec, &real)?)?);
+        let (distance, floor) = (slices.distance(&seen)?, slices.distance(&codec.embed(&real)?)?);
         let nearness = split.held_out.as_ref().map(|_| -> Result<_> {
-            let training = view(
-                codec,
+            let training = codec.embed(
                 &split
                     .train
                     .shuffled((MAX_VALUES / codec.width()).min(NEARNESS_ROWS.1), &mut rng)
@@ -81,6 +81,8 @@ impl Preview {
                 nearness(&reference.head(NEARNESS_ROWS.0), &training)?,
             ])
         });
+        let new_share =
+            codec.schema().vocabulary.as_ref().map(|_| split.train.share_missing(&values));
         let mut files = Vec::new();
         if let Some(folder) = folder {
             let mut products = Vec::new();
@@ -108,7 +110,14 @@ impl Preview {
                 files.push(folder.file(name));
             }
         }
-        Ok(Self { samples: count, distance, floor, nearness: nearness.transpose()?, files })
+        Ok(Self {
+            samples: count,
+            distance,
+            floor,
+            nearness: nearness.transpose()?,
+            new_share,
+            files,
+        })
     }
 }
 

@@ -1,13 +1,12 @@
 use fm_core::{
-    AffinePath, ImageShape, Mixed, NamedSchedule, Prediction, Readout, Result, TimeSampler, ensure,
-    named_variants,
+    AffinePath, ImageShape, MixturePath, NamedSchedule, Prediction, Readout, Result, TimeSampler,
+    TokenSource, ensure, named_variants,
 };
-use fm_nn::{Dit, FourierConfig, ImageTask, Shape, UNet};
+use fm_data::{Geometry, Schema};
+use fm_nn::{Dit, FourierConfig, ImageTask, Shape, TokenMlp, TokenTask, TokenTransformer, UNet};
 use fm_sample::{Grid, Solver};
-use fm_train::{Cfm, Decay, MeanFlow, MixedCfm, Optimizer, TrainConfig, Weighting};
+use fm_train::{Decay, Optimizer, TokenLoss, TrainConfig, Weighting};
 use serde::{Deserialize, Serialize};
-
-use crate::net::Learned;
 
 const MAX_LAYERS: usize = 64;
 const MAX_PARAMETERS: f64 = 2e8;
@@ -21,7 +20,7 @@ pub enum Model {
     Mlp,
     /// A convolutional network for images.
     Unet,
-    /// A transformer for images.
+    /// A transformer for images or for lines of text.
     Dit,
     /// The data's closed-form marginal field, for study. It trains nothing, keeps every row, and
     /// gives those rows back.
@@ -74,6 +73,15 @@ pub struct Recipe {
     pub shown: f64,
     /// The share of rows that is held out to stop training, up to 10,000 rows; 0 for none.
     pub held_out: f64,
+    /// The space that the rows lie in.
+    #[serde(default)]
+    pub geometry: Geometry,
+    /// What a line of text starts as.
+    #[serde(default)]
+    pub token_source: TokenSource,
+    /// The loss on its tokens.
+    #[serde(default)]
+    pub token_loss: TokenLoss,
     /// The kind of field.
     pub model: Model,
     /// The widths of an MLP's hidden layers, of a U-Net's levels, or of a DiT's blocks.
@@ -144,7 +152,8 @@ pub struct Recipe {
 
 impl Recipe {
     /// Refuses settings that are out of range, or too large for a network of `shape`.
-    pub fn check(&self, shape: Shape, image: Option<ImageShape>) -> Result<()> {
+    pub fn check(&self, shape: Shape, schema: &Schema) -> Result<()> {
+        let image = schema.image;
         ensure!(self.steps.is_some() || self.minutes.is_some(), "a recipe needs steps or minutes");
         self.train_config().check()?;
         self.fourier().map_or(Ok(()), |fourier| fourier.check())?;
@@ -172,7 +181,9 @@ impl Recipe {
             "shown must be at least 0 and below 1, not {}",
             self.shown
         );
-        if matches!(self.model, Model::Unet | Model::Dit) {
+        if self.model == Model::Dit && schema.vocabulary.is_some() {
+            Dit::check(&self.hidden)?;
+        } else if matches!(self.model, Model::Unet | Model::Dit) {
             let needs = "images: a folder, an IDX file, or an array of [n, h, w], [n, h, w, c] or [n, c, h, w] with sides of 8 or more";
             ensure!(image.is_some(), "the model {} needs {needs}", self.model);
             let side = image.map_or(0, |image| image.height.max(image.width));
@@ -187,7 +198,7 @@ impl Recipe {
                 Dit::check(&self.hidden)
             }?;
         }
-        let [parameters, _, kept] = self.cost(shape, image);
+        let [parameters, _, kept] = self.cost(shape, schema);
         ensure!(
             parameters <= MAX_PARAMETERS,
             "the network would have {parameters:.1e} weights, and the limit is {MAX_PARAMETERS:e}; lower --hidden"
@@ -201,13 +212,18 @@ impl Recipe {
     }
 
     /// The network's weights, its multiply-adds for one row, and the values that training keeps for one.
-    pub fn cost(&self, shape: Shape, image: Option<ImageShape>) -> [f64; 3] {
-        match (self.model, image.map(|image| self.image_task(shape, image, true))) {
+    pub fn cost(&self, shape: Shape, schema: &Schema) -> [f64; 3] {
+        let tokens = self.token_task(shape, schema);
+        match (self.model, schema.image.map(|image| self.image_task(shape, image, true))) {
+            (Model::Dit, _) if let Some(task) = &tokens => {
+                TokenTransformer::cost(task, &self.hidden)
+            }
             (Model::Unet, Some(task)) => UNet::cost(&task, &self.hidden, self.depth),
             (Model::Dit, Some(task)) => Dit::cost(&task, &self.hidden),
             _ => {
                 let inputs = 2 * self.waves + shape.inputs(if self.waves > 0 { 2 } else { 1 });
-                let widths: Vec<f64> = [&[inputs], self.hidden.as_slice(), &[shape.dim]]
+                let [inputs, outputs] = tokens.as_ref().map_or([inputs, shape.dim], TokenMlp::ends);
+                let widths: Vec<f64> = [&[inputs], self.hidden.as_slice(), &[outputs]]
                     .concat()
                     .into_iter()
                     .map(|width| width as f64)
@@ -217,6 +233,17 @@ impl Recipe {
                 [weights, weights, widths.iter().map(|width| width + 16.0).sum()]
             }
         }
+    }
+
+    /// `None` unless the rows are lines of text, on a schedule that suits them.
+    pub(crate) fn token_task(&self, shape: Shape, schema: &Schema) -> Option<TokenTask> {
+        let path = MixturePath::new(
+            self.path(),
+            self.token_source,
+            shape.dim,
+            schema.vocabulary.as_ref()?.size(),
+        );
+        Some(TokenTask { shape, path: path.ok()? })
     }
 
     pub(crate) fn image_task(
@@ -245,24 +272,6 @@ impl Recipe {
 
     pub(crate) fn path(&self) -> AffinePath {
         AffinePath::new(self.schedule)
-    }
-
-    pub(crate) fn loss(&self, mixed: Option<Mixed>) -> Box<dyn fm_train::Objective<Learned>> {
-        let (path, times, dropout) = (self.path(), self.time_sampler, self.condition_dropout);
-        if let Some(layout) = mixed {
-            return Box::new(
-                MixedCfm::new(path, times, &layout, self.shown).condition_dropout(dropout),
-            );
-        }
-        match self.objective {
-            Objective::Cfm => Box::new(
-                Cfm::new(path, times)
-                    .predicting(self.prediction, self.loss_weight)
-                    .bridge(self.bridge)
-                    .condition_dropout(dropout),
-            ),
-            Objective::MeanFlow => Box::new(MeanFlow::new(path, times).condition_dropout(dropout)),
-        }
     }
 
     /// How the network's output becomes a velocity.

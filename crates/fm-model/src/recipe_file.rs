@@ -66,11 +66,18 @@ impl RecipeSource {
                 self.changed(Recipe { model, ..self.base.sized(1, 1, Task::default()) })?,
             ))
         };
-        let Recipe { coupling, objective, model, bridge, minutes, .. } = adjusted(Model::Mlp)?;
+        let Recipe { coupling, objective, model, bridge, minutes, geometry, .. } =
+            adjusted(Model::Mlp)?;
         // A model was chosen if it does not depend on the preset's.
         let model = (adjusted(Model::Exact)?.model == model).then_some(model);
-        let task =
-            Task { model, minutes, coupling, objective, is_special: has_source || bridge > 0.0 };
+        let task = Task {
+            model,
+            geometry,
+            minutes,
+            coupling,
+            objective,
+            is_special: has_source || bridge > 0.0,
+        };
         self.changed(self.base.recipe_for(table, task)).map(adjust)
     }
 

@@ -43,6 +43,7 @@ impl Generator {
         Recipe {
             scale: teacher.scale,
             tabular: teacher.tabular,
+            geometry: teacher.geometry,
             held_out: if teacher.model == Model::Exact { 0.0 } else { teacher.held_out },
             schedule: NamedSchedule::Linear,
             prediction: Prediction::Velocity,

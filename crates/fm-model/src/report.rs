@@ -3,16 +3,18 @@
 use std::io::Write;
 use std::path::Path;
 
-use fm_data::Pixels;
+use fm_data::{Pixels, Table};
 use fm_eval::Page;
-use fm_eval::plot::{self, Lines, Series};
-use fm_sample::Solver;
+use fm_eval::plot::{self, Lines, Map, Series};
+use fm_sample::{Grid, Solver};
 
 use crate::output::{free_path, write_file};
 use crate::preview::loss_picture;
 use crate::sheets::images;
-use crate::{Evaluation, Result, Sampling};
+use crate::{Evaluation, Result, Sampling, Scoring};
 
+const MAP_CELLS: f64 = 12_800.0;
+const SHOWN_LINES: usize = 30;
 const SHOWN_IMAGES: usize = 60;
 const BUDGETS: [usize; 6] = [1, 2, 4, 8, 16, 32];
 /// The multiply-adds that one network call may take for the curves of quality against NFE.
@@ -39,6 +41,7 @@ impl Evaluation<'_> {
             Some(image) => {
                 format!("{} images of {} by {} pixels.", spec.rows, image.width, image.height)
             }
+            None if spec.has_tokens() => format!("{} lines of text.", spec.rows),
             None => {
                 format!("{} rows of: {}.", spec.rows, labels[..labels.len().min(50)].join(", "))
             }
@@ -57,7 +60,11 @@ impl Evaluation<'_> {
         }
         match codec.pixels() {
             Some(pixels) => self.show_images(pixels, &mut page)?,
-            None => self.show_points(&mut page)?,
+            None => {
+                self.show_map(&mut page)?;
+                self.show_lines(&mut page);
+                self.show_points(&mut page)?;
+            }
         }
         if let Some(picture) = loss_picture(&self.generator.summary().history)? {
             page.heading("Loss").text("Its floor is the variance of the target, not 0, so it cannot rank different schedules or time samplers.");
@@ -79,11 +86,77 @@ impl Evaluation<'_> {
         page.heading("Marginals")
             .text("The data is blue, and the samples are orange.")
             .picture("A histogram per column", &gallery.marginals()?);
+        if self.trajectory.is_empty() {
+            return Ok(());
+        }
         page.heading("The flow").text("From noise at t = 0 to data at t = 1, in the network's units. Arrows show the mean velocity of the points around them.");
         page.picture(
             "Points, field and trajectories over time",
             &plot::flow(&codec.labels(), &self.trajectory)?,
         );
+        Ok(())
+    }
+
+    fn show_lines(&self, page: &mut Page) {
+        let (codec, columns) =
+            (&self.generator.spec().codec, self.generator.spec().codec.schema().dim());
+        let Some(vocabulary) = &codec.schema().vocabulary else { return };
+        let samples = codec.decode(self.samples.head(SHOWN_LINES).values());
+        let pairs = samples.chunks_exact(columns).zip(self.judge.values[1].chunks_exact(columns));
+        let lines = pairs.map(|(sample, real)| {
+            [sample, real].map(|row| vocabulary.line(&row[..codec.dim()])).into()
+        });
+        page.heading("Lines").table(
+            &[vec!["samples".into(), "data".into()]].into_iter().chain(lines).collect::<Vec<_>>(),
+        );
+    }
+
+    /// The density is that given the conditions of the first real row.
+    fn show_map(&self, page: &mut Page) -> Result<()> {
+        let (codec, schema) = (&self.generator.spec().codec, self.generator.spec().codec.schema());
+        let Some(axes) = codec.map_axes().filter(|_| self.generator.check_density().is_ok()) else {
+            return Ok(());
+        };
+        let spans = axes.map(|(_, [low, high])| high - low);
+        let counts =
+            spans.map(|span| (span * (MAP_CELLS / spans[0] / spans[1]).sqrt()).round() as usize);
+        let mut cells = self.judge.values[1][..schema.dim()].repeat(counts[0] * counts[1]);
+        for (cell, row) in cells.chunks_exact_mut(schema.dim()).enumerate() {
+            for (side, index) in [cell % counts[0], cell / counts[0]].into_iter().enumerate() {
+                row[axes[side].0] =
+                    axes[side].1[0] + spans[side] * (index as f64 + 0.5) / counts[side] as f64;
+            }
+        }
+        let method = Sampling {
+            solver: Some(Solver::Midpoint),
+            grid: Some(Grid::Power(2.0)),
+            nfe: Some(64),
+            ..Sampling::default()
+        };
+        let densities = self.generator.score(
+            &Table::new(schema.clone(), cells)?,
+            &Scoring { method, divergence: None },
+            &mut |_| Ok(()),
+        )?;
+        let places = |values: &[f64]| {
+            values
+                .chunks_exact(schema.dim())
+                .map(|row| axes.map(|(column, _)| row[column]))
+                .collect::<Vec<_>>()
+        };
+        let (names, points) = (
+            axes.map(|(column, _)| schema.label(column)),
+            [places(&self.judge.values[1]), places(&codec.decode(self.samples.values()))],
+        );
+        let map = Map {
+            axes: [0, 1].map(|side| (names[side].as_str(), axes[side].1)),
+            log_densities: &densities,
+            across: counts[0],
+            points: [&points[0], &points[1]],
+        };
+        page.heading("Map")
+            .text("The darkest cell is the densest, and white is 8 nats below it.")
+            .picture("The density, the data and the samples", &plot::map(map)?);
         Ok(())
     }
 
@@ -132,8 +205,11 @@ impl Evaluation<'_> {
             label: "real rows".into(),
             points: [1.0, 32.0].map(|nfe| (nfe, floor)).into(),
         };
+        let euler = (!self.generator.spec().has_tokens())
+            .then(|| curve("euler", Some(Solver::Euler)))
+            .transpose()?;
         let series =
-            vec![curve("default solver", None)?, curve("euler", Some(Solver::Euler))?, real];
+            [curve("default solver", None)?].into_iter().chain(euler).chain([real]).collect();
         let axes = [
             "network evaluations",
             if self.judge.features.is_some() { "feature distance" } else { "sliced Wasserstein" },

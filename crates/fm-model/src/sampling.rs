@@ -4,6 +4,7 @@ use burn::tensor::{Device, Tensor};
 use fm_core::{AffinePath, Known, NamedSchedule, ensure};
 use fm_sample::{Grid, Guidance, Sampler, Solver};
 
+use crate::space::Space;
 use crate::{Given, Model, Objective, Result, Spec};
 
 /// How a model that cannot be told its known values is sampled, so that the rest adapts to them.
@@ -77,7 +78,7 @@ impl Sampling {
         let (recipe, guidance) = (&spec.recipe, self.guidance.unwrap_or(Guidance::OFF));
         if let Some(reason) = spec.why_not_gaussian() {
             ensure!(
-                self.noise == 0.0,
+                self.noise == 0.0 || spec.has_tokens(),
                 "SDE sampling needs the score of independent Gaussian noise, but {reason}"
             );
             ensure!(
@@ -100,6 +101,7 @@ impl Sampling {
             .noise(self.noise)
             .guidance(guidance)
             .seed(self.seed);
+        sampler = spec.codec.manifold().into_iter().fold(sampler, Sampler::on);
         if let width @ 1.. = spec.codec.conditioning().width() {
             ensure!(
                 guidance.scale == 1.0 || recipe.condition_dropout > 0.0,
@@ -122,6 +124,25 @@ impl Sampling {
             || self.noise > 0.0
             || self.log_density
             || self.schedule.is_some();
+        if let Space::Tokens(path) = spec.space()? {
+            let is_open =
+                self.solver.is_none_or(|solver| solver == Solver::Jump) && self.tolerance.is_none();
+            ensure!(is_open, "tokens take the solver jump, and no tolerance");
+            let sampler = self
+                .grid
+                .iter()
+                .chain(&spec.recipe.grid)
+                .take(1)
+                .cloned()
+                .fold(Sampler::tokens(path), Sampler::grid);
+            // The corrector makes each step longer, so it gets more of them.
+            let steps = sampler
+                .method()
+                .1
+                .fixed_steps()
+                .unwrap_or(spec.recipe.nfe * (1 + self.noise.ceil().clamp(0.0, 10.0) as usize));
+            return Ok(sampler.budget(self.nfe.unwrap_or(steps * (1 + usize::from(is_guided)))));
+        }
         if spec.is_distilled() {
             let is_one_step = self.solver.is_none_or(|solver| solver == Solver::Euler)
                 && self.grid.is_none()

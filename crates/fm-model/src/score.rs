@@ -43,6 +43,7 @@ impl Generator {
             measured,
             "a row with a gap has no density, so remove it or use `fm fill`",
         )?;
+        codec.check_places(table)?;
         let (codes, width) = (codec.encode(table.rows())?, codec.width());
         let (mut near, mut far) = (Vec::new(), Vec::new());
         for (index, (code, row)) in codes.chunks_exact(width).zip(table.rows()).enumerate() {

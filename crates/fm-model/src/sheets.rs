@@ -4,7 +4,6 @@ use fm_core::Rows;
 use fm_data::{Pixels, Table};
 use fm_eval::nearest_rows;
 
-use crate::judge::view;
 use crate::{Evaluation, Generator, Given, Result, Sampling, Start};
 
 /// The samples that the report sets beside the training images, and how many of those each gets.
@@ -47,11 +46,11 @@ impl Evaluation<'_> {
         let (codec, columns) =
             (&self.generator.spec.codec, self.generator.spec.codec.schema().dim());
         let samples = codec.decode(self.samples.head(COMPARED).values());
-        let (seen, block) = (view(codec, &samples)?, (SEARCHED_VALUES / columns).max(1));
+        let (seen, block) = (codec.embed(&samples)?, (SEARCHED_VALUES / columns).max(1));
         let mut nearest = vec![Vec::new(); seen.count()];
         for first in (0..training.count()).step_by(block) {
             let part =
-                view(codec, &training.pick(first..training.count().min(first + block)).values())?;
+                codec.embed(&training.pick(first..training.count().min(first + block)).values())?;
             for (nearest, found) in nearest.iter_mut().zip(nearest_rows(&seen, &part, NEIGHBOURS)?)
             {
                 nearest.extend(found.into_iter().map(|(distance, row)| (distance, first + row)));

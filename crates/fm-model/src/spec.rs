@@ -1,7 +1,7 @@
 use std::path::PathBuf;
 
 use fm_core::{Mixed, Prediction, ensure};
-use fm_data::{Codec, ReadOptions, Table};
+use fm_data::{Codec, Geometry, ReadOptions, Table};
 use fm_nn::Shape;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -82,15 +82,17 @@ impl Spec {
         origin: Option<Origin>,
         recipe: Recipe,
     ) -> Result<Self> {
-        let fit = if recipe.scale { Codec::standardizing } else { Codec::unscaled };
+        let fit = |table| match recipe.geometry {
+            Geometry::Euclidean if recipe.tabular => Codec::tabular(table),
+            Geometry::Euclidean if recipe.scale => Codec::standardizing(table),
+            Geometry::Euclidean => Codec::unscaled(table),
+            geometry => Codec::curved(table, geometry),
+        };
         ensure!(
             source.is_none() || !recipe.tabular,
             "a flow from a --source needs columns of numbers without gaps at both ends; choose some with --columns"
         );
-        let (codec, source) = (
-            if recipe.tabular { Codec::tabular(table) } else { fit(table) }?,
-            source.map(fit).transpose()?,
-        );
+        let (codec, source) = (fit(table)?, source.map(fit).transpose()?);
         let (found, needed) = (source.as_ref().map_or(codec.dim(), Codec::width), codec.dim());
         ensure!(
             found == needed,
@@ -129,7 +131,7 @@ impl Spec {
 
     /// Whether the network has learnt to draw some columns given any others.
     pub(crate) fn takes_known(&self) -> bool {
-        self.recipe.shown > 0.0 && self.mixed().is_some()
+        self.has_tokens() || self.recipe.shown > 0.0 && self.mixed().is_some()
     }
 
     /// The numbers that the model keeps.
@@ -145,7 +147,7 @@ impl Spec {
     fn cost(&self) -> [f64; 3] {
         match self.recipe.model {
             Model::Exact => [(self.rows * self.codec.dim()) as f64; 3],
-            _ => self.recipe.cost(self.shape(), self.codec.schema().image),
+            _ => self.recipe.cost(self.shape(), self.codec.schema()),
         }
     }
 

@@ -1,5 +1,6 @@
 //! Which rows of a table are trained on, and their codes.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 
 use fm_core::{Distribution, Key, Rng, Rows, ensure};
@@ -76,6 +77,20 @@ impl Records {
     /// Row-major, in the data's units.
     pub fn values(&self) -> Vec<f64> {
         self.table.gather(self.rows.iter().map(|&row| row as usize))
+    }
+
+    /// The share of the row-major `values` that equal none of the rows.
+    pub fn share_missing(&self, values: &[f64]) -> f64 {
+        let (columns, bits) = (self.table.schema().dim(), |row: &[f64]| {
+            row.iter().map(|value| value.to_bits()).collect::<Vec<_>>()
+        });
+        let (mut missing, mut row) = (HashMap::<_, usize>::new(), vec![0.0; columns]);
+        values.chunks_exact(columns).for_each(|row| *missing.entry(bits(row)).or_default() += 1);
+        for &index in &*self.rows {
+            self.table.read_row(index as usize, &mut row);
+            missing.remove(&bits(&row));
+        }
+        missing.values().sum::<usize>() as f64 / (values.len() / columns) as f64
     }
 
     /// The `columns` of each row's code.

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fm_core::tensor::{from_rows, to_vec};
-use fm_core::{Distribution, Key, Known, Rows, StandardNormal, ensure};
+use fm_core::{Distribution, Key, Known, Rows, ensure};
 use fm_data::{Purpose, Table};
 use fm_sample::{Sampler, Solution, chunks};
 
@@ -62,11 +62,8 @@ impl Memory {
     }
 
     /// The law of the starting points, as codes.
-    pub fn source(&self, spec: &Spec) -> Arc<dyn Distribution> {
-        match &self.source {
-            Some(rows) => Arc::new(rows.clone()),
-            None => Arc::new(StandardNormal(spec.codec.dim())),
-        }
+    pub fn source(&self, spec: &Spec) -> Result<Arc<dyn Distribution>> {
+        self.source.as_ref().map_or_else(|| spec.noise(), |rows| Ok(Arc::new(rows.clone())))
     }
 }
 
@@ -120,12 +117,16 @@ impl Generator {
         let (key, dim) = (Key::new(seed), self.spec.codec.dim());
         let starts = match (start, &self.spec.source) {
             (Start::Random(_), _) => {
-                Supply::Drawn(self.memory.source(&self.spec), key.purpose("source"))
+                Supply::Drawn(self.memory.source(&self.spec)?, key.purpose("source"))
             }
             (Start::Points(table), Some(codec)) => {
                 Supply::Listed(Rows::new(codec.encode(table.rows())?, dim)?)
             }
             (Start::Points(table), None) => {
+                ensure!(
+                    !self.spec.has_tokens(),
+                    "lines start from masks or from random tokens; `fm fill` completes given ones"
+                );
                 let found = table.schema().dim();
                 ensure!(
                     found == dim,

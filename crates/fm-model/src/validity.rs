@@ -2,7 +2,9 @@
 
 use fm_core::transport::MAX_POINTS;
 use fm_core::{Prediction, TimeSampler, ensure};
+use fm_data::Geometry;
 
+use crate::space::Space;
 use crate::{Model, Objective, Pairing, Result, Sampling, Spec};
 
 /// With fewer rows, none is held out to show when a table is being memorised.
@@ -15,6 +17,8 @@ impl Spec {
     pub(crate) fn why_not_gaussian(&self) -> Option<String> {
         let recipe = &self.recipe;
         let reasons = [
+            (self.has_tokens(), "the rows are tokens".into()),
+            (self.codec.manifold().is_some(), format!("the rows lie on a {}", recipe.geometry)),
             (self.reflows > 0, "reflow ties each noise to its data".into()),
             (self.source.is_some(), "the source is a data set".into()),
             (
@@ -31,10 +35,45 @@ impl Spec {
         self.recipe.time_sampler == TimeSampler::START
     }
 
+    fn check_space(&self) -> Result<()> {
+        let recipe = &self.recipe;
+        let (place, is_paired) = match self.space()? {
+            Space::Flat => return Ok(()),
+            Space::Curved(_) => (
+                format!("a {}", recipe.geometry),
+                recipe.coupling == Pairing::Independent
+                    || recipe.coupling == Pairing::Ot && recipe.respect_conditions,
+            ),
+            Space::Tokens(_) => (
+                "text".into(),
+                recipe.coupling == Pairing::Independent
+                    && self.source.is_none()
+                    && self.reflows == 0,
+            ),
+        };
+        ensure!(
+            is_paired,
+            "{place} does not take these pairs; a manifold takes the couplings independent and ot, and text only independent noise"
+        );
+        let is_plain = recipe.objective == Objective::Cfm
+            && recipe.prediction == Prediction::Velocity
+            && recipe.bridge == 0.0;
+        ensure!(
+            is_plain && recipe.model != Model::Exact,
+            "{place} takes no other objective or prediction, no bridge and no exact model"
+        );
+        ensure!(
+            recipe.geometry != Geometry::Torus || recipe.waves > 0,
+            "the network for a torus needs waves"
+        );
+        self.loss().map(drop)
+    }
+
     /// Refuses what could not be trained, or sampled afterwards.
     pub(crate) fn check(&self) -> Result<()> {
         let (recipe, conditioning) = (&self.recipe, self.codec.conditioning());
-        recipe.check(self.shape(), self.codec.schema().image)?;
+        self.check_space()?;
+        recipe.check(self.shape(), self.codec.schema())?;
         if let Some(reason) = self.why_not_gaussian() {
             ensure!(
                 recipe.prediction != Prediction::Score,

@@ -4,7 +4,8 @@ use burn::tensor::{Device, Tensor};
 use fm_core::{Key, Network, Query, Result, ensure};
 use fm_kernels::{Norm, add_gated, attend};
 
-use crate::patches::{EMBEDDING, Edges};
+use crate::embedding::EMBEDDING;
+use crate::patches::Edges;
 use crate::{ImageTask, layers};
 
 /// The channels of one attention head.
@@ -40,7 +41,7 @@ impl Modulation {
 }
 
 #[derive(Module, Debug)]
-struct Block {
+pub struct Block {
     for_attention: Modulation,
     qkv: Linear,
     mix: Linear,
@@ -49,6 +50,14 @@ struct Block {
 }
 
 impl Block {
+    pub fn stack(widths: &[usize], key: Key, device: &Device) -> Result<Vec<Self>> {
+        widths
+            .iter()
+            .zip(0..)
+            .map(|(&width, index)| Self::new(width, key.index(index), device))
+            .collect()
+    }
+
     fn new(width: usize, key: Key, device: &Device) -> Result<Self> {
         Ok(Self {
             for_attention: Modulation::new(width, device),
@@ -59,7 +68,7 @@ impl Block {
         })
     }
 
-    fn apply(&self, x: Tensor<2>, embedding: &Tensor<2>) -> Tensor<2> {
+    pub fn apply(&self, x: Tensor<2>, embedding: &Tensor<2>) -> Tensor<2> {
         let (tokens, heads) = (x.dims()[0] / embedding.dims()[0], x.dims()[1] / HEAD);
         let x = self.for_attention.add(x, embedding, |x| {
             layers::affine(&self.mix, attend(layers::affine(&self.qkv, x), tokens, heads))
@@ -88,12 +97,10 @@ impl Dit {
             (Key::new(seed).purpose("weights"), widths[0], task.extent().pixels());
         Ok(Self {
             edges: Edges::new(task, width, key, device)?,
-            blocks: (0..widths.len() as u64)
-                .map(|index| Block::new(width, key.index(index), device))
-                .collect::<Result<_>>()?,
+            blocks: Block::stack(widths, key, device)?,
             film: layers::zeros(EMBEDDING, 2 * width, device),
             head: layers::zeros(width, task.patch_values(), device),
-            width: tokens * (3 * width).max(tokens * width / HEAD),
+            width: widest(width, tokens),
         })
     }
 
@@ -111,20 +118,30 @@ impl Dit {
 
     /// Its weights, its multiply-adds for one image, and the values that training keeps for one.
     pub fn cost(task: &ImageTask, widths: &[usize]) -> [f64; 3] {
-        let [width, blocks, tokens, patch] =
-            [widths[0], widths.len(), task.extent().pixels(), task.patch_values()]
-                .map(|count| count as f64);
-        let ([weights, work], wide) =
-            (task.cost(widths[0]).map(|count| count as f64), WIDENING as f64);
-        let per_token =
-            blocks * width * ((4.0 + 2.0 * wide) * width + 5.0 + wide) + (width + 1.0) * patch;
-        let per_image = (EMBEDDING + 1) as f64 * width * (6.0 * blocks + 2.0);
-        [
-            weights + per_token + per_image,
-            work + per_image + tokens * (per_token + 2.0 * blocks * tokens * width),
-            16.0 * blocks * tokens * width,
-        ]
+        let (tokens, head) =
+            (task.extent().pixels(), ((widths[0] + 1) * task.patch_values()) as f64);
+        let ([weights, work, kept], edges) =
+            (cost(widths, tokens), task.cost(widths[0]).map(|count| count as f64));
+        [weights + edges[0] + head, work + edges[1] + tokens as f64 * head, kept]
     }
+}
+
+/// As [`Dit::cost`], for the blocks and the last modulation alone.
+pub fn cost(widths: &[usize], tokens: usize) -> [f64; 3] {
+    let [width, blocks, tokens, wide] =
+        [widths[0], widths.len(), tokens, WIDENING].map(|count| count as f64);
+    let per_token = blocks * width * ((4.0 + 2.0 * wide) * width + 5.0 + wide);
+    let per_item = (EMBEDDING + 1) as f64 * width * (6.0 * blocks + 2.0);
+    [
+        per_token + per_item,
+        per_item + tokens * (per_token + 2.0 * blocks * tokens * width),
+        16.0 * blocks * tokens * width,
+    ]
+}
+
+/// The most values of one item in any tensor of a block.
+pub fn widest(width: usize, tokens: usize) -> usize {
+    tokens * (3 * width).max(tokens * width / HEAD)
 }
 
 impl Network for Dit {

@@ -1,22 +1,19 @@
-//! The edges that both image networks share: patches in and out, and the embedding of the query.
+//! The edges that both image networks share: patches in and out.
 
 use std::f64::consts::PI;
 
 use burn::module::Module;
 use burn::nn::Linear;
-use burn::tensor::activation::silu;
 use burn::tensor::{Device, Tensor};
 use fm_core::tensor::{from_rows_like, reshape};
 use fm_core::{AffinePath, Error, ImageShape, Key, Prediction, Query, Result, ensure};
 use fm_kernels::{Extent, Rearrangement, add_gated};
 
 use crate::baseline::Baseline;
+use crate::embedding::{self, EMBEDDING};
 use crate::{Shape, layers};
 
-/// The width of the query's embedding.
-pub const EMBEDDING: usize = 64;
-/// The inputs for one time, and the cosines along each side that tell a patch its place.
-const TIME_INPUTS: usize = 8;
+/// The cosines along each side that tell a patch its place.
 const PLACE_WAVES: usize = 6;
 
 /// What an image network is for.
@@ -53,7 +50,7 @@ impl ImageTask {
     /// The weights of the edges, and their multiply-adds for one image, with a stem of this `width`.
     pub(crate) fn cost(&self, width: usize) -> [usize; 2] {
         let (query, stem) = (
-            (self.shape.inputs(TIME_INPUTS) - self.shape.dim + EMBEDDING + 3) * EMBEDDING,
+            embedding::weights(self.shape) + EMBEDDING + 1,
             (self.patch_values() + 2 * PLACE_WAVES + 1) * width,
         );
         [query + stem, query + stem * self.extent().pixels()]
@@ -104,13 +101,7 @@ impl Edges {
             (0..image.channels).map(move |channel| place.map(|[y, x]| image.index(y, x, channel)))
         });
         Ok(Self {
-            embedding: layers::init(
-                shape.inputs(TIME_INPUTS) - shape.dim,
-                &[EMBEDDING],
-                EMBEDDING,
-                key.purpose("embedding"),
-                device,
-            )?,
+            embedding: embedding::init(shape, key, device)?,
             stem: layers::random(
                 task.patch_values() + 2 * PLACE_WAVES,
                 width,
@@ -137,28 +128,7 @@ impl Edges {
         body: impl FnOnce(Tensor<2>, &Tensor<2>) -> Tensor<2>,
     ) -> Tensor<2> {
         let ([images, dim], task) = (x.dims(), &self.task);
-        let of_time = |t: f64| {
-            let ([plain, late], angle) = (layers::embed_time(&task.path, t), PI * t);
-            [
-                plain,
-                late,
-                angle.sin(),
-                angle.cos(),
-                (2.0 * angle).sin(),
-                (2.0 * angle).cos(),
-                (4.0 * angle).sin(),
-                (4.0 * angle).cos(),
-            ]
-        };
-        let parts = task
-            .shape
-            .context::<TIME_INPUTS>(&x, query, of_time)
-            .into_iter()
-            .map(|part| part.clone().expand([images, part.dims()[1]]));
-        let embedding = silu(
-            layers::op(&self.embedding, Vec::new(), None).forward(Tensor::cat(parts.collect(), 1)),
-        );
-
+        let embedding = embedding::embed(&self.embedding, task.shape, &task.path, &x, query);
         let stem = layers::op(std::slice::from_ref(&self.stem), vec![self.places(&x)], None);
         let patches =
             body(stem.forward(self.into_patches.apply(x.clone(), task.patch_values())), &embedding);

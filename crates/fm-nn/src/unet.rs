@@ -4,7 +4,8 @@ use burn::tensor::{Device, Tensor};
 use fm_core::{Key, Network, Query, Result, combine, ensure};
 use fm_kernels::{Extent, Norm, Rearrangement, convolve};
 
-use crate::patches::{EMBEDDING, Edges, squares};
+use crate::embedding::EMBEDDING;
+use crate::patches::{Edges, squares};
 use crate::{ImageTask, layers};
 
 const GROUPS: usize = 8;

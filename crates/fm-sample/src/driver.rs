@@ -35,6 +35,7 @@ pub fn integrate(
     for &stop in times {
         while t != stop {
             (t, x) = stepper.step(context, [t, stop], x)?;
+            x = context.field.retract(x)?;
             if is_cheap_to_read || Some(&t) == times.last() {
                 check_finite(&x, t, context)?;
             }

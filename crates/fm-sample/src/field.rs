@@ -1,6 +1,7 @@
 use burn::tensor::Tensor;
 use fm_core::{Error, Query, Reading, Readout, Result, combine};
 
+use crate::curved::Curved;
 use crate::guidance::Guided;
 
 /// The right-hand side of `dx/dt = f(t, x)`, for flat states.
@@ -11,6 +12,16 @@ pub trait Field {
     /// The mean velocity over `span` of the paths that start at `x`, if the field knows it.
     fn mean(&self, _span: [f64; 2], _x: &Tensor<2>) -> Result<Tensor<2>> {
         Err(Error::Invalid("this field has no mean velocity".into()))
+    }
+
+    /// For a state of tokens, the logits of the data's.
+    fn logits(&self, _t: f64, x: &Tensor<2>) -> Tensor<2> {
+        x.clone()
+    }
+
+    /// The state after a step, moved back to where the field lives.
+    fn retract(&self, x: Tensor<2>) -> Result<Tensor<2>> {
+        Ok(x)
     }
 
     /// The network evaluations per row that one [`Field::eval`] at `t` takes, for planning a budget.
@@ -30,6 +41,7 @@ pub(crate) struct Velocity<'a> {
     pub readout: &'a Readout,
     /// Times at which the caller says that the network is undefined.
     pub singular: &'a [f64],
+    pub curved: Option<Curved<'a>>,
 }
 
 impl Velocity<'_> {
@@ -63,7 +75,17 @@ impl Velocity<'_> {
 
 impl Field for Velocity<'_> {
     fn eval(&self, t: f64, x: &Tensor<2>) -> Result<Tensor<2>> {
-        Ok(self.eval_with_vjps(t, x, &[])?.0)
+        let Some(curved) = self.curved else { return Ok(self.eval_with_vjps(t, x, &[])?.0) };
+        let x = curved.project(x)?;
+        curved.tangent(&x, &self.eval_with_vjps(t, &x, &[])?.0)
+    }
+
+    fn logits(&self, t: f64, x: &Tensor<2>) -> Tensor<2> {
+        self.guided.ask(t, x.clone(), Query::at(t), &[]).0
+    }
+
+    fn retract(&self, x: Tensor<2>) -> Result<Tensor<2>> {
+        self.curved.map_or(Ok(x.clone()), |curved| curved.project(&x))
     }
 
     fn mean(&self, [from, to]: [f64; 2], x: &Tensor<2>) -> Result<Tensor<2>> {

@@ -15,12 +15,14 @@
 
 mod adaptive;
 mod best;
+mod curved;
 mod driver;
 mod error;
 mod field;
 mod flow_map;
 mod grid;
 mod guidance;
+mod jump;
 mod likelihood;
 mod meter;
 mod multistep;

@@ -61,17 +61,30 @@ impl<'a> WithDensity<'a> {
 
 impl Field for WithDensity<'_> {
     fn eval(&self, t: f64, state: &Tensor<2>) -> Result<Tensor<2>> {
-        let x = state.clone().narrow(1, 0, state.dims()[1] - 1);
+        let (x, curved) =
+            (self.retract(state.clone())?.narrow(1, 0, state.dims()[1] - 1), self.velocity.curved);
+        let tangent = |vector: &Tensor<2>| {
+            curved.map_or(Ok(vector.clone()), |curved| curved.tangent(&x, vector))
+        };
         let (mut velocity, mut diagonal) = (x.clone(), x.zeros_like());
         for probes in self.probes.chunks(self.probes_per_call) {
+            let probes = probes.iter().map(tangent).collect::<Result<Vec<_>>>()?;
             let products;
-            (velocity, products) = self.velocity.eval_with_vjps(t, &x, probes)?;
+            (velocity, products) = self.velocity.eval_with_vjps(t, &x, &probes)?;
             diagonal = products
                 .into_iter()
                 .zip(probes)
-                .fold(diagonal, |sum, (product, probe)| sum + product * probe.clone());
+                .fold(diagonal, |sum, (product, probe)| sum + product * probe);
         }
-        Ok(Tensor::cat(vec![velocity, diagonal.sum_dim(1) * -self.share], 1))
+        let mut change = diagonal.sum_dim(1) * -self.share;
+        if let Some(curved) = curved {
+            change = change - curved.bending(&x, &velocity)?;
+        }
+        Ok(Tensor::cat(vec![tangent(&velocity)?, change], 1))
+    }
+
+    fn retract(&self, state: Tensor<2>) -> Result<Tensor<2>> {
+        self.velocity.retract(state)
     }
 
     fn cost(&self, t: f64) -> usize {

@@ -5,6 +5,7 @@ use fm_core::{Key, Time, ensure};
 use crate::adaptive::Adaptive;
 use crate::driver::Stepper;
 use crate::flow_map::FlowMap;
+use crate::jump::Jump;
 use crate::multistep::Adams;
 use crate::runge_kutta::Fixed;
 use crate::sampler::Effort;
@@ -32,6 +33,14 @@ impl Sampler {
 
     pub(crate) fn plan(&self, field: &dyn Field) -> Result<(Box<dyn Stepper + '_>, Vec<f64>)> {
         self.check_settings()?;
+        self.check_space()?;
+        if let Some(path) = &self.tokens {
+            let (known, key) = (self.known.as_ref(), Key::new(self.seed).purpose("jumps"));
+            return Ok((
+                Box::new(Jump { path, level: self.noise, known, key, first_row: self.first_row }),
+                self.fixed_times(field)?,
+            ));
+        }
         let Some(tableau) = self.solver.tableau() else {
             let stepper: Box<dyn Stepper> = if self.solver == Solver::MeanFlow {
                 Box::new(FlowMap)
@@ -102,7 +111,8 @@ impl Sampler {
             self.noise
         );
         if self.noise > 0.0 {
-            let is_fixed = solver.tableau().is_some() && self.adaptive_tolerance().is_none();
+            let is_fixed = (solver.tableau().is_some() || solver == Solver::Jump)
+                && self.adaptive_tolerance().is_none();
             ensure!(
                 is_fixed,
                 "noise needs fixed Runge-Kutta steps, such as midpoint's; {solver} relies on a smooth path"
@@ -150,6 +160,26 @@ impl Sampler {
                 "Hutchinson's estimate takes 1 to 1024 probes, not {probes}"
             );
         }
+        Ok(())
+    }
+
+    fn check_space(&self) -> Result<()> {
+        ensure!(
+            (self.solver == Solver::Jump) == self.tokens.is_some(),
+            "tokens take the solver jump, and nothing else does"
+        );
+        ensure!(
+            self.tokens.is_none() || self.span[0] < self.span[1] && self.divergence.is_none(),
+            "tokens jump only forwards, and give no log-density"
+        );
+        let is_flow = self.noise == 0.0
+            && self.known.is_none()
+            && self.solver != Solver::MeanFlow
+            && self.tokens.is_none();
+        ensure!(
+            self.manifold.is_none() || is_flow && self.readout.is_direct(),
+            "a manifold takes a velocity on its own schedule, without noise or known values"
+        );
         Ok(())
     }
 

@@ -1,7 +1,10 @@
+use std::sync::Arc;
+
 use burn::tensor::Tensor;
 use fm_core::tensor::flatten;
-use fm_core::{Key, Known, Network, Query, Readout, StandardNormal, ensure};
+use fm_core::{Key, Known, Manifold, MixturePath, Network, Query, Readout, StandardNormal, ensure};
 
+use crate::curved::Curved;
 use crate::driver::{self, Context};
 use crate::field::Velocity;
 use crate::guidance::Guided;
@@ -34,6 +37,8 @@ pub struct Sampler {
     pub(crate) conditions: Option<Tensor<2>>,
     pub(crate) guidance: Guidance,
     pub(crate) known: Option<Known>,
+    pub(crate) manifold: Option<Arc<dyn Manifold>>,
+    pub(crate) tokens: Option<MixturePath>,
     singular: Vec<f64>,
     keeps_every_step: bool,
 }
@@ -74,9 +79,27 @@ impl Sampler {
             conditions: None,
             guidance: Guidance::OFF,
             known: None,
+            manifold: None,
+            tokens: None,
             singular: Vec::new(),
             keeps_every_step: false,
         }
+    }
+
+    /// The jump process of `path`, for a network that gives logits. It takes one step for each position
+    /// unless told otherwise, and [`Sampler::noise`] is the level of its corrector.
+    pub fn tokens(path: MixturePath) -> Self {
+        Self {
+            effort: Some(Effort::Steps(path.length)),
+            tokens: Some(path),
+            ..Self::new(Solver::Jump)
+        }
+    }
+
+    /// Stays on `manifold`, and takes only the tangent part of the network's velocity. Log-densities are
+    /// then per unit of its volume, for a uniform source.
+    pub fn on(self, manifold: Arc<dyn Manifold>) -> Self {
+        Self { manifold: Some(manifold), ..self }
     }
 
     /// Takes exactly this many steps.
@@ -220,6 +243,7 @@ impl Sampler {
             },
             readout: &self.readout,
             singular: &self.singular,
+            curved: self.manifold.as_deref().map(Curved),
         }
     }
 
@@ -236,6 +260,9 @@ impl Sampler {
     fn solve(&self, network: &dyn Network, start: Tensor<2>) -> Result<Solution<2>> {
         self.check()?;
         let ([rows, dim], meter) = (start.dims(), Meter::new(network));
+        self.manifold.iter().try_for_each(|manifold| {
+            fm_core::Error::check_shape("a point", &[manifold.dim()], &[dim])
+        })?;
         let (velocity, key) = (
             self.velocity(&meter, self.condition_inputs(rows)?),
             Key::new(self.seed).purpose("probes"),
@@ -245,7 +272,8 @@ impl Sampler {
         shapes.try_for_each(|shape| {
             fm_core::Error::check_shape("the known values", &[rows, dim], &shape)
         })?;
-        let pinned = self.known.as_ref().filter(|_| !network.takes_known());
+        let pinned =
+            self.known.as_ref().filter(|_| !network.takes_known() && self.tokens.is_none());
         let pinned =
             pinned.map(|known| Pinned { field: &velocity, path: self.readout.path(), known });
         let with_density = self
@@ -279,14 +307,15 @@ impl Sampler {
         )?;
         let mut end = points(&state);
         if let Some(known) = self.known.as_ref().filter(|_| self.span[1] == 1.0) {
-            end = end * known.open.clone() + known.values.clone();
+            end = known.imposed_on(end);
         }
         let log_density = with_density.is_some().then(|| {
             let change = state.narrow(1, dim, 1).reshape([rows]);
-            if self.span[0] == 0.0 {
-                StandardNormal::log_density(start) + change
-            } else {
-                StandardNormal::log_density(end.clone()) - change
+            let (source, change) =
+                if self.span[0] == 0.0 { (start, change) } else { (end.clone(), -change) };
+            match &self.manifold {
+                Some(manifold) => change - manifold.log_volume(),
+                None => change + StandardNormal::log_density(source),
             }
         });
         Ok(Solution {

@@ -31,6 +31,8 @@ pub enum Solver {
     Tsit5,
     /// One evaluation a step, of a network that was trained to give mean velocities.
     MeanFlow,
+    /// One evaluation a step, of the jump process over [tokens](crate::Sampler::tokens).
+    Jump,
     /// Any explicit Runge-Kutta method.
     Custom(&'static Tableau),
 }
@@ -62,7 +64,7 @@ impl Solver {
             Self::Dopri5 => &tableau::DOPRI5,
             Self::Tsit5 => &tableau::TSIT5,
             Self::Custom(tableau) => tableau,
-            Self::Ab2 | Self::Abm3 | Self::MeanFlow => return None,
+            Self::Ab2 | Self::Abm3 | Self::MeanFlow | Self::Jump => return None,
         })
     }
 
@@ -78,6 +80,7 @@ impl fmt::Display for Solver {
             (_, Some(tableau)) => tableau.name,
             (Self::Ab2, _) => "ab2",
             (Self::Abm3, _) => "abm3",
+            (Self::Jump, _) => "jump",
             _ => "meanflow",
         })
     }
@@ -87,7 +90,7 @@ impl FromStr for Solver {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let all = [Self::ALL, &[Self::MeanFlow]].concat();
+        let all = [Self::ALL, &[Self::MeanFlow, Self::Jump]].concat();
         let names: Vec<String> = all.iter().map(Self::to_string).collect();
         let index = names.iter().position(|name| name == text);
         index.map(|index| all[index]).ok_or_else(|| unknown("solver", text, &names.join(", ")))

@@ -83,3 +83,4 @@ impl Shell {
 
 /// Options for a model that trains in a moment.
 const TINY: &str = "--recipe plain --hidden 16,16 --batch-size 64";
+mod spaces;

@@ -7,8 +7,8 @@ use super::ahead::Ahead;
 use crate::tensor::squared_distance;
 use crate::transport::{self, MAX_POINTS};
 use crate::{
-    Batch, Conditioning, Coupling, Distribution, Error, Independent, Key, Pairs, Result, Rng,
-    ensure,
+    Batch, Conditioning, Coupling, Distribution, Error, Independent, Key, Manifold, Pairs, Result,
+    Rng, ensure,
 };
 
 /// Under a continuous condition, this share of a pool's source rows stays a candidate for a data row.
@@ -50,7 +50,22 @@ impl Matched {
         matching: Matching,
         pool: usize,
     ) -> Result<Self> {
-        Self::respecting(independent.conditioning, independent, matching, pool)
+        Self::respecting(independent.conditioning, independent, (matching, None), pool)
+    }
+
+    /// Exact transport under the squared geodesic distance of `manifold`.
+    pub fn geodesic<S: Distribution + 'static, D: Distribution + 'static>(
+        independent: Independent<S, D>,
+        manifold: Arc<dyn Manifold>,
+        pool: usize,
+    ) -> Result<Self> {
+        Error::check_shape("a source row", &[manifold.dim()], &[independent.source.dim()])?;
+        Self::respecting(
+            independent.conditioning,
+            independent,
+            (Matching::Optimal, Some(manifold)),
+            pool,
+        )
     }
 
     /// Matches as if there were no conditions. Each then sees a skewed source in training and the
@@ -60,18 +75,19 @@ impl Matched {
         matching: Matching,
         pool: usize,
     ) -> Result<Self> {
-        Self::respecting(Conditioning::default(), independent, matching, pool)
+        Self::respecting(Conditioning::default(), independent, (matching, None), pool)
     }
 
     fn respecting<S: Distribution + 'static, D: Distribution + 'static>(
         conditioning: Conditioning,
         pairs: Independent<S, D>,
-        matching: Matching,
+        (matching, manifold): (Matching, Option<Arc<dyn Manifold>>),
         pool: usize,
     ) -> Result<Self> {
         ensure!(pool <= MAX_POINTS, "a pool of {pool} rows is over the limit of {MAX_POINTS}");
         let mut matcher = Matcher {
             matching,
+            manifold,
             conditioning,
             dim: pairs.source.dim(),
             width: pairs.data.dim(),
@@ -83,12 +99,13 @@ impl Matched {
                     .draw_rows(CALIBRATION_PAIRS, &mut Key::new(0).purpose("calibration").rng())?,
             );
         }
+        let dim = matcher.dim;
         let pools = Ahead::new(move |(key, rows): (Key, usize), index| {
             let mut rng = key.index(index).rng();
             let [source, data] = pairs.draw_rows(rows, &mut rng)?;
             Ok(Arc::new([matcher.rearranged(&source, &data, &mut rng)?, data]))
         });
-        Ok(Self { pools, pool, dim: matcher.dim })
+        Ok(Self { pools, pool, dim })
     }
 }
 
@@ -107,9 +124,9 @@ impl Coupling for Matched {
     }
 }
 
-#[derive(Clone, Copy)]
 struct Matcher {
     matching: Matching,
+    manifold: Option<Arc<dyn Manifold>>,
     conditioning: Conditioning,
     dim: usize,
     /// The values in a data row with its condition.
@@ -178,7 +195,15 @@ impl Matcher {
         let Matching::Sinkhorn(regularization) = self.matching else {
             // The auction ends sooner when the smoother set does the bidding.
             let mut chosen = vec![0; data.len() / dim];
-            transport::assign(source, data, dim)?
+            let assignment = match &self.manifold {
+                None => transport::assign(source, data, dim),
+                Some(manifold) => transport::assign_by(source, data, dim, |a, b| {
+                    let of_conditions: f64 =
+                        a.iter().zip(b).skip(self.dim).map(|(a, b)| (a - b).powi(2)).sum();
+                    manifold.distance(&a[..self.dim], &b[..self.dim]).powi(2) + of_conditions
+                }),
+            };
+            assignment?
                 .targets
                 .into_iter()
                 .enumerate()

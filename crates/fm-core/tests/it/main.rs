@@ -2,7 +2,9 @@
 
 mod couplings;
 mod exact;
+mod manifolds;
 mod path;
 mod prediction;
 mod random;
+mod tokens;
 mod transport;

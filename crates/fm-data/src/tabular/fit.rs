@@ -12,6 +12,7 @@ use super::similar::Centroids;
 use super::tally::Tally;
 use super::timeline::{MAX_DATES, Timeline};
 use super::{Purpose, Tabular, delay_between};
+use crate::scheme::Scheme;
 use crate::{ColumnType, Table};
 
 /// The most columns in a table that has words, dates or gaps.
@@ -97,12 +98,15 @@ impl Tabular {
             .collect();
         for ((column, slots), field) in large.into_iter().zip(taken) {
             let Field::Levels(levels) = field else { continue };
-            let (mut row, mut code, mut rng) =
-                (vec![0.0; self.fields.len()], vec![0.0; self.dim()], Key::new(0).rng());
+            let (mut row, mut code, mut rng) = (
+                vec![0.0; self.fields.len()],
+                vec![0.0; self.dim(table.schema())],
+                Key::new(0).rng(),
+            );
             let mut centroids = Centroids::new(levels.counts.len(), code.len());
             for index in (0..table.count()).step_by(table.count().div_ceil(SIMILARITY_ROWS)) {
                 table.read_row(index, &mut row);
-                self.encode(&row, Purpose::Measuring, &mut rng, &mut code);
+                self.encode(table.schema(), &row, Purpose::Measuring, &mut rng, &mut code);
                 levels.index(row[column]).into_iter().for_each(|level| centroids.add(level, &code));
             }
             let entries: Vec<(f64, u32)> =

@@ -22,6 +22,7 @@ pub use fit::MAX_TABLE_COLUMNS;
 pub use profile::Profile;
 
 use crate::schema::unknown_value;
+use crate::scheme::Scheme;
 use crate::{ColumnType, Schema};
 use field::{DAY, Field, day_and_time};
 use gaps::GapGroup;
@@ -75,17 +76,57 @@ impl Tabular {
         levels.chain(self.gaps.iter().map(|group| &group.counts[..]))
     }
 
-    pub fn dim(&self) -> usize {
-        self.numbers() + self.groups().map(<[u32]>::len).sum::<usize>()
-    }
-
     pub fn layout(&self) -> Mixed {
         let weights = self.groups().map(|counts| counts.iter().copied().map(f64::from).collect());
         Mixed { numbers: self.numbers(), groups: weights.collect(), corner: self.corner.into() }
     }
 
-    /// The column that each value of a code belongs to.
-    pub fn owners(&self) -> Vec<usize> {
+    /// The value in `column`. A missing date that another counts from stands where it usually does,
+    /// so that the other is not lost.
+    #[inline]
+    fn implied(&self, row: &[f64], column: usize) -> f64 {
+        if !row[column].is_nan() {
+            return row[column];
+        }
+        let through = |&(later, ..): &(usize, _, _)| match self.fields[later] {
+            Field::After { anchor, typical, .. } if anchor == column => {
+                Some(self.implied(row, later) - typical).filter(|value| !value.is_nan())
+            }
+            _ => None,
+        };
+        self.timeline.dates.iter().find_map(through).unwrap_or(f64::NAN)
+    }
+
+    /// Sets the dates that count from another, and the others from those that are `known`. Each of
+    /// `delays` is a column, its anchor and the seconds between them.
+    fn follow_delays(&self, delays: &[(usize, usize, f64)], known: &[f64], row: &mut [f64]) {
+        if delays.is_empty() {
+            return;
+        }
+        let in_order = || {
+            self.timeline
+                .dates
+                .iter()
+                .filter_map(|date| delays.iter().find(|delay| delay.0 == date.0))
+        };
+        let mut is_set: Vec<bool> = known.iter().map(|value| !value.is_nan()).collect();
+        for &(column, anchor, delay) in in_order().rev() {
+            if is_set[column] && !is_set[anchor] {
+                (row[anchor], is_set[anchor]) = (row[column] - delay, true);
+            }
+        }
+        in_order()
+            .filter(|delay| !is_set[delay.0])
+            .for_each(|&(column, anchor, delay)| row[column] = row[anchor] + delay);
+    }
+}
+
+impl Scheme for Tabular {
+    fn dim(&self, _: &Schema) -> usize {
+        self.numbers() + self.groups().map(<[u32]>::len).sum::<usize>()
+    }
+
+    fn owners(&self, _: &Schema) -> Vec<usize> {
         let part = |side: usize| {
             self.fields
                 .iter()
@@ -98,8 +139,7 @@ impl Tabular {
             .collect()
     }
 
-    /// The value of a column that has only one, or NaN if it has none.
-    pub fn constant(&self, column: usize) -> Option<f64> {
+    fn constant(&self, column: usize) -> Option<f64> {
         if let Field::Constant(value) = self.fields[column] {
             Some(value.unwrap_or(f64::NAN))
         } else {
@@ -107,8 +147,7 @@ impl Tabular {
         }
     }
 
-    /// Writes the code of `row` over `code`.
-    pub fn encode(&self, row: &[f64], purpose: Purpose, rng: &mut Rng, code: &mut [f32]) {
+    fn encode(&self, _: &Schema, row: &[f64], purpose: Purpose, rng: &mut Rng, code: &mut [f32]) {
         let is_known = matches!(purpose, Purpose::Filling | Purpose::Given);
         let set = |slots: &mut [f32], slot: Option<usize>| {
             slots.fill(if slot.is_none() && is_known { f32::NAN } else { 0.0 });
@@ -163,24 +202,7 @@ impl Tabular {
         }
     }
 
-    /// The value in `column`. A missing date that another counts from stands where it usually does,
-    /// so that the other is not lost.
-    #[inline]
-    fn implied(&self, row: &[f64], column: usize) -> f64 {
-        if !row[column].is_nan() {
-            return row[column];
-        }
-        let through = |&(later, ..): &(usize, _, _)| match self.fields[later] {
-            Field::After { anchor, typical, .. } if anchor == column => {
-                Some(self.implied(row, later) - typical).filter(|value| !value.is_nan())
-            }
-            _ => None,
-        };
-        self.timeline.dates.iter().find_map(through).unwrap_or(f64::NAN)
-    }
-
-    /// Replaces the NaNs of `row` by what `code` says. They may stay gaps.
-    pub fn decode(&self, code: &[f32], row: &mut [f64]) {
+    fn decode(&self, _: &Schema, code: &[f32], row: &mut [f64]) {
         let likeliest = |slots: &[f32]| {
             (0..slots.len())
                 .fold(0, |best, slot| if slots[slot] > slots[best] { slot } else { best })
@@ -228,31 +250,7 @@ impl Tabular {
         self.timeline.settle(row, is_fixed);
     }
 
-    /// Sets the dates that count from another, and the others from those that are `known`. Each of
-    /// `delays` is a column, its anchor and the seconds between them.
-    fn follow_delays(&self, delays: &[(usize, usize, f64)], known: &[f64], row: &mut [f64]) {
-        if delays.is_empty() {
-            return;
-        }
-        let in_order = || {
-            self.timeline
-                .dates
-                .iter()
-                .filter_map(|date| delays.iter().find(|delay| delay.0 == date.0))
-        };
-        let mut is_set: Vec<bool> = known.iter().map(|value| !value.is_nan()).collect();
-        for &(column, anchor, delay) in in_order().rev() {
-            if is_set[column] && !is_set[anchor] {
-                (row[anchor], is_set[anchor]) = (row[column] - delay, true);
-            }
-        }
-        in_order()
-            .filter(|delay| !is_set[delay.0])
-            .for_each(|&(column, anchor, delay)| row[column] = row[anchor] + delay);
-    }
-
-    /// Refuses a value that the column never had, or that lies outside its range.
-    pub fn check_given(&self, schema: &Schema, column: usize, value: f64) -> Result<()> {
+    fn check_given(&self, schema: &Schema, column: usize, value: f64) -> Result<()> {
         let (name, cell) = (schema.label(column), |value| schema.cell(column, value));
         let date_range =
             self.timeline.dates.iter().find(|date| date.0 == column).map(|date| date.1);
@@ -280,8 +278,7 @@ impl Tabular {
         Ok(())
     }
 
-    /// Names a column that has no density, if there is one.
-    pub fn check_density(&self, schema: &Schema) -> Result<()> {
+    fn check_density(&self, schema: &Schema) -> Result<()> {
         let lack = |(column, field): (usize, &Field)| {
             let why = match field {
                 _ if self.gaps.iter().any(|group| group.columns.contains(&column)) => "has gaps",
@@ -304,8 +301,7 @@ impl Tabular {
             .map_or(Ok(()), |reason| Err(Error::Invalid(reason)))
     }
 
-    /// What to add to the log-density of `code` to get that of its row.
-    pub fn log_jacobian(&self, code: &[f32]) -> f64 {
+    fn log_jacobian(&self, _: &Schema, code: &[f32]) -> f64 {
         self.placed()
             .map(
                 |(field, [at, _])| {
@@ -315,8 +311,7 @@ impl Tabular {
             .sum()
     }
 
-    /// How a column is modelled, in a few words.
-    pub fn describe(&self, schema: &Schema, column: usize) -> String {
+    fn describe(&self, schema: &Schema, column: usize) -> String {
         let (cell, date) = (
             |value| schema.cell(column, value),
             self.timeline.dates.iter().find(|date| date.0 == column),
@@ -358,6 +353,16 @@ impl Tabular {
             parts.push(format!("{missing} gap{}", if missing == 1 { "" } else { "s" }));
         }
         parts.join(", ")
+    }
+
+    /// Another category is then as far as one deviation of a number.
+    fn embed(&self, code: &[f32], point: &mut Vec<f32>) {
+        let (numbers, slots) = code.split_at(self.numbers());
+        point.extend(
+            numbers.iter().copied().chain(
+                slots.iter().map(|slot| slot * std::f32::consts::FRAC_1_SQRT_2 / self.corner),
+            ),
+        );
     }
 }
 

@@ -25,7 +25,7 @@ impl Sheet {
     /// Reads as [`load_like`] does, but keeps the rows whose cells are all missing.
     pub fn open(path: impl AsRef<Path>, like: &Schema, options: &ReadOptions) -> Result<Self> {
         let (path, like, options) = (path.as_ref(), like.clone(), options.clone());
-        if Source::of(path) != Source::Text {
+        if Source::of(path) != Source::Text || like.vocabulary.is_some() {
             return Ok(Self {
                 table: load_like(path, &like, &options)?,
                 like,

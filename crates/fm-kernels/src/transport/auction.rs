@@ -43,16 +43,31 @@ pub struct Assignment {
 /// If the sets are empty or differ in size.
 pub fn assign(a: &[f64], b: &[f64], dim: usize) -> Assignment {
     assert!(a.len() == b.len() && !a.is_empty(), "an assignment needs two sets of one size");
-    let (count, costs) = (a.len() / dim, Costs::new(a, b, dim));
-    let (targets, gap) = if count == 1 || costs.unit == 0.0 {
-        ((0..count).collect(), 0.0)
-    } else {
-        solve(&costs, dim)
-    };
+    let (targets, gap) = solve(&Costs::new(a, b, dim), dim);
     Assignment { cost: mean_cost(a, b, &targets), targets, gap }
 }
 
+/// The same for a row-major square matrix of finite `costs`, none below 0.
+///
+/// # Panics
+/// If it is empty or not square.
+pub fn assign_costs(costs: &[f64]) -> Assignment {
+    let count = costs.len().isqrt();
+    assert!(count > 0 && count * count == costs.len(), "the costs are a square");
+    let costs = Costs::listed(costs, count);
+    let (targets, gap) = solve(&costs, 2);
+    Assignment {
+        cost: if costs.unit > 0.0 { costs.unit * costs.mean_of(&targets) } else { 0.0 },
+        targets,
+        gap,
+    }
+}
+
 fn solve(costs: &Costs, dim: usize) -> (Vec<usize>, f64) {
+    let [count, _] = costs.shape();
+    if count == 1 || costs.unit == 0.0 {
+        return ((0..count).collect(), 0.0);
+    }
     let mut market = Market::new(costs, dim);
     let mut increment = 0.4 / (dim as f64).sqrt();
     loop {

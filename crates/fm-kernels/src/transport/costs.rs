@@ -18,6 +18,8 @@ pub struct Costs {
     columns: Vec<f64>,
     /// `columns` again, one axis after the other.
     axes: OnceCell<Vec<f64>>,
+    /// Costs that were given as such, row by row; the points are then only counted.
+    listed: Option<Vec<f64>>,
     /// An original cost is this many of the scaled ones; 0 if each set is a single point.
     pub unit: f64,
 }
@@ -33,7 +35,21 @@ impl Costs {
         [&mut rows, &mut columns]
             .into_iter()
             .for_each(|points| points.iter_mut().for_each(|value| *value *= shrink));
-        Self { dim, rows, columns, axes: OnceCell::new(), unit }
+        Self { dim, rows, columns, axes: OnceCell::new(), listed: None, unit }
+    }
+
+    /// The square matrix `costs`, of `count` rows.
+    pub fn listed(costs: &[f64], count: usize) -> Self {
+        let unit = costs.iter().sum::<f64>() / costs.len() as f64;
+        let listed = Some(costs.iter().map(|cost| cost / unit).collect());
+        Self {
+            dim: 1,
+            rows: vec![0.0; count],
+            columns: vec![0.0; count],
+            axes: OnceCell::new(),
+            listed,
+            unit,
+        }
     }
 
     /// The sizes of the two sets.
@@ -44,6 +60,9 @@ impl Costs {
     /// Writes the costs of `row` over `out`.
     #[inline(always)]
     pub fn write_row(&self, row: usize, out: &mut [f64]) {
+        if let Some(listed) = &self.listed {
+            return out.copy_from_slice(&listed[row * out.len()..][..out.len()]);
+        }
         let axes = self.axes.get_or_init(|| {
             (0..self.dim)
                 .flat_map(|axis| self.columns[axis..].iter().step_by(self.dim))
@@ -60,7 +79,15 @@ impl Costs {
 
     /// The mean cost of sending each row `i` to `targets[i]`.
     pub fn mean_of(&self, targets: &[usize]) -> f64 {
-        mean_cost(&self.rows, &self.columns, targets)
+        let Some(listed) = &self.listed else {
+            return mean_cost(&self.rows, &self.columns, targets);
+        };
+        listed
+            .chunks_exact(targets.len())
+            .zip(targets)
+            .map(|(row, &target)| row[target])
+            .sum::<f64>()
+            / targets.len() as f64
     }
 
     /// `-2 a . b` in `f32`: the costs up to a term per row and one per column, by a matrix product.

@@ -6,6 +6,6 @@ mod prices;
 mod scan;
 mod sinkhorn;
 
-pub use auction::{Assignment, MAX_GAP, assign};
+pub use auction::{Assignment, MAX_GAP, assign, assign_costs};
 pub use prices::PricedPoints;
 pub use sinkhorn::{Plan, sinkhorn};

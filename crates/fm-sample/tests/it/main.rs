@@ -4,3 +4,5 @@ mod adaptive;
 mod fixed;
 mod flows;
 mod likelihood;
+mod manifolds;
+mod tokens;

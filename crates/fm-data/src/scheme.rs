@@ -1,0 +1,86 @@
+//! The ways in which a row's modelled columns become a code.
+
+use fm_core::{Result, Rng};
+use serde::{Deserialize, Serialize};
+
+use crate::chart::Chart;
+use crate::scale::Scaled;
+use crate::sequence::Tokens;
+use crate::tabular::Tabular;
+use crate::{Purpose, Schema};
+
+/// Rows have all columns of `schema`, and codes only the modelled values.
+pub trait Scheme: Sync {
+    /// The values in a code.
+    fn dim(&self, schema: &Schema) -> usize;
+
+    /// The column that each of them belongs to.
+    fn owners(&self, schema: &Schema) -> Vec<usize> {
+        schema.modelled().collect()
+    }
+
+    /// The value of a modelled column that has only one; NaN if it has none.
+    fn constant(&self, _column: usize) -> Option<f64> {
+        None
+    }
+
+    /// Writes the code of `row` over `code`.
+    fn encode(
+        &self,
+        schema: &Schema,
+        row: &[f64],
+        purpose: Purpose,
+        rng: &mut Rng,
+        code: &mut [f32],
+    );
+
+    /// Replaces the NaNs of `row` by what `code` says. They may stay gaps.
+    fn decode(&self, schema: &Schema, code: &[f32], row: &mut [f64]);
+
+    /// Appends `code` as a point whose distances mean something.
+    fn embed(&self, code: &[f32], point: &mut Vec<f32>) {
+        point.extend_from_slice(code);
+    }
+
+    /// Refuses to fix a column at a value that the model knows nothing of.
+    fn check_given(&self, _schema: &Schema, _column: usize, _value: f64) -> Result<()> {
+        Ok(())
+    }
+
+    /// Names a column that has no density, if there is one.
+    fn check_density(&self, _schema: &Schema) -> Result<()> {
+        Ok(())
+    }
+
+    /// What to add to the log-density of `code` to get that of its row.
+    fn log_jacobian(&self, _schema: &Schema, _code: &[f32]) -> f64 {
+        0.0
+    }
+
+    /// How a column is modelled, in a few words.
+    fn describe(&self, _schema: &Schema, _column: usize) -> String {
+        String::new()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Schemes {
+    Columns(Scaled),
+    Tabular(Tabular),
+    Chart(Chart),
+    Tokens(Tokens),
+}
+
+impl std::ops::Deref for Schemes {
+    type Target = dyn Scheme;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Columns(scheme) => scheme,
+            Self::Tabular(scheme) => scheme,
+            Self::Chart(scheme) => scheme,
+            Self::Tokens(scheme) => scheme,
+        }
+    }
+}

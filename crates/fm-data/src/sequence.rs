@@ -1,0 +1,283 @@
+//! Lines of text as sequences of tokens.
+//!
+//! A row holds a line's tokens, then one that ends it, and then padding. The end is a token of its own
+//! so that fixing it fixes the length.
+
+use std::collections::{BTreeSet, HashMap};
+use std::io::{self, BufRead, BufReader, Read, Write};
+
+use encoding_rs_io::DecodeReaderBytesBuilder;
+use fm_core::{Error, Key, Result, Rng, named_variants};
+use rand::RngExt;
+use serde::{Deserialize, Serialize};
+use unicode_normalization::UnicodeNormalization;
+
+use crate::error::Reason;
+use crate::scheme::Scheme;
+use crate::storage::{Block, Storage, Values};
+use crate::table::check_size;
+use crate::{Dtype, Purpose, ReadOptions, Schema, Table};
+
+/// The most tokens in a line, and the most different ones.
+pub const MAX_LINE_TOKENS: usize = 256;
+/// See [`MAX_LINE_TOKENS`].
+pub const MAX_VOCABULARY: usize = 10_000;
+const MAX_LINE_BYTES: u64 = 1 << 20;
+/// In a line to fill, these stand for one token, and at its end for any number.
+const HOLES: [&str; 2] = ["?", "*"];
+
+/// What a line is cut into.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Unit {
+    /// Unicode's code points, with accents composed.
+    #[default]
+    Characters,
+    /// What stands between spaces.
+    Words,
+}
+
+named_variants!(Unit, "kind of token", { Characters => "characters", Words => "words" });
+
+/// The tokens that the numbers in a row stand for.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Vocabulary {
+    /// What a token is.
+    pub unit: Unit,
+    /// The tokens of the text. The next number ends a line, and the one after that pads it.
+    pub tokens: Vec<String>,
+}
+
+impl Unit {
+    fn split(self, line: &str) -> Vec<&str> {
+        match self {
+            Self::Characters => line.split_inclusive(|_| true).collect(),
+            Self::Words => line.split_whitespace().collect(),
+        }
+    }
+}
+
+impl Vocabulary {
+    /// The numbers that a row can hold.
+    pub fn size(&self) -> usize {
+        self.tokens.len() + 2
+    }
+
+    /// The line that `row` stands for.
+    pub fn line(&self, row: &[f64]) -> String {
+        let tokens = row
+            .iter()
+            .filter(|token| !token.is_nan())
+            .filter_map(|&token| self.tokens.get(token as usize));
+        tokens.map(String::as_str).collect::<Vec<_>>().join(if self.unit == Unit::Words {
+            " "
+        } else {
+            ""
+        })
+    }
+}
+
+/// Whether the start of a file is a table that happens to end in `.txt`: most lines have tabs, or are
+/// numbers of which some have fractions.
+pub fn looks_like_table(head: &[u8]) -> bool {
+    let text = String::from_utf8_lossy(head).replace('\0', "");
+    let lines: Vec<&str> =
+        text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with('#')).collect();
+    let is_numbers = |line: &str| {
+        line.contains('.')
+            && line
+                .split([' ', ',', ';'])
+                .all(|cell| cell.is_empty() || cell.parse::<f64>().is_ok())
+    };
+    2 * lines.iter().filter(|line| line.trim().contains('\t') || is_numbers(line)).count()
+        > lines.len()
+}
+
+/// Blank lines, and spaces at a line's ends, do not count. `like` a model's, holes are gaps.
+pub fn read(
+    input: impl Read,
+    options: &ReadOptions,
+    like: Option<&Schema>,
+) -> Result<Table, Reason> {
+    let known = like.and_then(|like| Some((like.vocabulary.as_ref()?, like.item_shape[0])));
+    let (unit, most) = known
+        .map_or((options.tokens.unwrap_or_default(), MAX_LINE_TOKENS), |(known, width)| {
+            (known.unit, width - 1)
+        });
+    let (mut input, mut bytes) =
+        (BufReader::new(DecodeReaderBytesBuilder::new().build(input)), Vec::new());
+    let (mut lines, mut tokens, mut longest, mut number) = (Vec::new(), BTreeSet::new(), 0, 0);
+    while input.by_ref().take(MAX_LINE_BYTES).read_until(b'\n', &mut bytes)? > 0 {
+        let text = std::str::from_utf8(&bytes).ok().filter(|text| !text.contains('\0'));
+        for line in text
+            .ok_or_else(|| {
+                format!("line {} is not UTF-8 text; save the file as UTF-8", number + 1)
+            })?
+            .trim_end_matches(['\r', '\n'])
+            .split('\r')
+        {
+            number += 1;
+            let line: String = line.trim().nfc().collect();
+            let parts = unit.split(&line);
+            if parts.len() > most + usize::from(known.is_some() && parts.last() == Some(&HOLES[1]))
+            {
+                return Err(format!(
+                    "line {number} has {} {unit}, and the limit is {most}",
+                    parts.len()
+                )
+                .into());
+            }
+            longest = longest.max(parts.len());
+            tokens.extend(
+                parts
+                    .into_iter()
+                    .filter(|&part| !tokens.contains(part))
+                    .map(String::from)
+                    .collect::<Vec<_>>(),
+            );
+            lines.extend((!line.is_empty()).then_some((number, line)));
+        }
+        if tokens.len() > MAX_VOCABULARY {
+            return Err(format!(
+                "there are more than {MAX_VOCABULARY} different {unit}, which is the limit"
+            )
+            .into());
+        }
+        check_size(lines.len(), longest + 1)?;
+        bytes.clear();
+    }
+    if lines.is_empty() {
+        return Err("the file has no lines".into());
+    }
+    let (vocabulary, width) = known.map_or(
+        (Vocabulary { unit, tokens: tokens.into_iter().collect() }, longest + 1),
+        |(known, width)| (known.clone(), width),
+    );
+    let hole = options.gaps.first().map_or(HOLES[0], String::as_str);
+    let values = numbered(&lines, &vocabulary, width, known.map(|_| hole))?;
+    let schema =
+        Schema { dtype: Dtype::U16, vocabulary: Some(vocabulary), ..Schema::unnamed(width) };
+    Ok(Table::stored(
+        schema,
+        lines.len(),
+        Storage { block: Block { values: Values::Singles(values), width }, columns: Vec::new() },
+    ))
+}
+
+fn numbered(
+    lines: &[(usize, String)],
+    vocabulary: &Vocabulary,
+    width: usize,
+    hole: Option<&str>,
+) -> Result<Vec<f32>, Reason> {
+    let numbers: HashMap<&str, f32> = vocabulary
+        .tokens
+        .iter()
+        .enumerate()
+        .map(|(index, token)| (token.as_str(), index as f32))
+        .collect();
+    // A sign that the model knows as a token is that token, unless the user has named it.
+    let is_hole = |part: &str, sign: &str| {
+        hole.is_some() && part == sign && (!HOLES.contains(&sign) || !numbers.contains_key(sign))
+    };
+    let (end, mut values) =
+        (vocabulary.tokens.len() as f32, Vec::with_capacity(lines.len() * width));
+    for (row, (number, line)) in lines.iter().enumerate() {
+        let mut parts = vocabulary.unit.split(line);
+        let is_open = parts.pop_if(|last| is_hole(last, HOLES[1])).is_some();
+        for part in parts {
+            let value = if is_hole(part, hole.unwrap_or_default()) {
+                Some(f32::NAN)
+            } else {
+                numbers.get(part).copied()
+            };
+            values.push(value.ok_or_else(|| {
+                format!("line {number} has {part:?}, which the model has never seen")
+            })?);
+        }
+        values.extend((!is_open).then_some(end));
+        values.resize((row + 1) * width, if is_open { f32::NAN } else { end + 1.0 });
+    }
+    Ok(values)
+}
+
+/// Plain lines, or else a table of one column, in which they stay text, and their labels.
+pub fn write<E: From<io::Error>>(
+    out: &mut impl Write,
+    is_plain: bool,
+    schema: &Schema,
+    chunks: impl Iterator<Item = Result<Vec<f64>, E>>,
+) -> Result<(), E> {
+    let (Some(vocabulary), width) = (&schema.vocabulary, schema.item_shape[0]) else {
+        return Ok(());
+    };
+    let cells =
+        |line: String, label: Option<String>| [line].into_iter().chain(label).collect::<Vec<_>>();
+    let mut header =
+        (!is_plain).then(|| cells("text".into(), schema.has_label.then(|| "label".into())));
+    for chunk in chunks {
+        let chunk = chunk?;
+        let mut rows = chunk
+            .chunks_exact(schema.dim())
+            .map(|row| (vocabulary.line(&row[..width]), row.get(width)));
+        if is_plain {
+            rows.try_for_each(|(line, _)| writeln!(out, "{line}"))?;
+        } else {
+            let rows = rows
+                .map(|(line, label)| cells(line, label.map(|&label| schema.cell(width, label))));
+            crate::write_cells(
+                &mut *out,
+                b',',
+                &header.take().into_iter().chain(rows).collect::<Vec<_>>(),
+            )?;
+        }
+    }
+    Ok(())
+}
+
+/// A code is the tokens' numbers as they are.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Tokens {
+    pub length: usize,
+    /// The number that ends a line.
+    pub end: usize,
+}
+
+impl Scheme for Tokens {
+    fn dim(&self, _: &Schema) -> usize {
+        self.length
+    }
+
+    fn encode(&self, _: &Schema, row: &[f64], _: Purpose, _: &mut Rng, code: &mut [f32]) {
+        code.iter_mut().zip(row).for_each(|(code, &token)| *code = token as f32);
+    }
+
+    fn decode(&self, _: &Schema, code: &[f32], row: &mut [f64]) {
+        let (row, end) = (&mut row[..self.length], self.end as f64);
+        let given = row.iter().rposition(|token| !token.is_nan()).map_or(0, |last| last + 1);
+        row.iter_mut()
+            .zip(code)
+            .filter(|(token, _)| token.is_nan())
+            .for_each(|(token, &code)| *token = code.into());
+        // The line ends at the first sign of its end after what was given.
+        if let Some(rest) = row[given..].iter().position(|&token| token >= end) {
+            row[given + rest..].fill(end + 1.0);
+            row[given + rest] = end;
+        }
+    }
+
+    /// Each token is a fixed random corner of a cube, so that a squared distance counts about the
+    /// positions that differ.
+    fn embed(&self, code: &[f32], point: &mut Vec<f32>) {
+        const SIDES: usize = 16;
+        for &token in code {
+            let bits: u32 = Key::new(token as u64).rng().random();
+            point.extend(
+                (0..SIDES).map(|side| (bits >> side & 1) as f32 * (2.0 / SIDES as f32).sqrt()),
+            );
+        }
+    }
+
+    fn check_density(&self, _: &Schema) -> Result<()> {
+        Err(Error::Invalid("tokens have no density".into()))
+    }
+}

@@ -1,0 +1,46 @@
+//! The query as a vector for each item, which scales and shifts a network's normalisations.
+
+use std::f64::consts::PI;
+
+use burn::nn::Linear;
+use burn::tensor::activation::silu;
+use burn::tensor::{Device, Tensor};
+use fm_core::{AffinePath, Key, Query, Result};
+
+use crate::{Shape, layers};
+
+/// The width of that vector.
+pub const EMBEDDING: usize = 64;
+const TIME_INPUTS: usize = 8;
+
+fn inputs(shape: Shape) -> usize {
+    shape.inputs(TIME_INPUTS) - shape.dim
+}
+
+pub fn weights(shape: Shape) -> usize {
+    (inputs(shape) + EMBEDDING + 2) * EMBEDDING
+}
+
+pub fn init(shape: Shape, key: Key, device: &Device) -> Result<Vec<Linear>> {
+    layers::init(inputs(shape), &[EMBEDDING], EMBEDDING, key.purpose("embedding"), device)
+}
+
+/// One row for each of `x`.
+pub fn embed(
+    layers: &[Linear],
+    shape: Shape,
+    path: &AffinePath,
+    x: &Tensor<2>,
+    query: &Query,
+) -> Tensor<2> {
+    let of_time = |t: f64| {
+        let ([plain, late], [a, b, c]) =
+            (layers::embed_time(path, t), [1.0, 2.0, 4.0].map(|wave| (wave * PI * t).sin_cos()));
+        [plain, late, a.0, a.1, b.0, b.1, c.0, c.1]
+    };
+    let parts = shape
+        .context::<TIME_INPUTS>(x, query, of_time)
+        .into_iter()
+        .map(|part| part.clone().expand([x.dims()[0], part.dims()[1]]));
+    silu(layers::op(layers, Vec::new(), None).forward(Tensor::cat(parts.collect(), 1)))
+}

@@ -1,0 +1,123 @@
+//! Steps of the jump process over tokens.
+//!
+//! In a step, a position takes a draw from its posterior with the chance that the path gives. Those of
+//! a row do not decide one by one: their number is rounded at random, and that many are picked. Each
+//! still has its chance, but fewer jump at once, which is where the error comes from. From a masked
+//! source with as many even steps as positions, there is none.
+
+use burn::tensor::Tensor;
+use fm_core::tensor::{from_rows, to_vec};
+use fm_core::{Error, Key, Known, MixturePath, Rng, TokenSource};
+use fm_kernels::parallel;
+use rand::RngExt;
+use rand::seq::SliceRandom;
+
+use crate::Result;
+use crate::driver::{Context, Stepper};
+use crate::stochastic::set_back;
+
+pub struct Jump<'a> {
+    pub path: &'a MixturePath,
+    /// The corrector: each step first goes back by this many times its length, towards the source.
+    pub level: f64,
+    pub known: Option<&'a Known>,
+    pub key: Key,
+    pub first_row: usize,
+}
+
+impl Jump<'_> {
+    /// Lets `jump` give new tokens to a `share` of the open positions whose token `may_jump`.
+    fn each_row(
+        &self,
+        (tokens, open): (&mut [f32], Option<&[f32]>),
+        key: Key,
+        share: f64,
+        may_jump: impl Fn(f32) -> bool + Sync,
+        jump: impl Fn(usize, &mut Rng) -> f32 + Sync,
+    ) {
+        let MixturePath { length, vocabulary, .. } = *self.path;
+        parallel::for_rows(
+            tokens,
+            length,
+            200 * length + (64.0 * share) as usize * length * vocabulary,
+            |row, tokens| {
+                let mut rng = key.index((self.first_row + row) as u64).rng();
+                let mut places: Vec<usize> = (0..length)
+                    .filter(|&place| {
+                        may_jump(tokens[place])
+                            && open.is_none_or(|open| open[row * length + place] == 1.0)
+                    })
+                    .collect();
+                // The margin keeps a share of exactly one position from rounding to none or two.
+                let count =
+                    (share * places.len() as f64 + rng.random_range(1e-9..1.0 - 1e-9)) as usize;
+                for &mut place in places.partial_shuffle(&mut rng, count).0 {
+                    tokens[place] = jump(row * length + place, &mut rng);
+                }
+            },
+        );
+    }
+}
+
+impl Stepper for Jump<'_> {
+    fn step(
+        &mut self,
+        context: &Context<'_>,
+        span: [f64; 2],
+        x: Tensor<2>,
+    ) -> Result<(f64, Tensor<2>)> {
+        let (path, [rows, length], device, key) =
+            (self.path, x.dims(), x.device(), self.key.index(span[0].to_bits()));
+        Error::check_shape("the tokens", &[rows, path.length], &x.dims())?;
+        let (mut tokens, [from, to]) = (
+            to_vec::<f32, 2>(self.known.iter().fold(x, |x, known| known.imposed_on(x)))?,
+            set_back(span, self.level),
+        );
+        let (open, mask) = (
+            self.known.map(|known| to_vec::<f32, 2>(known.open.clone())).transpose()?,
+            path.vocabulary as f32,
+        );
+        if from < span[0] {
+            let share = 1.0 - path.alpha(from) / path.alpha(span[0]);
+            self.each_row(
+                (&mut tokens, open.as_deref()),
+                key.purpose("back"),
+                share,
+                |token| token != mask,
+                |_, rng| path.draw_token(rng),
+            );
+        }
+        let logits = context.field.logits(from, &from_rows(tokens.clone(), length, &device));
+        Error::check_shape(
+            "the network's output",
+            &[rows, length * path.vocabulary],
+            &logits.dims(),
+        )?;
+        let (logits, share) = (
+            to_vec::<f32, 2>(logits)?,
+            (path.alpha(to) - path.alpha(from)) / (1.0 - path.alpha(from)),
+        );
+        let may_jump = |token: f32| path.source == TokenSource::Uniform || token == mask;
+        self.each_row((&mut tokens, open.as_deref()), key, share, may_jump, |place, rng| {
+            draw(&logits[place * path.vocabulary..][..path.vocabulary], rng)
+        });
+        Ok((to, from_rows(tokens, length, &device)))
+    }
+}
+
+/// A draw from the softmax of `logits`; a NaN if they are not finite, which the driver reports.
+fn draw(logits: &[f32], rng: &mut Rng) -> f32 {
+    let top = logits.iter().copied().fold(f32::NEG_INFINITY, f32::max);
+    let weights = || logits.iter().map(|logit| (logit - top).exp());
+    let mut left = rng.random::<f32>() * weights().sum::<f32>();
+    if left.is_nan() {
+        return f32::NAN;
+    }
+    let reached = weights().position(|weight| {
+        left -= weight;
+        left < 0.0
+    });
+    reached
+        .or_else(|| logits.iter().position(|&logit| logit == top))
+        .map_or(f32::NAN, |token| token as f32)
+}
