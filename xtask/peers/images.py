@@ -15,9 +15,10 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.nn.functional as F
-from baseline import cfm_loss, descend, euler, median_seconds
 from safetensors.torch import load_file
 from torch import Tensor, nn
+
+from baseline import cfm_loss, descend, euler, median_seconds
 
 
 class Twin(nn.Module):
@@ -91,7 +92,9 @@ class Twin(nn.Module):
         count, height, width, _ = patches.shape
         rows, columns = (places(side, x.device) for side in (height, width))
         inputs = [patches, rows[:, None].expand(count, -1, width, -1)]
-        h = self.linear("edges/stem", torch.cat([*inputs, columns.expand(count, height, -1, -1)], 3))
+        h = self.linear(
+            "edges/stem", torch.cat([*inputs, columns.expand(count, height, -1, -1)], 3)
+        )
         if self.recipe["model"] == "unet":
             h = self.conv_block("head", self.level(0, h, embedding), embedding)
         else:

@@ -12,12 +12,13 @@ from pathlib import Path
 import numpy as np
 import torch
 import torch.nn.functional as F
-from baseline import descend, median_seconds
 from flow_matching.path import GeodesicProbPath, MixtureDiscreteProbPath
 from flow_matching.path.scheduler import CondOTScheduler, PolynomialConvexScheduler
 from flow_matching.solver import MixtureDiscreteEulerSolver, RiemannianODESolver
 from flow_matching.utils.manifolds import Sphere
 from torch import Tensor, nn
+
+from baseline import descend, median_seconds
 
 # 19 letters of 26, and the two tokens with which fm ends and pads a line.
 LENGTH, VOCABULARY = 20, 28

@@ -1,6 +1,6 @@
 """Prepare tables for `cargo xtask bench-tables`, and judge filled cells. Prints JSON.
 
-split SEED header|bare TABLE FOLDER   train.csv, test.csv, and hidden.csv with 20% of test's cells gone
+split SEED header|bare TABLE FOLDER   train.csv, test.csv, and hidden.csv: test less 20% of cells
 fill FOLDER                           errors of filled.csv and of scikit-learn's IterativeImputer
 large FOLDER                          million.csv and categories.csv
 """
@@ -45,7 +45,7 @@ def fill(folder: Path) -> dict[str, float]:
     mean, deviation = train[numeric].mean(), train[numeric].std()
 
     def scaled(rows: pd.DataFrame) -> np.ndarray:
-        """The numbers first, then the small categories one-hot, so that the imputer has them too."""
+        """The numbers first, then the small categories one-hot, for the imputer to use too."""
         parts = [((rows[numeric] - mean) / deviation).to_numpy()]
         for name in words:
             levels = train[name].dropna().unique()[1:]
