@@ -79,7 +79,9 @@ impl Evaluation<'_> {
         let codec = &self.generator.spec().codec;
         let mut gallery = self.gallery();
         gallery.sets.truncate(2);
-        if gallery.variables.iter().filter(|variable| variable.words.is_none()).count() > 1 {
+        // A map already shows its two columns.
+        let shown = if codec.map_axes().is_some() { 2 } else { 1 };
+        if gallery.variables.iter().filter(|variable| variable.words.is_none()).count() > shown {
             page.heading("Data against samples")
                 .picture("Scatter plots of data and samples", &gallery.points()?);
         }

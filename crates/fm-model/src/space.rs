@@ -19,12 +19,15 @@ impl Spec {
         let (recipe, codec) = (&self.recipe, &self.codec);
         Ok(match (codec.manifold(), &codec.schema().vocabulary) {
             (Some(manifold), _) => Space::Curved(manifold),
-            (_, Some(vocabulary)) => Space::Tokens(MixturePath::new(
-                recipe.path(),
-                recipe.token_source,
-                codec.dim(),
-                vocabulary.size(),
-            )?),
+            (_, Some(vocabulary)) => Space::Tokens(
+                MixturePath::new(
+                    recipe.path(),
+                    recipe.token_source,
+                    codec.dim(),
+                    vocabulary.size(),
+                )?
+                .padded(),
+            ),
             _ => Space::Flat,
         })
     }

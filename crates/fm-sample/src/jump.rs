@@ -4,6 +4,9 @@
 //! a row do not decide one by one: their number is rounded at random, and that many are picked. Each
 //! still has its chance, but fewer jump at once, which is where the error comes from. From a masked
 //! source with as many even steps as positions, there is none.
+//!
+//! Padded sequences from masks spend their first step on their length. A network that must guess the
+//! length from scattered tokens is far worse at rules that count from the end.
 
 use burn::tensor::Tensor;
 use fm_core::tensor::{from_rows, to_vec};
@@ -57,6 +60,28 @@ impl Jump<'_> {
             },
         );
     }
+
+    /// Gives each row that lacks one its `end`, somewhere after its last token, and pads it.
+    fn settle_lengths(&self, tokens: &mut [f32], logits: &[f32], end: usize, key: Key) {
+        let MixturePath { length, vocabulary, .. } = *self.path;
+        parallel::for_rows(tokens, length, 64 * length * vocabulary, |row, tokens| {
+            let first = tokens.iter().rposition(|&token| token as usize <= end);
+            let first = first.map_or(0, |last| last + 1);
+            if first == length || tokens.contains(&(end as f32)) {
+                return;
+            }
+            let log_chance = |place: usize| {
+                let logits = &logits[(row * length + place) * vocabulary..][..vocabulary];
+                -logits.iter().map(|logit| f64::from(logit - logits[end]).exp()).sum::<f64>().ln()
+                    as f32
+            };
+            let mut rng = key.index((self.first_row + row) as u64).rng();
+            let drawn = draw(&(first..length).map(log_chance).collect::<Vec<_>>(), &mut rng);
+            let rest = &mut tokens[first + drawn as usize..];
+            rest.fill(end as f32 + 1.0);
+            rest[0] = if drawn.is_nan() { drawn } else { end as f32 };
+        });
+    }
 }
 
 impl Stepper for Jump<'_> {
@@ -71,19 +96,23 @@ impl Stepper for Jump<'_> {
         Error::check_shape("the tokens", &[rows, path.length], &x.dims())?;
         let (mut tokens, [from, to]) = (
             to_vec::<f32, 2>(self.known.iter().fold(x, |x, known| known.imposed_on(x)))?,
-            set_back(span, self.level),
+            // No step follows the last one to undo its mistakes.
+            set_back(span, if span[1] < 1.0 { self.level } else { 0.0 }),
         );
         let (open, mask) = (
             self.known.map(|known| to_vec::<f32, 2>(known.open.clone())).transpose()?,
             path.vocabulary as f32,
         );
+        let end = path.end().filter(|_| path.source == TokenSource::Mask);
+        // Once the length is settled, only the tokens of the text come and go.
+        let choices = end.unwrap_or(path.vocabulary);
         if from < span[0] {
             let share = 1.0 - path.alpha(from) / path.alpha(span[0]);
             self.each_row(
                 (&mut tokens, open.as_deref()),
                 key.purpose("back"),
                 share,
-                |token| token != mask,
+                |token| token < choices as f32,
                 |_, rng| path.draw_token(rng),
             );
         }
@@ -97,9 +126,15 @@ impl Stepper for Jump<'_> {
             to_vec::<f32, 2>(logits)?,
             (path.alpha(to) - path.alpha(from)) / (1.0 - path.alpha(from)),
         );
+        if let Some(end) = end.filter(|_| span[0] == 0.0) {
+            self.settle_lengths(&mut tokens, &logits, end, key.purpose("length"));
+            if to < 1.0 {
+                return Ok((to, from_rows(tokens, length, &device)));
+            }
+        }
         let may_jump = |token: f32| path.source == TokenSource::Uniform || token == mask;
         self.each_row((&mut tokens, open.as_deref()), key, share, may_jump, |place, rng| {
-            draw(&logits[place * path.vocabulary..][..path.vocabulary], rng)
+            draw(&logits[place * path.vocabulary..][..choices], rng)
         });
         Ok((to, from_rows(tokens, length, &device)))
     }

@@ -43,7 +43,8 @@ impl Network for ExactPosterior {
             length * vocabulary,
             16 * self.data.values().len(),
             |row, shares| {
-                let alpha = self.path.alpha(query.time.of_row(row));
+                // At t = 0 a token that was given must still tell the rows apart.
+                let alpha = self.path.alpha(query.time.of_row(row)).max(SLIP.sqrt());
                 let log_chance = |(&seen, &token): (&f32, &f32)| {
                     let of_source = if source == TokenSource::Mask {
                         f64::from(seen as usize == vocabulary)

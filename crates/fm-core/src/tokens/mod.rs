@@ -37,6 +37,7 @@ pub struct MixturePath {
     pub length: usize,
     /// The tokens that the data can have.
     pub vocabulary: usize,
+    is_padded: bool,
 }
 
 impl MixturePath {
@@ -52,7 +53,18 @@ impl MixturePath {
             length > 0 && (1..1 << 24).contains(&vocabulary),
             "a sequence needs a position and a token"
         );
-        Ok(Self { schedule, source, length, vocabulary })
+        Ok(Self { schedule, source, length, vocabulary, is_padded: false })
+    }
+
+    /// For sequences of varying length. The last but one token of the vocabulary ends each, and the
+    /// last one fills the rest of its row.
+    pub fn padded(self) -> Self {
+        Self { is_padded: true, ..self }
+    }
+
+    /// The token that ends a [padded](Self::padded) sequence.
+    pub fn end(&self) -> Option<usize> {
+        self.vocabulary.checked_sub(2).filter(|_| self.is_padded)
     }
 
     /// The chance that a token is its data's at `t`.

@@ -62,3 +62,17 @@ fn from_masks_one_step_for_each_position_is_exact_and_one_in_all_lands_on_tokens
             && Sampler::tokens(path).span(1.0, 0.0).check().is_err()
     );
 }
+
+#[test]
+fn padded_sequences_keep_their_lengths_and_their_tokens() {
+    // 2 ends a sequence, and 3 pads it.
+    let data = [[0., 2., 3.], [0., 2., 3.], [0., 1., 2.], [1., 0., 2.]];
+    let path = MixturePath::new(AffinePath::linear(), TokenSource::Mask, 3, 4).unwrap().padded();
+    let posterior = ExactPosterior::new(Rows::new(data.concat(), 3).unwrap(), path.clone());
+    let start = path.sequence(Key::new(0), 0..COUNT, &Device::flex());
+    let drawn = values(&Sampler::tokens(path).sample(&posterior.unwrap(), start).unwrap().end);
+    for (wanted, share) in data[1..].iter().zip([0.5, 0.25, 0.25]) {
+        let count = drawn.chunks(3).filter(|row| *row == wanted.map(f64::from)).count();
+        assert!((count as f64 / COUNT as f64 - share).abs() < 0.015, "{wanted:?}: {count}");
+    }
+}
