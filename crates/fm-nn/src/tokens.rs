@@ -7,7 +7,7 @@ use burn::nn::Linear;
 use burn::tensor::{Device, Tensor};
 use fm_core::tensor::{from_rows_like, one_hot, reshape};
 use fm_core::{AffinePath, Key, MixturePath, Network, Query, Result, TokenSource};
-use fm_kernels::Norm;
+use fm_kernels::{Norm, look_up};
 
 use crate::dit::{self, Block};
 use crate::embedding::{self, EMBEDDING};
@@ -79,14 +79,27 @@ impl TokenMlp {
 impl Network for TokenMlp {
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
         let ([rows, length], task) = (x.dims(), &self.task);
+        let context = task.shape.context(&x, &task.query(query), |t| [t]);
+        if let [first, rest @ ..] = self.layers.as_slice()
+            && !rest.is_empty()
+            && let Some(hidden) =
+                look_up(&layers::dense(first), &x, task.inputs(), &joined(&context))
+        {
+            return layers::op(rest, Vec::new(), None).forward(hidden);
+        }
         let input = reshape(task.one_hot(&x, 1.0), [rows, length * task.inputs()]);
-        layers::op(&self.layers, task.shape.context(&x, &task.query(query), |t| [t]), None)
-            .forward(input)
+        layers::op(&self.layers, context, None).forward(input)
     }
 
     fn width(&self) -> usize {
         layers::width(&self.layers)
     }
+}
+
+/// `parts` side by side; one with a single row is repeated.
+fn joined(parts: &[Tensor<2>]) -> Tensor<2> {
+    let rows = parts.iter().map(|part| part.dims()[0]).max().unwrap_or(1);
+    Tensor::cat(parts.iter().map(|part| part.clone().expand([rows, part.dims()[1]])).collect(), 1)
 }
 
 /// The blocks of a [`Dit`] on a sequence, with a learnt vector for each token and each position.

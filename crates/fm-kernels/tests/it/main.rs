@@ -2,6 +2,7 @@
 
 mod blocks;
 mod images;
+mod lookup;
 mod mlp;
 mod optimizer;
 mod rows;
