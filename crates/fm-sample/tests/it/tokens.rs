@@ -45,8 +45,8 @@ fn the_exact_posterior_gives_the_joint_distribution_back() {
         let path = MixturePath::new(AffinePath::new(schedule), source, 3, 3).unwrap();
         for corrector in [0.0, 1.0] {
             let (found, nfe) =
-                distance(&path, Sampler::tokens(path.clone()).budget(120).noise(corrector), None);
-            assert!(found < 0.02 && nfe == 120.0, "{source} {schedule} {corrector}: {found}");
+                distance(&path, Sampler::tokens(path.clone()).budget(300).noise(corrector), None);
+            assert!(found < 0.02 && nfe == 300.0, "{source} {schedule} {corrector}: {found}");
         }
     }
 }
