@@ -38,9 +38,6 @@ pub fn embed(
             (layers::embed_time(path, t), [1.0, 2.0, 4.0].map(|wave| (wave * PI * t).sin_cos()));
         [plain, late, a.0, a.1, b.0, b.1, c.0, c.1]
     };
-    let parts = shape
-        .context::<TIME_INPUTS>(x, query, of_time)
-        .into_iter()
-        .map(|part| part.clone().expand([x.dims()[0], part.dims()[1]]));
-    silu(layers::op(layers, Vec::new(), None).forward(Tensor::cat(parts.collect(), 1)))
+    let parts = shape.context::<TIME_INPUTS>(x, query, of_time);
+    silu(layers::op(layers, Vec::new(), None).forward(layers::joined(&parts, x.dims()[0])))
 }

@@ -62,6 +62,11 @@ pub fn affine(layer: &Linear, x: Tensor<2>) -> Tensor<2> {
     op(std::slice::from_ref(layer), Vec::new(), None).forward(x)
 }
 
+/// `parts` side by side in `rows` rows; one with a single row is repeated.
+pub fn joined(parts: &[Tensor<2>], rows: usize) -> Tensor<2> {
+    Tensor::cat(parts.iter().map(|part| part.clone().expand([rows, part.dims()[1]])).collect(), 1)
+}
+
 /// `N` functions of time as a tensor beside `x`, with a single row if the time is shared.
 pub fn of_time<const N: usize>(
     time: &Time,

@@ -83,7 +83,7 @@ impl Network for TokenMlp {
         if let [first, rest @ ..] = self.layers.as_slice()
             && !rest.is_empty()
             && let Some(hidden) =
-                look_up(&layers::dense(first), &x, task.inputs(), &joined(&context))
+                look_up(&layers::dense(first), &x, task.inputs(), &layers::joined(&context, rows))
         {
             return layers::op(rest, Vec::new(), None).forward(hidden);
         }
@@ -94,12 +94,6 @@ impl Network for TokenMlp {
     fn width(&self) -> usize {
         layers::width(&self.layers)
     }
-}
-
-/// `parts` side by side; one with a single row is repeated.
-fn joined(parts: &[Tensor<2>]) -> Tensor<2> {
-    let rows = parts.iter().map(|part| part.dims()[0]).max().unwrap_or(1);
-    Tensor::cat(parts.iter().map(|part| part.clone().expand([rows, part.dims()[1]])).collect(), 1)
 }
 
 /// The blocks of a [`Dit`] on a sequence, with a learnt vector for each token and each position.
