@@ -37,7 +37,7 @@ pub struct Args {
         default_value = "speed,solvers,transport,memory,quality,images,spaces"
     )]
     parts: Vec<Part>,
-    /// The sizes for `speed`, as BATCHxWIDTH
+    /// The sizes for `speed`, as BATCHxWIDTH; --gpu adds 4096x1024
     #[arg(long, value_delimiter = ',', default_value = "2048x256,512x128,256x64,1000x200,300x50")]
     shapes: Vec<Shape>,
     /// The folder with the IDX files of Fashion-MNIST
@@ -84,7 +84,8 @@ fn speed(fm: &Fm, python: &Python, args: &Args) -> Result<()> {
         "Speed; ratios are to the faster PyTorch, which samples at its best chunk size",
         &header,
     );
-    for &shape in &args.shapes {
+    let large = args.gpu.then_some(Shape { batch: 4096, width: 1024 });
+    for &shape in args.shapes.iter().chain(&large) {
         let peer = python.json(
             "baseline.py",
             &format!("mlp --batch {} --width {} --device {device}", shape.batch, shape.width),

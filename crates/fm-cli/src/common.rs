@@ -2,24 +2,33 @@
 
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::time::Instant;
 
 use clap::error::ErrorKind;
-use fm_model::{Backend, Destination, Engine, Generator, Result, Run};
+use fm_model::{Backend, Destination, Engine, Generator, Result, Run, Traffic, Workload};
 use serde_json::Value;
 
-/// Prints a line to standard error. Unlike `eprintln!`, it survives a closed pipe.
+use crate::ranks;
+
+/// Prints a line to standard error, on the lead rank. Unlike `eprintln!`, it survives a closed pipe.
 macro_rules! note {
     ($($text:tt)*) => {{
         use std::io::Write;
-        writeln!(std::io::stderr(), $($text)*).ok();
+        if $crate::ranks::is_lead() {
+            writeln!(std::io::stderr(), $($text)*).ok();
+        }
     }};
 }
 pub(crate) use note;
 
+/// When the process began.
+pub static STARTED: LazyLock<Instant> = LazyLock::new(Instant::now);
+
 #[derive(clap::Args)]
 #[command(next_help_heading = "Options of all commands")]
 pub struct Common {
-    /// auto, ndarray, flex or wgpu; auto takes a real GPU only for large jobs
+    /// auto, ndarray, flex or wgpu; auto takes a real GPU for a long job, if a trial finds it faster
     #[arg(long, global = true, default_value_t, value_name = "NAME")]
     pub backend: Backend,
     /// The seed of all randomness [default: 0]
@@ -38,16 +47,23 @@ pub struct Common {
 
 impl Common {
     pub fn start_threads(&self) -> io::Result<()> {
-        let Some(threads) = self.threads else { return Ok(()) };
+        let Some(threads) = self.threads.map(usize::from).or(ranks::get().cores) else {
+            return Ok(());
+        };
         rayon::ThreadPoolBuilder::new()
-            .num_threads(threads.into())
+            .num_threads(threads)
             .build_global()
             .map_err(io::Error::other)
     }
 
+    /// Opens the backend for this rank's part of `work`.
+    pub fn open(&self, work: Workload<'_>) -> Result<Engine> {
+        self.backend.open_for(work.shared_by(ranks::get().team.ranks()), ranks::get().seat)
+    }
+
     /// Loads `run` on the backend that suits `calls` network calls on `rows` rows.
     pub fn load(&self, run: &Run, rows: usize, calls: usize) -> Result<(Engine, Generator)> {
-        let engine = self.backend.open_for(run.spec().workload(rows, calls as f64))?;
+        let engine = self.open(run.spec().workload(rows, calls as f64))?;
         let generator = run.generator(&engine.device)?;
         if !generator.summary().is_finished {
             note!(
@@ -73,15 +89,20 @@ impl Common {
 
 /// The backend, in words.
 pub fn describe(engine: &Engine) -> String {
-    match (&engine.adapter, rayon::current_num_threads()) {
-        (Some(name), _) if engine.is_software => format!("wgpu ({name}, a software adapter)"),
-        (Some(name), _) => format!("wgpu ({name})"),
+    let each = match (&engine.adapter, rayon::current_num_threads()) {
+        (Some(gpu), _) if gpu.is_software() => format!("wgpu ({}, a software adapter)", gpu.name),
+        (Some(gpu), _) => format!("wgpu ({})", gpu.name),
         (None, 1) => format!("{} (1 thread)", engine.backend),
         (None, threads) => format!("{} ({threads} threads)", engine.backend),
+    };
+    match ranks::get().team.ranks() {
+        1 => each,
+        ranks => format!("{each} on each of {ranks} ranks"),
     }
 }
 
 /// What a command prints on standard output, in either form.
+#[derive(Default)]
 pub struct Report {
     pub json: Value,
     pub text: String,
@@ -92,9 +113,12 @@ impl Report {
     pub fn new(engine: &Engine, mut json: Value) -> Self {
         json["backend"] = engine.backend.to_string().into();
         if let Some(adapter) = &engine.adapter {
-            json["adapter"] = adapter.as_str().into();
-            json["software_adapter"] = engine.is_software.into();
+            let Traffic { launches, read_backs } = Traffic::so_far();
+            json["adapter"] = adapter.name.as_str().into();
+            json["software_adapter"] = adapter.is_software().into();
+            (json["launches"], json["read_backs"]) = (launches.into(), read_backs.into());
         }
+        json["ranks"] = ranks::get().team.ranks().into();
         Self { json, text: String::new() }
     }
 

@@ -98,7 +98,7 @@ pub fn run(study: &Study, common: &Common) -> Result<Report> {
                 origin.load_source(&table)?,
                 named.recipe(&table, source.is_some(), &|base| recipe.apply(base, common.seed))?,
             );
-            let engine = common.backend.open_for(
+            let engine = common.open(
                 Spec::new(&table, source.as_ref(), None, base.clone())?.training_workload(),
             )?;
             let study = TrainingStudy { base, changes: changes.clone(), seeds: *seeds, budgets };

@@ -3,19 +3,20 @@
 use std::path::PathBuf;
 
 use fm_data::Vocabulary;
-use fm_model::{Result, Run, Spec, Summary};
+use fm_model::{Adapter, Result, Run, Spec, Summary};
 use serde_json::{Value, json};
 
 use crate::common::{Common, Report, aligned};
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// A folder made by `fm train`
-    run: PathBuf,
+    /// A folder made by `fm train`; leave it out to list the adapters that wgpu finds
+    run: Option<PathBuf>,
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
-    let run = Run::open(&args.run)?;
+    let Some(path) = &args.run else { return adapters(common) };
+    let run = Run::open(path)?;
     let (spec, schema) = (run.spec(), run.spec().codec.schema());
     let parameters = spec.parameters() as u64;
     let json = json!({
@@ -69,6 +70,24 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     {
         report.text += &format!("{key} = {value}\n");
     }
+    Ok(report)
+}
+
+fn adapters(common: &Common) -> Result<Report> {
+    let all = Adapter::all();
+    let mut report = Report::new(&common.backend.open()?, json!({ "adapters": all }));
+    let row = |adapter: &Adapter| {
+        let half = if adapter.has_half { "yes" } else { "no" };
+        let buffer = format!("{} MiB", adapter.buffer_bytes >> 20);
+        [&adapter.name, adapter.kind, adapter.interface, &buffer, half].map(String::from).into()
+    };
+    let header = ["adapter", "kind", "interface", "largest buffer", "half precision"];
+    let rows = [header.map(String::from).into()].into_iter().chain(all.iter().map(row));
+    report.text = if all.is_empty() {
+        "wgpu finds no adapter, or is not in this build; the backends flex and ndarray use the CPU\n".into()
+    } else {
+        aligned(&rows.collect::<Vec<_>>())
+    };
     Ok(report)
 }
 

@@ -7,6 +7,7 @@ mod fill;
 mod info;
 mod method_args;
 mod progress;
+mod ranks;
 mod read_args;
 mod recipe_args;
 mod reflow;
@@ -16,12 +17,12 @@ mod train;
 
 use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
-use std::time::Instant;
+use std::sync::LazyLock;
 
 use clap::{CommandFactory, Parser, Subcommand};
 use fm_model::{Error, Result};
 
-use common::{Common, Report, note};
+use common::{Common, Report, STARTED, note};
 
 /// The system's allocator hands each step's tensors back to the kernel, and pays for new pages.
 #[global_allocator]
@@ -58,18 +59,18 @@ enum Command {
     Compare(Box<compare::Study>),
     /// Straighten a trained flow, so that it needs one step or a few
     Reflow(Box<reflow::Args>),
-    /// Show what a run holds and how it was made
+    /// Show what a run holds and how it was made; without one, the GPUs
     Info(info::Args),
 }
 
 fn main() -> ExitCode {
-    let started = Instant::now();
+    LazyLock::force(&STARTED);
     let Cli { command, common } = Cli::parse();
     let Some(command) = command else {
         Cli::command().print_help().ok();
         return ExitCode::SUCCESS;
     };
-    match run(command, &common).and_then(|report| print(report, &common, started)) {
+    match ranks::together(|| print(run(command, &common)?, &common)) {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever read the output, such as `head`, has seen enough.
         Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
@@ -85,19 +86,24 @@ fn run(command: Command, common: &Common) -> Result<Report> {
     match command {
         Command::Train(args) => train::run(&args, common),
         Command::Sample(args) => sample::run(&args, common),
+        Command::Reflow(args) => reflow::run(&args, common),
+        // The lead does the other commands alone.
+        _ if !ranks::is_lead() => Ok(Report::default()),
         Command::Score(args) => score::run(&args, common),
         Command::Fill(args) => fill::run(&args, common),
         Command::Eval(args) => eval::run(&args, common),
         Command::Compare(study) => compare::run(&study, common),
-        Command::Reflow(args) => reflow::run(&args, common),
         Command::Info(args) => info::run(&args, common),
     }
 }
 
-fn print(mut report: Report, common: &Common, started: Instant) -> Result<()> {
+fn print(mut report: Report, common: &Common) -> Result<()> {
+    if !ranks::is_lead() {
+        return Ok(());
+    }
     let mut stdout = std::io::stdout().lock();
     if common.json {
-        report.json["seconds"] = started.elapsed().as_secs_f64().into();
+        report.json["seconds"] = STARTED.elapsed().as_secs_f64().into();
         writeln!(stdout, "{}", report.json)?;
     } else {
         write!(stdout, "{}", report.text)?;

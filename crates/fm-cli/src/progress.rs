@@ -33,8 +33,7 @@ impl Progress {
         ctrlc::set_handler(on_signal).ok();
         let style =
             ProgressStyle::with_template("{bar:30} {wide_msg}").expect("the template is valid");
-        let bar = std::io::stderr()
-            .is_terminal()
+        let bar = (std::io::stderr().is_terminal() && crate::ranks::is_lead())
             .then(|| ProgressBar::new(BAR_LENGTH as u64).with_style(style));
         Self { bar, started: Instant::now(), last_shown: Instant::now(), first_share: None }
     }

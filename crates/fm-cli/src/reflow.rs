@@ -36,7 +36,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     );
     let changes =
         args.recipe.recipe.as_ref().map(RecipeSource::open).transpose()?.unwrap_or_default();
-    let engine = common.backend.open_for(run.spec().training_workload())?;
+    let engine = common.open(run.spec().training_workload())?;
     let teacher = run.generator(&engine.device)?;
     let recipe = earlier.map_or_else(|| teacher.reflow_recipe(args.distill), |spec| spec.recipe);
     let spec = teacher.reflow_spec(args.recipe.apply(changes.changed(recipe)?, common.seed))?;

@@ -10,6 +10,7 @@ use serde_json::json;
 use crate::common::{Common, Report, describe, note};
 use crate::method_args::{self, MethodArgs};
 use crate::progress::Progress;
+use crate::ranks;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -36,6 +37,9 @@ pub struct Args {
     /// Add a column with each sample's log-density
     #[arg(long)]
     log_density: bool,
+    /// Multiply in half precision, on a GPU that has it
+    #[arg(long)]
+    half: bool,
     #[command(flatten)]
     method: MethodArgs,
 }
@@ -99,11 +103,15 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let sampler = sampling.sampler(run.spec())?;
     let (engine, generator) =
         common.load(&run, count, sampling.nfe.unwrap_or(run.spec().recipe.nfe))?;
+    let generator = if args.half { generator.in_half_precision()? } else { generator };
 
     let (started, mut progress) = (Instant::now(), Progress::start());
-    let written = generator.write(start, &sampling, &destination, &mut |so_far| {
-        progress.update(so_far.rows as f64 / count as f64, || format!("{} samples", so_far.rows))
-    })?;
+    let team = &*ranks::get().team;
+    let written =
+        generator.write_together(team, start, &sampling, &destination, &mut |so_far| {
+            progress
+                .update(so_far.rows as f64 / count as f64, || format!("{} samples", so_far.rows))
+        })?;
     let seconds = started.elapsed().as_secs_f64();
     drop(progress);
 

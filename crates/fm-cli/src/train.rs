@@ -6,14 +6,17 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use fm_data::Table;
-use fm_model::{Engine, Error, Existing, Job, Model, Pairing, RecipeSource, Result, Run, Spec};
+use fm_model::{
+    Adapter, Backend, Engine, Error, Existing, Job, Model, Pairing, RecipeSource, Result, Run,
+    Spec, Traffic,
+};
 use serde_json::json;
 
-use crate::common::{Common, Report, aligned, describe, note};
-use crate::info;
+use crate::common::{Common, Report, STARTED, aligned, describe, note};
 use crate::progress::Progress;
 use crate::read_args::{ReadArgs, is_builtin};
 use crate::recipe_args::RecipeArgs;
+use crate::{info, ranks};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -61,7 +64,7 @@ impl Target {
 
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let (spec, table, source) = plan(args, common)?;
-    let engine = common.backend.open_for(spec.training_workload())?;
+    let engine = common.open(spec.training_workload())?;
     let job = Job::new(spec.clone(), &table, source.as_ref(), &engine.device)?;
     drop((table, source));
     finish(job, &spec, &engine, &args.target, common)
@@ -75,7 +78,8 @@ pub fn finish(
     args: &Target,
     common: &Common,
 ) -> Result<Report> {
-    let mut job = job.in_folder(&args.out, args.existing(common))?;
+    let mut job =
+        job.with_team(ranks::get().team.clone())?.in_folder(&args.out, args.existing(common))?;
     let resumed_from = job.steps();
     let verb = if resumed_from > 0 {
         format!("resuming after step {resumed_from}")
@@ -88,7 +92,10 @@ pub fn finish(
         note!("{}", aligned(&info::columns(spec)));
     }
     let (started, mut progress) = (Instant::now(), Progress::start());
+    let (mut read_backs, mut steps_reading_back) = (Traffic::so_far().read_backs, 0);
     let generator = job.run(&mut |now| {
+        let before = std::mem::replace(&mut read_backs, Traffic::so_far().read_backs);
+        steps_reading_back += u64::from(read_backs > before);
         let loss = || now.history.recent().map_or(f64::NAN, |recent| recent.loss());
         let shown =
             progress.update(now.share, || format!("step {}  loss {:.4}", now.steps, loss()));
@@ -96,6 +103,9 @@ pub fn finish(
     })?;
     let (train_seconds, summary) = (started.elapsed().as_secs_f64(), generator.summary());
     drop(progress);
+    if !ranks::is_lead() {
+        return Ok(Report::default());
+    }
     if !summary.is_finished {
         let reason = format!(
             "interrupted at step {}; the model so far is saved, and the same command with --resume goes on",
@@ -104,13 +114,19 @@ pub fn finish(
         return Err(Error::File { path: args.out.clone(), reason });
     }
 
+    let trained_after = STARTED.elapsed().as_secs_f64();
     let rows = if spec.reflows > 0 { "the first model's samples" } else { "real rows" };
-    let preview = job.preview()?;
+    // A software adapter would take longer over these samples than over a short run.
+    let is_software = engine.adapter.iter().any(Adapter::is_software);
+    let preview =
+        job.preview(&if is_software { Backend::Flex.open()? } else { engine.clone() }.device)?;
     let mut report = Report::new(
         engine,
         json!({
             "resumed_from": resumed_from,
             "train_seconds": train_seconds,
+            "steps_reading_back": steps_reading_back,
+            "trained_after": trained_after,
             "sliced_wasserstein": preview.distance,
             "sliced_wasserstein_floor": preview.floor,
         }),

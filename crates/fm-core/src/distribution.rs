@@ -1,12 +1,12 @@
 use std::ops::Range;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use burn::tensor::{Device, Tensor};
+use burn::tensor::{Device, Int, Tensor, TensorData};
 use fm_kernels::parallel;
 use rand::RngExt;
 
 use crate::tensor::{flatten, from_rows, to_vec};
-use crate::{Error, Key, Result, Rng, ensure};
+use crate::{Error, Key, Result, Rng, Share, ensure};
 
 /// Something to draw flat rows from, on the host: a source or a data set.
 pub trait Distribution: Send + Sync {
@@ -21,6 +21,12 @@ pub trait Distribution: Send + Sync {
         let mut rows = vec![0.0; count * self.dim()];
         self.fill(&mut rows, rng);
         rows
+    }
+
+    /// The `share` of the rows that [`Distribution::draw`] would give, taken from a copy that stays
+    /// on `device`. `None`, with `rng` untouched, if it keeps none there.
+    fn draw_resident(&self, _share: Share, _rng: &mut Rng, _device: &Device) -> Option<Tensor<2>> {
+        None
     }
 
     /// The rows number `indices` of the endless sequence that `key` defines. A row does not depend
@@ -47,6 +53,10 @@ impl<D: Distribution + ?Sized> Distribution for Arc<D> {
 
     fn fill(&self, rows: &mut [f32], rng: &mut Rng) {
         (**self).fill(rows, rng);
+    }
+
+    fn draw_resident(&self, share: Share, rng: &mut Rng, device: &Device) -> Option<Tensor<2>> {
+        (**self).draw_resident(share, rng, device)
     }
 }
 
@@ -81,10 +91,18 @@ impl Distribution for StandardNormal {
 }
 
 /// A finite data set, drawn from uniformly and with replacement. Clones share the rows.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug)]
 pub struct Rows {
     values: Arc<Vec<f32>>,
     dim: usize,
+    /// A copy on the first GPU that was drawn for.
+    resident: Arc<OnceLock<Tensor<2>>>,
+}
+
+impl PartialEq for Rows {
+    fn eq(&self, other: &Self) -> bool {
+        (self.dim, &self.values) == (other.dim, &other.values)
+    }
 }
 
 impl Rows {
@@ -101,8 +119,12 @@ impl Rows {
         );
         match values.iter().position(|value| !value.is_finite()) {
             Some(index) => Err(Error::NonFinite { row: index / dim }),
-            None => Ok(Self { values: Arc::new(values), dim }),
+            None => Ok(Self::unchecked(values, dim)),
         }
+    }
+
+    fn unchecked(values: Vec<f32>, dim: usize) -> Self {
+        Self { values: Arc::new(values), dim, resident: Arc::default() }
     }
 
     /// The data set whose items lie along the first axis of `items`.
@@ -124,19 +146,16 @@ impl Rows {
 
     /// The first `count` rows, or all if there are fewer; at least one.
     pub fn head(&self, count: usize) -> Self {
-        Self {
-            values: Arc::new(self.values[..count.clamp(1, self.count()) * self.dim].into()),
-            dim: self.dim,
-        }
+        Self::unchecked(self.values[..count.clamp(1, self.count()) * self.dim].into(), self.dim)
     }
 
     /// Up to `count` rows, and at least one, in random order and without replacement.
     pub fn shuffled(&self, count: usize, rng: &mut Rng) -> Self {
         let indices = rand::seq::index::sample(rng, self.count(), count.clamp(1, self.count()));
-        Self {
-            values: Arc::new(indices.iter().flat_map(|index| self.row(index)).copied().collect()),
-            dim: self.dim,
-        }
+        Self::unchecked(
+            indices.iter().flat_map(|index| self.row(index)).copied().collect(),
+            self.dim,
+        )
     }
 
     /// The rows as a tensor.
@@ -148,6 +167,11 @@ impl Rows {
     pub fn row(&self, index: usize) -> &[f32] {
         &self.values[index * self.dim..][..self.dim]
     }
+
+    fn draw_indices(&self, count: usize, rng: &mut Rng) -> Vec<u64> {
+        let rows = self.count() as u64;
+        (0..count).map(|_| rng.random_range(0..rows)).collect()
+    }
 }
 
 impl Distribution for Rows {
@@ -156,12 +180,23 @@ impl Distribution for Rows {
     }
 
     fn fill(&self, rows: &mut [f32], rng: &mut Rng) {
-        let count = self.count() as u64;
         // Indices first, so that the cache misses of the copies overlap.
-        let indices: Vec<u64> =
-            (0..rows.len() / self.dim).map(|_| rng.random_range(0..count)).collect();
+        let indices = self.draw_indices(rows.len() / self.dim, rng);
         for (row, index) in rows.chunks_exact_mut(self.dim).zip(indices) {
             row.copy_from_slice(self.row(index as usize));
         }
+    }
+
+    fn draw_resident(&self, share: Share, rng: &mut Rng, device: &Device) -> Option<Tensor<2>> {
+        if fm_kernels::is_cpu(device) || self.values.len() > fm_kernels::buffer_values(device) {
+            return None;
+        }
+        let all = self.resident.get_or_init(|| self.to_tensor(device));
+        (all.device() == *device).then(|| {
+            let indices = share.keep(self.draw_indices(share.total(), rng));
+            let indices: Vec<i32> = indices.into_iter().map(|index| index as i32).collect();
+            let indices = TensorData::new(indices, [share.range().len()]);
+            all.clone().select(0, Tensor::<1, Int>::from_data(indices, device))
+        })
     }
 }

@@ -32,6 +32,11 @@ pub enum Error {
     /// A setting is unknown or out of range.
     #[error("{0}")]
     Invalid(String),
+    /// A GPU's memory is full, or a tensor is too large for one of its buffers.
+    #[error(
+        "the GPU ran out of memory; lower the batch size or the hidden widths, or use a CPU backend"
+    )]
+    DeviceMemory,
     /// The device failed to compute or to hand back a tensor.
     #[error("the device failed: {0}")]
     Device(String),

@@ -1,8 +1,9 @@
 //! Moving between tensors of any rank, flat `[rows, n]` tensors and host memory.
 
 use burn::tensor::{DType, Device, Element, Tensor, TensorData};
+use fm_kernels::Fault;
 
-pub use fm_kernels::reshape;
+pub use fm_kernels::{one_hot, reshape};
 
 use crate::{Error, Result};
 
@@ -23,7 +24,10 @@ pub fn to_vec<E: Element, const D: usize>(tensor: Tensor<D>) -> Result<Vec<E>> {
     if let Some(values) = fm_kernels::host_values(&tensor) {
         return Ok(values.iter().map(|&value| E::from_elem(value)).collect());
     }
-    let data = tensor.try_into_data().map_err(|error| Error::Device(error.to_string()))?;
+    let data = fm_kernels::read(tensor).map_err(|fault| match fault {
+        Fault::OutOfMemory => Error::DeviceMemory,
+        Fault::Other(reason) => Error::Device(reason),
+    })?;
     data.try_into_vec_as().map_err(|error| Error::Device(error.to_string()))
 }
 
@@ -48,17 +52,4 @@ pub fn columns_of(values: &[f32], width: usize, columns: std::ops::Range<usize>)
 /// The squared distance over the values that `a` and `b` both have, summed in `f64`.
 pub fn squared_distance(a: &[f32], b: &[f32]) -> f64 {
     a.iter().zip(b).map(|(a, b)| f64::from(a - b).powi(2)).sum()
-}
-
-/// One row for each of `tokens`, with `value` in the column of its number. A number past `count`
-/// gives a row of zeros.
-pub fn one_hot(tokens: &Tensor<2>, count: usize, value: f32) -> Result<Tensor<2>> {
-    let numbers = to_vec::<f32, 2>(tokens.clone())?;
-    let rows = fm_kernels::parallel::build_rows([numbers.len(), count], 4 * count, |index, row| {
-        row.get_mut(numbers[index] as usize).into_iter().for_each(|slot| *slot = value);
-    });
-    Ok(Tensor::from_data(
-        TensorData::new(rows, [numbers.len(), count]),
-        (&tokens.device().without_autodiff(), tokens.dtype()),
-    ))
 }

@@ -115,10 +115,11 @@ pub fn combine(terms: &[(Weight, &Tensor<2>)]) -> Tensor<2> {
 }
 
 fn portable(terms: &[(Weight, &Tensor<2>)]) -> Tensor<2> {
-    let scaled = terms.iter().map(|&(ref weight, tensor)| match weight {
-        Weight::Scalar(1.0) => tensor.clone(),
-        Weight::Scalar(value) => tensor.clone() * *value,
-        Weight::PerRow(_) => tensor.clone() * weight.column(tensor),
+    let scaled = terms.iter().map(|&(ref weight, tensor)| match weight.values() {
+        [1.0] => tensor.clone(),
+        // Equal weights need no upload.
+        [first, rest @ ..] if rest.iter().all(|value| value == first) => tensor.clone() * *first,
+        _ => tensor.clone() * weight.column(tensor),
     });
     scaled.reduce(|sum, term| sum + term).expect("there is a term")
 }

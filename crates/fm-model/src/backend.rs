@@ -1,20 +1,19 @@
 use burn::tensor::Device;
 use fm_core::named_variants;
 
-use crate::{Error, Result};
+use crate::{Adapter, Error, Result, Workload, adapter};
 
-/// The multiply-adds a second of one CPU thread, and the threads beyond which that stops growing.
-const THREAD_SPEED: f64 = 3e10;
-const USEFUL_THREADS: usize = 8;
 /// A call that the CPU does faster than this is done before a GPU has launched its kernels.
-const GPU_MIN_CALL_SECONDS: f64 = 0.02;
+const GPU_MIN_CALL_SECONDS: f64 = 0.003;
 /// The same for a whole job and a GPU's start-up.
-const GPU_MIN_TOTAL_SECONDS: f64 = 20.0;
+const GPU_MIN_TOTAL_SECONDS: f64 = 15.0;
+/// A trial times only the network, and the rest of a step suits the CPU better.
+const GPU_MIN_LEAD: f64 = 1.5;
 
 /// Where to compute.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum Backend {
-    /// A real GPU for work that is large enough, else flex.
+    /// A real GPU if the job is long and a trial finds it faster, else flex.
     #[default]
     Auto,
     /// Burn's ndarray backend, on the CPU.
@@ -27,15 +26,6 @@ pub enum Backend {
 
 named_variants!(Backend, "backend", { Auto => "auto", NdArray => "ndarray", Flex => "flex", Wgpu => "wgpu" });
 
-/// The size of a job, in multiply-adds.
-#[derive(Clone, Copy, Debug, Default)]
-pub struct Workload {
-    /// Of one training step or one network call.
-    pub per_call: f64,
-    /// Of the whole job.
-    pub total: f64,
-}
-
 /// An open backend.
 #[derive(Clone, Debug)]
 pub struct Engine {
@@ -43,57 +33,39 @@ pub struct Engine {
     pub backend: Backend,
     /// Its device.
     pub device: Device,
-    /// The name of wgpu's adapter.
-    pub adapter: Option<String>,
-    /// Whether that adapter only emulates a GPU on the CPU.
-    pub is_software: bool,
+    /// wgpu's adapter.
+    pub adapter: Option<Adapter>,
 }
 
 impl Backend {
     /// Opens the backend; `Auto` assumes a small job.
     pub fn open(self) -> Result<Engine> {
-        self.open_for(Workload::default())
-    }
-
-    /// Opens the backend, and lets `Auto` choose by the job's size.
-    pub fn open_for(self, work: Workload) -> Result<Engine> {
-        let cpu = |backend, device| Engine { backend, device, adapter: None, is_software: false };
+        let cpu = |backend, device| Ok(Engine { backend, device, adapter: None });
         match self {
             #[allow(deprecated)]
-            Self::NdArray => Ok(cpu(self, Device::ndarray())),
-            Self::Flex => Ok(cpu(self, Device::flex())),
-            Self::Wgpu => wgpu().map_err(Error::Backend),
-            Self::Auto => {
-                let speed =
-                    THREAD_SPEED * fm_kernels::parallel::threads().min(USEFUL_THREADS) as f64;
-                let is_large = work.per_call / speed >= GPU_MIN_CALL_SECONDS
-                    && work.total / speed >= GPU_MIN_TOTAL_SECONDS;
-                let gpu =
-                    is_large.then(wgpu).and_then(Result::ok).filter(|engine| !engine.is_software);
-                gpu.map_or_else(|| Self::Flex.open(), Ok)
-            }
+            Self::NdArray => cpu(self, Device::ndarray()),
+            Self::Auto | Self::Flex => cpu(Self::Flex, Device::flex()),
+            Self::Wgpu => adapter::open(0).map_err(Error::Backend),
         }
     }
-}
 
-#[cfg(feature = "wgpu")]
-fn wgpu() -> Result<Engine, String> {
-    use burn::tensor::wgpu::wgpu::DeviceType;
-    use std::sync::LazyLock;
-
-    // Burn can initialise wgpu only once in a process.
-    static ENGINE: LazyLock<Result<Engine, String>> = LazyLock::new(|| {
-        let (device, setup) = Device::wgpu_options().init_with_setup().map_err(|error| {
-            format!("wgpu found no usable GPU adapter ({error}); install a Vulkan, Metal or DirectX driver, or pass --backend flex")
-        })?;
-        let adapter = setup.adapter.get_info();
-        let is_software = adapter.device_type == DeviceType::Cpu;
-        Ok(Engine { backend: Backend::Wgpu, device, adapter: Some(adapter.name), is_software })
-    });
-    ENGINE.clone()
-}
-
-#[cfg(not(feature = "wgpu"))]
-fn wgpu() -> Result<Engine, String> {
-    Err("this build has no wgpu; build it with the feature `wgpu`, or pass --backend flex".into())
+    /// Opens the backend for `work`. Processes on one machine number their `seat` from 0, and so
+    /// take different GPUs.
+    pub fn open_for(self, work: Workload<'_>, seat: usize) -> Result<Engine> {
+        if self == Self::Wgpu {
+            return adapter::open(seat).map_err(Error::Backend);
+        }
+        let (cpu, [call, total]) = (self.open()?, work.guessed_seconds());
+        let is_long = call >= GPU_MIN_CALL_SECONDS && total >= GPU_MIN_TOTAL_SECONDS;
+        if self != Self::Auto || !is_long || Adapter::all().iter().all(Adapter::is_software) {
+            return Ok(cpu);
+        }
+        let on_cpu = work.seconds_per_row(&cpu.device)?;
+        // A GPU that fails the trial, as for lack of memory, loses it.
+        let wins = |gpu: &Engine| {
+            !gpu.adapter.iter().any(Adapter::is_software)
+                && work.seconds_per_row(&gpu.device).is_ok_and(|time| GPU_MIN_LEAD * time < on_cpu)
+        };
+        Ok(adapter::open(seat).ok().filter(wins).unwrap_or(cpu))
+    }
 }

@@ -18,7 +18,7 @@ use crate::{Error, Generator, Result, Spec, Summary};
 
 const SPEC: &str = "spec.json";
 const WEIGHTS: &str = "weights.safetensors";
-const CHECKPOINT: &str = "checkpoint.safetensors";
+pub(crate) const CHECKPOINT: &str = "checkpoint.safetensors";
 const LOCK: &str = ".lock";
 pub(crate) const SAMPLES: &str = "preview.csv";
 pub(crate) const PICTURE: &str = "samples.png";
@@ -195,10 +195,6 @@ impl Folder {
 
     pub fn file(&self, name: &str) -> PathBuf {
         self.path.join(name)
-    }
-
-    pub fn checkpoint(&self) -> PathBuf {
-        self.file(CHECKPOINT)
     }
 
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {

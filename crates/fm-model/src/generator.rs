@@ -1,14 +1,15 @@
 use std::ops::ControlFlow;
 use std::path::Path;
 
-use burn::tensor::Device;
-use fm_core::Network;
+use burn::module::Module;
+use burn::tensor::{DType, Device};
+use fm_core::{Network, ensure};
 use fm_data::Table;
 use fm_train::History;
 use serde::{Deserialize, Serialize};
 
 use crate::folder::Folder;
-use crate::net::Net;
+use crate::net::{Learned, Net};
 use crate::supply::Memory;
 use crate::{Existing, Job, Recipe, Result, Run, Spec};
 
@@ -62,6 +63,24 @@ impl Generator {
     pub fn save(&self, path: impl AsRef<Path>, replace: bool) -> Result<()> {
         let existing = if replace { Existing::Replace } else { Existing::Refuse };
         Folder::claim(path.as_ref(), &self.spec, existing)?.write_weights(self)
+    }
+
+    /// The same generator on `device`.
+    pub fn to_device(self, device: &Device) -> Self {
+        let net = self.net.changed(|network| network.to_device(device));
+        Self { net, device: device.clone(), ..self }
+    }
+
+    /// A generator whose layers multiply in half precision. Its samples differ from the third digit on.
+    ///
+    /// # Errors
+    /// Unless it is on a GPU that has that type.
+    pub fn in_half_precision(self) -> Result<Self> {
+        ensure!(
+            !fm_kernels::is_cpu(&self.device) && self.device.supports_dtype(DType::F16),
+            "half precision needs --backend wgpu and an adapter that has it; `fm info` lists them"
+        );
+        Ok(Self { net: self.net.changed(Learned::halved), ..self })
     }
 
     /// What the generator is.

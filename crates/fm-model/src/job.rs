@@ -6,13 +6,14 @@ use std::time::{Duration, Instant};
 use burn::tensor::Device;
 use fm_core::{Coupling, Distribution, Independent, Matched, Matching, Rows, Semidiscrete, ensure};
 use fm_data::Table;
-use fm_train::{HeldOut, History, Trainer};
+use fm_train::{Alone, HeldOut, History, Team, Trainer};
 
-use crate::folder::{Folder, PICTURE};
+use crate::folder::{CHECKPOINT, Folder, PICTURE};
 use crate::net::{Learned, Net};
 use crate::preview::SHEET_SIDE;
 use crate::split::{Records, Split};
 use crate::supply::Memory;
+use crate::team::agree;
 use crate::{Existing, Generator, Model, Pairing, Preview, Result, Run, Spec, Summary};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(3);
@@ -64,7 +65,9 @@ pub struct Job {
     trainer: Option<Trainer<Learned>>,
     /// The rows of the exact model.
     exact: Option<Rows>,
+    /// Only the lead of the team has it.
     folder: Option<Folder>,
+    team: Arc<dyn Team>,
     device: Device,
 }
 
@@ -135,8 +138,18 @@ impl Job {
             trainer,
             exact,
             folder: None,
+            team: Arc::new(Alone),
             device: device.clone(),
         })
+    }
+
+    /// Shares the training with the other processes of `team`, which must all have this job. Call
+    /// it before [`Job::in_folder`], where only the lead then writes.
+    pub fn with_team(self, team: Arc<dyn Team>) -> Result<Self> {
+        agree(&*team, "the data or the recipe", &(&self.spec.fingerprint, &self.spec.recipe))?;
+        let trainer =
+            self.trainer.map(|trainer| trainer.with_team(Arc::clone(&team))).transpose()?;
+        Ok(Self { trainer, team, ..self })
     }
 
     /// Keeps the job's checkpoints and results in the run folder at `path`.
@@ -146,12 +159,16 @@ impl Job {
             // The data may have moved since; the weights are sealed with the first spec.
             self.spec.origin = Run::open(path)?.spec().origin.clone();
         }
-        let folder = Folder::claim(path, &self.spec, existing)?;
-        if folder.checkpoint().exists() {
-            self.trainer =
-                self.trainer.map(|trainer| trainer.resume(folder.checkpoint())).transpose()?;
+        let is_lead = self.team.rank() == 0;
+        self.folder = is_lead.then(|| Folder::claim(path, &self.spec, existing)).transpose()?;
+        // The others look for a checkpoint only once the lead has accepted or removed it.
+        self.team.all(0.0);
+        let checkpoint = path.join(CHECKPOINT);
+        if existing == Existing::Resume && checkpoint.exists() {
+            self.trainer = self.trainer.map(|trainer| trainer.resume(checkpoint)).transpose()?;
         }
-        Ok(Self { folder: Some(folder), ..self })
+        agree(&*self.team, "the checkpoint", &self.steps())?;
+        Ok(self)
     }
 
     /// The steps taken so far, before a resume too.
@@ -174,7 +191,7 @@ impl Job {
                 share: trainer.progress(),
                 history: trainer.history(),
             };
-            if watch(progress).is_break() {
+            if self.team.all(watch(progress).is_break().into()).contains(&1.0) {
                 break;
             }
             checkpoints.if_due(|| self.checkpoint())?;
@@ -188,15 +205,15 @@ impl Job {
         Ok(self.generator())
     }
 
-    /// Draws some samples and compares them with the data. In a run folder, they and their pictures
-    /// are saved.
-    pub fn preview(&self) -> Result<Preview> {
-        Preview::new(&self.generator(), &self.split, self.folder.as_ref())
+    /// Draws some samples on `device` and compares them with the data. In a run folder, they and their
+    /// pictures are saved.
+    pub fn preview(&self, device: &Device) -> Result<Preview> {
+        Preview::new(&self.generator().to_device(device), &self.split, self.folder.as_ref())
     }
 
     fn checkpoint(&mut self) -> Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
-        self.trainer.iter_mut().try_for_each(|trainer| trainer.save(folder.checkpoint()))?;
+        self.trainer.iter_mut().try_for_each(|trainer| trainer.save(folder.file(CHECKPOINT)))?;
         folder.write_weights(&self.generator())
     }
 

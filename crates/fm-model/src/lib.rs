@@ -12,6 +12,7 @@
 //! # Ok::<(), fm_model::Error>(())
 //! ```
 
+mod adapter;
 mod backend;
 mod comparison;
 mod error;
@@ -44,13 +45,17 @@ mod spec;
 mod split;
 mod study;
 mod supply;
+mod team;
 mod validity;
+mod workload;
 
-pub use backend::{Backend, Engine, Workload};
+pub use adapter::Adapter;
+pub use backend::{Backend, Engine};
 pub use comparison::Comparison;
 pub use error::{Error, Result};
 pub use evaluation::{Evaluation, Figure};
 pub use fill::Filler;
+pub use fm_kernels::Traffic;
 pub use folder::{Existing, Run};
 pub use generator::{Generator, Summary};
 pub use given::Given;
@@ -67,3 +72,4 @@ pub use score::Scoring;
 pub use spec::{Origin, Spec};
 pub use study::{SolverStudy, TrainingStudy};
 pub use supply::Start;
+pub use workload::Workload;

@@ -1,7 +1,7 @@
 //! The fields that a recipe can ask for.
 
-use burn::module::Module;
-use burn::tensor::{Device, Tensor};
+use burn::module::{Module, ModuleMapper, Param};
+use burn::tensor::{DType, Device, Tensor};
 use fm_core::{ExactField, MixedNetwork, Mixture, Network, Query, Rows};
 use fm_data::Geometry;
 use fm_nn::{Dit, FourierMlp, MixedMlp, Mlp, Periodic, Shape, TokenMlp, TokenTransformer, UNet};
@@ -83,6 +83,21 @@ impl Learned {
         })
     }
 
+    /// With the matrices of its layers in half precision.
+    pub fn halved(self) -> Self {
+        struct Halve(bool);
+        impl ModuleMapper for Halve {
+            fn enter_module(&mut self, name: &str, _: &str) {
+                self.0 = name == "weight";
+            }
+
+            fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
+                if self.0 { param.map(|weight| weight.cast(DType::F16)) } else { param }
+            }
+        }
+        self.map(&mut Halve(false))
+    }
+
     fn inner(&self) -> &dyn Network {
         match self {
             Self::Plain(network) => network,
@@ -130,6 +145,13 @@ impl Net {
             .rows("rows")
             .ok_or_else(|| fm_core::Error::Invalid("the exact model's rows are missing".into()))?;
         Ok(Self::exact(spec, rows))
+    }
+
+    pub fn changed(self, change: impl FnOnce(Learned) -> Learned) -> Self {
+        match self {
+            Self::Learned(network) => Self::Learned(change(network)),
+            exact => exact,
+        }
     }
 
     pub fn archive(&self, notes: &impl Serialize) -> Result<Archive> {

@@ -1,15 +1,18 @@
 //! Drawing samples from a generator.
 
+use std::ops::Range;
+
 use fm_core::Rows;
 use fm_core::tensor::to_vec;
 use fm_data::{Schema, Table};
-use fm_sample::{Sampler, Solution};
+use fm_sample::{Sampler, Solution, chunks};
+use fm_train::{Alone, Team};
 
-use crate::supply::Carried;
+use crate::team::agree;
 use crate::{Destination, Generator, Given, Model, Result, Sampling, Start};
 
-/// Decoded rows, and the integration that they came from.
-type Chunk = (Vec<f64>, Solution<2>);
+/// Decoded rows, and the work that they took.
+type Chunk = (Vec<f64>, Written);
 
 /// The work done so far, as measured.
 #[derive(Clone, Copy, Debug, Default)]
@@ -24,12 +27,20 @@ pub struct Written {
 }
 
 impl Written {
+    fn of(solution: &Solution<2>) -> Self {
+        let Solution { end, nfe, derivative_passes, .. } = solution;
+        Self { rows: end.dims()[0], nfe: *nfe, derivative_passes: *derivative_passes }
+    }
+
     pub(crate) fn add(&mut self, solution: &Solution<2>) {
-        let rows = solution.end.dims()[0];
-        self.rows += rows;
-        let share = rows as f64 / self.rows as f64;
-        self.nfe += (solution.nfe - self.nfe) * share;
-        self.derivative_passes += (solution.derivative_passes - self.derivative_passes) * share;
+        self.merge(Self::of(solution));
+    }
+
+    fn merge(&mut self, more: Self) {
+        self.rows += more.rows;
+        let share = more.rows as f64 / self.rows as f64;
+        self.nfe += (more.nfe - self.nfe) * share;
+        self.derivative_passes += (more.derivative_passes - self.derivative_passes) * share;
     }
 }
 
@@ -41,11 +52,9 @@ impl Generator {
 
     /// One sample from each starting point.
     pub fn sample_from(&self, start: Start<'_>, sampling: &Sampling) -> Result<Table> {
-        let (schema, chunks) = self.rows(start, sampling)?;
-        Ok(Table::new(
-            schema,
-            chunks.map(|chunk| Ok(chunk?.0)).collect::<Result<Vec<_>>>()?.concat(),
-        )?)
+        let (schema, draw) = self.rows(start, sampling)?;
+        let chunks = chunks(start.count(), self.chunk_rows()).map(|rows| Ok(draw(rows)?.0));
+        Ok(Table::new(schema, chunks.collect::<Result<Vec<_>>>()?.concat())?)
     }
 
     /// Streams samples to `destination` in constant memory. `watch` is called after each chunk, and
@@ -57,10 +66,40 @@ impl Generator {
         destination: &Destination,
         watch: &mut dyn FnMut(Written) -> Result<()>,
     ) -> Result<Written> {
-        let ((schema, chunks), mut written) = (self.rows(start, sampling)?, Written::default());
-        let chunks = chunks.map(|chunk| {
-            let (values, solution) = chunk?;
-            written.add(&solution);
+        self.write_together(&Alone, start, sampling, destination, watch)
+    }
+
+    /// The same samples, with the processes of `team` taking their chunks in turn. Only the lead
+    /// writes, and only its result counts the work.
+    pub fn write_together(
+        &self,
+        team: &dyn Team,
+        start: Start<'_>,
+        sampling: &Sampling,
+        destination: &Destination,
+        watch: &mut dyn FnMut(Written) -> Result<()>,
+    ) -> Result<Written> {
+        let ((schema, draw), mut written) = (self.rows(start, sampling)?, Written::default());
+        agree(team, "the run", &(&self.spec.recipe, &self.spec.fingerprint, self.summary.steps))?;
+        let size = team.all(self.chunk_rows() as f64).into_iter().fold(f64::MAX, f64::min);
+        let turns = chunks(start.count(), size as usize).zip((0..team.ranks()).cycle());
+        if team.rank() > 0 {
+            for (rows, _) in turns.filter(|&(_, rank)| rank == team.rank()) {
+                let (mut values, work) = draw(rows)?;
+                values.extend([work.nfe, work.derivative_passes]);
+                team.send(&values);
+            }
+            return Ok(written);
+        }
+        let chunks = turns.map(|(rows, rank)| {
+            let (values, work) = if rank == 0 {
+                draw(rows)?
+            } else {
+                let mut values = team.receive(rank);
+                let work = values.split_off(rows.len() * schema.dim());
+                (values, Written { rows: rows.len(), nfe: work[0], derivative_passes: work[1] })
+            };
+            written.merge(work);
             watch(written).map(|()| values)
         });
         destination.write(
@@ -72,12 +111,12 @@ impl Generator {
         Ok(written)
     }
 
-    /// The samples' schema, and their decoded values a chunk at a time.
+    /// The samples' schema, and a function that draws some of them.
     fn rows(
         &self,
         start: Start<'_>,
         sampling: &Sampling,
-    ) -> Result<(Schema, impl Iterator<Item = Result<Chunk>>)> {
+    ) -> Result<(Schema, impl Fn(Range<usize>) -> Result<Chunk>)> {
         let (codec, mut sampler) = (&self.spec.codec, sampling.sampler(&self.spec)?);
         let (mut schema, width) = (codec.schema().clone(), codec.schema().dim());
         if sampling.log_density {
@@ -93,8 +132,8 @@ impl Generator {
             };
         }
         let order = self.order(start, &sampling.given, sampling.seed)?;
-        let decode = move |carried: Result<Carried>| {
-            let mut carried = carried?;
+        let draw = move |rows| {
+            let mut carried = self.carry_chunk(&sampler, &order, rows)?;
             let mut values = carried.values(&self.spec);
             if let Some(densities) = &carried.solution.log_density {
                 let densities = to_vec::<f64, 1>(densities.clone())?
@@ -107,9 +146,9 @@ impl Generator {
                     })
                     .collect();
             }
-            Ok((values, carried.solution))
+            Ok((values, Written::of(&carried.solution)))
         };
-        Ok((schema, self.carry(sampler, order).map(decode)))
+        Ok((schema, draw))
     }
 
     /// The codes of `count` samples with the training data's conditions, and their evaluations each.

@@ -6,7 +6,7 @@ use fm_nn::Shape;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Model, Objective, Recipe, Result, Workload};
+use crate::{Model, Objective, Recipe, Result};
 
 /// The version of the run folder's layout.
 pub(crate) const FORMAT: u64 = 1;
@@ -154,22 +154,6 @@ impl Spec {
     /// Whether the network is a U-Net or a DiT, whose rows are too dear to take by the thousand.
     pub(crate) fn is_heavy(&self) -> bool {
         matches!(self.recipe.model, Model::Unet | Model::Dit)
-    }
-
-    /// The size of the training job.
-    pub fn training_workload(&self) -> Workload {
-        self.workload(
-            3 * self.recipe.batch_size,
-            self.recipe.steps.map_or(f64::INFINITY, |steps| steps as f64),
-        )
-    }
-
-    /// The size of passing `rows` rows through the network `calls` times.
-    pub fn workload(&self, rows: usize, calls: f64) -> Workload {
-        // The exact field computes on the host, whatever the device.
-        let per_call =
-            if self.recipe.model == Model::Exact { 0.0 } else { rows as f64 * self.work() };
-        Workload { per_call, total: per_call * calls }
     }
 
     /// The data that the spec was made for, read again from its origin.

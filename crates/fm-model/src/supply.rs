@@ -6,7 +6,7 @@ use std::sync::Arc;
 use fm_core::tensor::{from_rows, to_vec};
 use fm_core::{Distribution, Key, Known, Rows, ensure};
 use fm_data::{Purpose, Table};
-use fm_sample::{Sampler, Solution, chunks};
+use fm_sample::{Sampler, Solution, chunk_rows, chunks};
 
 use crate::given::Fixed;
 use crate::guess::Guesses;
@@ -160,43 +160,55 @@ impl Generator {
         sampler: Sampler,
         order: Order,
     ) -> impl Iterator<Item = Result<Carried>> {
+        chunks(order.count, self.chunk_rows())
+            .map(move |rows| self.carry_chunk(&sampler, &order, rows))
+    }
+
+    pub(crate) fn chunk_rows(&self) -> usize {
+        chunk_rows(self.spec.codec.dim(), &self.net, &self.device)
+    }
+
+    pub(crate) fn carry_chunk(
+        &self,
+        sampler: &Sampler,
+        order: &Order,
+        rows: Range<usize>,
+    ) -> Result<Carried> {
         let (codec, device) = (&self.spec.codec, &self.device);
         let (dim, given_width) = (codec.dim(), codec.conditioning().width());
-        chunks(order.count, dim, &self.net, device).map(move |rows| {
-            let (mut starts, given) = (
-                order.starts.values(rows.clone()),
-                order.conditions.as_ref().map(|all| all.values(rows.clone())),
-            );
-            let fixed = order.fixed.as_ref().map(|fixed| fixed.rows(codec, rows.clone()));
-            let mut sampler = sampler.clone().first_row(rows.start);
-            if let Some(given) = &given {
-                sampler = sampler.given(from_rows(given.clone(), given_width, device));
+        let (mut starts, given) = (
+            order.starts.values(rows.clone()),
+            order.conditions.as_ref().map(|all| all.values(rows.clone())),
+        );
+        let fixed = order.fixed.as_ref().map(|fixed| fixed.rows(codec, rows.clone()));
+        let mut sampler = sampler.clone().first_row(rows.start);
+        if let Some(given) = &given {
+            sampler = sampler.given(from_rows(given.clone(), given_width, device));
+        }
+        if let Some((_, Some(known))) = &fixed {
+            sampler = sampler.known(Known::from_rows(known, dim, device));
+            if let Some(guesses) = &order.guesses {
+                guesses.advance(
+                    &mut starts,
+                    rows.start,
+                    known,
+                    given.as_deref().unwrap_or_default(),
+                    dim,
+                );
+                sampler = sampler.span(guesses.time, 1.0);
             }
-            if let Some((_, Some(known))) = &fixed {
-                sampler = sampler.known(Known::from_rows(known, dim, device));
-                if let Some(guesses) = &order.guesses {
-                    guesses.advance(
-                        &mut starts,
-                        rows.start,
-                        known,
-                        given.as_deref().unwrap_or_default(),
-                        dim,
-                    );
-                    sampler = sampler.span(guesses.time, 1.0);
-                }
-            }
-            let solution = sampler.sample(&self.net, from_rows(starts.clone(), dim, device))?;
-            let mut codes = to_vec(solution.end.clone())?;
-            if let Some(given) = given {
-                codes = codes
-                    .chunks_exact(dim)
-                    .zip(given.chunks_exact(given_width))
-                    .flat_map(|(end, given)| end.iter().chain(given))
-                    .copied()
-                    .collect();
-            }
-            Ok(Carried { starts, codes, fixed: fixed.map(|(values, _)| values), solution })
-        })
+        }
+        let solution = sampler.sample(&self.net, from_rows(starts.clone(), dim, device))?;
+        let mut codes = to_vec(solution.end.clone())?;
+        if let Some(given) = given {
+            codes = codes
+                .chunks_exact(dim)
+                .zip(given.chunks_exact(given_width))
+                .flat_map(|(end, given)| end.iter().chain(given))
+                .copied()
+                .collect();
+        }
+        Ok(Carried { starts, codes, fixed: fixed.map(|(values, _)| values), solution })
     }
 }
 

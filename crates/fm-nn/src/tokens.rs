@@ -41,7 +41,7 @@ impl TokenTask {
     }
 
     fn one_hot(&self, x: &Tensor<2>, value: f32) -> Tensor<2> {
-        one_hot(x, self.inputs(), value).expect("a state can be read")
+        one_hot(x, self.inputs(), value)
     }
 }
 

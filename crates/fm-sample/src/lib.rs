@@ -43,5 +43,5 @@ pub use likelihood::Divergence;
 pub use meter::Meter;
 pub use sampler::{Sampler, Solution};
 pub use solver::Solver;
-pub use stream::chunks;
+pub use stream::{chunk_rows, chunks};
 pub use tableau::Tableau;

@@ -10,22 +10,21 @@ use crate::{Result, Sampler, Solution};
 /// On a CPU: enough rows to hide the cost of a call, and no more values than a cache holds.
 const CPU_CHUNK_ROWS: usize = 1 << 13;
 const CPU_CHUNK_VALUES: usize = 1 << 19;
-/// On a GPU: the 128 MiB that every adapter allows in one buffer.
-const GPU_BUFFER_VALUES: usize = 1 << 25;
+/// On a GPU a state is no larger than this, since a solver or a likelihood keeps dozens.
+const GPU_STATE_VALUES: usize = 1 << 21;
 
-/// Splits `count` rows of `dim` values into ranges of a size that suits `network` on `device`.
-pub fn chunks(
-    count: usize,
-    dim: usize,
-    network: &dyn Network,
-    device: &Device,
-) -> impl Iterator<Item = Range<usize>> + use<> {
-    let rows = if fm_kernels::is_fused(device) {
-        (CPU_CHUNK_VALUES / dim.max(network.width() / 16).max(1))
-            .clamp(fm_kernels::parallel::threads(), CPU_CHUNK_ROWS)
-    } else {
-        (GPU_BUFFER_VALUES / network.width().max(dim).max(64)).max(1)
-    };
+/// How many rows of `dim` values to integrate at a time with `network` on `device`.
+pub fn chunk_rows(dim: usize, network: &dyn Network, device: &Device) -> usize {
+    if fm_kernels::is_cpu(device) {
+        return (CPU_CHUNK_VALUES / dim.max(network.width() / 16).max(1))
+            .clamp(fm_kernels::parallel::threads(), CPU_CHUNK_ROWS);
+    }
+    let in_buffer = fm_kernels::buffer_values(device) / network.width().max(dim).max(64);
+    in_buffer.min(GPU_STATE_VALUES / dim.max(1)).max(1)
+}
+
+/// Splits `count` rows into ranges of up to `rows`.
+pub fn chunks(count: usize, rows: usize) -> impl Iterator<Item = Range<usize>> {
     (0..count).step_by(rows).map(move |first| first..count.min(first + rows))
 }
 
@@ -43,7 +42,7 @@ impl Sampler {
         device: &'a Device,
     ) -> impl Iterator<Item = Result<Solution<2>>> + use<'a, N, S> {
         let (sampler, key) = (self.clone().seed(seed), Key::new(seed).purpose("source"));
-        chunks(count, source.dim(), network, device).map(move |rows| {
+        chunks(count, chunk_rows(source.dim(), network, device)).map(move |rows| {
             sampler
                 .clone()
                 .first_row(rows.start)

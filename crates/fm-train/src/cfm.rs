@@ -75,7 +75,7 @@ impl Cfm {
     fn example(
         &self,
         time: &Time,
-        Pairs { source, data, .. }: &Pairs,
+        Pairs { source, data, share, .. }: &Pairs,
         rng: &mut Rng,
     ) -> Result<[Tensor<2>; 2]> {
         if self.bridge == 0.0 {
@@ -89,9 +89,13 @@ impl Cfm {
             "with a bridge, the {} does not determine the velocity",
             self.prediction
         );
-        let ([rows, dim], path) = (data.dims(), BridgePath::new(self.path.clone(), self.bridge)?);
-        let noise =
-            from_rows(StandardNormal(dim).draw(rows, rng), dim, &data.device()).cast(data.dtype());
+        let ([_, dim], path) = (data.dims(), BridgePath::new(self.path.clone(), self.bridge)?);
+        let noise = from_rows(
+            share.keep(StandardNormal(dim).draw(share.total(), rng)),
+            dim,
+            &data.device(),
+        )
+        .cast(data.dtype());
         Ok([path.sample(time, source, data, &noise)?, path.velocity(time, source, data, &noise)?])
     }
 
@@ -124,7 +128,7 @@ impl Default for Cfm {
 impl<M: Network> Objective<M> for Cfm {
     fn loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss> {
         let dims = pairs.data.dims();
-        let time = self.times.draw(dims[0], rng);
+        let time = pairs.share.times(self.times, rng);
         let [x, target] = self.example(&time, &pairs, rng)?;
         let output = model.forward(x, &dropout::query(&time, &pairs, self.dropout, rng));
         Error::check_shape("the network's output", &dims, &output.dims())?;

@@ -11,6 +11,6 @@ pub fn query(time: &Time, pairs: &Pairs, dropout: f64, rng: &mut Rng) -> Query {
     let Some(condition) = &pairs.condition else {
         return Query::at(time);
     };
-    let kept = (0..condition.dims()[0]).map(|_| f64::from(rng.random::<f64>() >= dropout));
-    Query::at(time).given(condition, &Weight::PerRow(kept.collect()))
+    let kept = (0..pairs.share.total()).map(|_| f64::from(rng.random::<f64>() >= dropout));
+    Query::at(time).given(condition, &Weight::PerRow(pairs.share.keep(kept.collect())))
 }

@@ -1,11 +1,12 @@
 //! Stopping before a small data set is memorised.
 
-use burn::tensor::Device;
+use burn::tensor::{Device, Tensor};
 use fm_core::tensor::to_vec;
-use fm_core::{Batch, Coupling, Key, Pairs, Result};
+use fm_core::{Batch, Coupling, Key, Pairs, Result, Share};
 use serde::{Deserialize, Serialize};
 
-use crate::Objective;
+use crate::objective::draw_for;
+use crate::{Objective, Team};
 
 /// A check within this share of the lowest loss is as good, and its model has trained for longer.
 const TIE: f64 = 5e-4;
@@ -16,7 +17,7 @@ const TIE: f64 = 5e-4;
 /// model is the last one whose held-out loss was within 0.05% of the lowest.
 pub struct HeldOut {
     coupling: Box<dyn Coupling + Send>,
-    /// Drawn at the first check.
+    /// Those that this process checks, drawn at the first check.
     batches: Vec<Pairs>,
     /// The pairs in one check, rounded up to whole batches.
     pub pairs: usize,
@@ -48,26 +49,23 @@ impl HeldOut {
         &mut self,
         model: &M,
         objective: &dyn Objective<M>,
-        key: Key,
+        (key, team): (Key, &dyn Team),
         device: &Device,
     ) -> Result<f64> {
+        let (count, rows) = (self.pairs.div_ceil(self.batch_size).max(1), self.batch_size);
+        let own = (team.rank() as u64..count as u64).step_by(team.ranks());
         if self.batches.is_empty() {
-            let batch =
-                |index| self.coupling.draw(Batch { key, index, rows: self.batch_size }, device);
-            self.batches = (0..self.pairs.div_ceil(self.batch_size).max(1) as u64)
-                .map(batch)
-                .collect::<Result<_>>()?;
+            let batch = |index| (Batch { key, index, rows }, Share::whole(rows));
+            let draw = |index| draw_for(objective, &self.coupling, batch(index), device);
+            self.batches = own.clone().map(draw).collect::<Result<_>>()?;
         }
-        let mut sum = 0.0;
-        for (pairs, index) in self.batches.iter().zip(0..) {
-            let loss = objective.held_out_loss(
-                model,
-                pairs.clone(),
-                &mut key.purpose("objective").index(index).rng(),
-            )?;
-            sum += to_vec::<f64, 1>(loss.rows)?.iter().sum::<f64>();
-        }
-        Ok(sum / (self.batches.len() * self.batch_size) as f64)
+        let losses = self.batches.iter().zip(own).map(|(pairs, index)| {
+            let mut rng = key.purpose("objective").index(index).rng();
+            Ok(objective.held_out_loss(model, pairs.clone(), &mut rng)?.rows)
+        });
+        let losses: Vec<_> = losses.collect::<Result<_>>()?;
+        let losses = if losses.is_empty() { Vec::new() } else { to_vec(Tensor::cat(losses, 0))? };
+        Ok(team.all(losses.iter().sum()).iter().sum::<f64>() / (count * rows) as f64)
     }
 }
 

@@ -27,10 +27,17 @@ impl GeodesicCfm {
 
 impl<M: Network> Objective<M> for GeodesicCfm {
     fn loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss> {
-        let time = self.times.draw(pairs.data.dims()[0], rng);
-        let [x, velocity] = self.path.sample(&time, &pairs.source, &pairs.data)?;
+        let time = pairs.share.times(self.times, rng);
+        let [x, velocity] = self
+            .path
+            .sample(&time, &pairs.source, &pairs.data)?
+            .map(|part| part.to_device(&pairs.device));
         let output = model.forward(x, &dropout::query(&time, &pairs, self.dropout, rng));
         Error::check_shape("the network's output", &velocity.dims(), &output.dims())?;
         Ok(Loss::by_time(squared_error(output, velocity), &time))
+    }
+
+    fn reads_pairs(&self) -> bool {
+        true
     }
 }

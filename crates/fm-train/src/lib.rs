@@ -35,6 +35,7 @@ mod mixed_cfm;
 mod objective;
 mod optimizer;
 mod parameters;
+mod team;
 mod token_flow;
 mod trainer;
 
@@ -49,5 +50,6 @@ pub use history::{BINS, History, Interval};
 pub use mean_flow::MeanFlow;
 pub use mixed_cfm::MixedCfm;
 pub use objective::{Loss, Objective};
+pub use team::{Alone, Team};
 pub use token_flow::{TokenFlow, TokenLoss};
 pub use trainer::Trainer;

@@ -58,20 +58,20 @@ impl MeanFlow {
     }
 }
 
-/// The mean velocity over each interval, as the frozen `model` gives it in two legs.
+/// The mean velocity over each interval, as the frozen `model` gives it in two legs. The first
+/// leg takes so many `shares` of the interval.
 fn in_two_legs(
     model: &impl Network,
     x: &Tensor<2>,
     query: &Query,
     [starts, ends]: [&[f64]; 2],
-    rng: &mut Rng,
+    shares: Vec<f64>,
 ) -> Tensor<2> {
     let ask = |x: Tensor<2>, from: &[f64], to: &[f64]| {
         let mut query = query.clone().until(to.to_vec());
         query.time = from.to_vec().into();
         model.forward(x, &query)
     };
-    let shares: Vec<f64> = starts.iter().map(|_| rng.random_range(0.1..0.9)).collect();
     let legs: Vec<f64> =
         (0..starts.len()).map(|row| shares[row] * (ends[row] - starts[row])).collect();
     let middles: Vec<f64> = starts.iter().zip(&legs).map(|(start, leg)| start + leg).collect();
@@ -84,26 +84,30 @@ fn in_two_legs(
 impl<M: Network + Module> Objective<M> for MeanFlow {
     fn loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss> {
         let [rows, dim] = pairs.data.dims();
-        let instants = (INSTANT_SHARE * rows as f64).ceil() as usize;
-        let [starts, ends] = self.intervals(rows, instants, rng);
+        let (share, total) = (pairs.share, pairs.share.total());
+        let all_instants = (INSTANT_SHARE * total as f64).ceil() as usize;
+        let instants = all_instants.saturating_sub(share.range().start).min(rows);
+        let [starts, ends] = self.intervals(total, all_instants, rng).map(|all| share.keep(all));
         let time = Time::from(starts.clone());
         let x = self.path.sample(&time, &pairs.source, &pairs.data)?;
         let query = dropout::query(&time, &pairs, self.dropout, rng).until(ends.clone());
         let output = model.forward(x.clone(), &query);
         Error::check_shape("the network's output", &[rows, dim], &output.dims())?;
 
-        let mut targets =
-            vec![self.path.velocity(&time, &pairs.source, &pairs.data)?.narrow(0, 0, instants)];
+        let velocity = self.path.velocity(&time, &pairs.source, &pairs.data)?;
+        let mut targets = Vec::from_iter((instants > 0).then(|| velocity.narrow(0, 0, instants)));
         if instants < rows {
             let (spans, mut query) =
                 (|tensor: Tensor<2>| tensor.narrow(0, instants, rows - instants), query);
             query.condition = query.condition.map(spans);
+            let leg = |row| if row < all_instants { 0.0 } else { rng.random_range(0.1..0.9) };
+            let legs = share.keep((0..total).map(leg).collect()).split_off(instants);
             targets.push(in_two_legs(
                 &model.valid(),
                 &spans(x.clone()),
                 &query,
                 [&starts[instants..], &ends[instants..]],
-                rng,
+                legs,
             ));
         }
         let errors = squared_error(output, Tensor::cat(targets, 0));

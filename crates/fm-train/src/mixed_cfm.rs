@@ -64,15 +64,16 @@ impl MixedCfm {
 
 impl<M: MixedNetwork> Objective<M> for MixedCfm {
     fn loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss> {
-        let [rows, dim] = pairs.data.dims();
+        let [_, dim] = pairs.data.dims();
         Error::check_shape("a data row", &[self.blocks.width()], &[dim])?;
-        let time = self.times.draw(rows, rng);
+        let time = pairs.share.times(self.times, rng);
         let (x, mut query) = (
             self.path.sample(&time, &pairs.source, &pairs.data)?,
             dropout::query(&time, &pairs, self.dropout, rng),
         );
         if self.shown > 0.0 {
-            let open = from_rows(self.open(rows, rng), dim, &x.device()).cast(x.dtype());
+            let open = pairs.share.keep(self.open(pairs.share.total(), rng));
+            let open = from_rows(open, dim, &x.device()).cast(x.dtype());
             query.known = Some(Known {
                 values: self.blocks.blend(&pairs.data, vec![[-1.0; 2]], Some(&open), &pairs.data),
                 open,

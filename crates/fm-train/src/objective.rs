@@ -1,5 +1,5 @@
-use burn::tensor::Tensor;
-use fm_core::{Pairs, Result, Rng, Time};
+use burn::tensor::{Device, Tensor};
+use fm_core::{Batch, Coupling, Pairs, Result, Rng, Share, Time};
 
 /// The loss of one batch.
 #[derive(Clone, Debug)]
@@ -19,11 +19,35 @@ impl Loss {
 
 /// What a model is trained to do.
 pub trait Objective<M> {
-    /// The loss of `model` on `pairs`. All further randomness must come from `rng`.
+    /// The loss of `model` on `pairs`. All further randomness must come from `rng`, which is the
+    /// same in all processes of a [`Team`](crate::Team); see [`Pairs::share`].
     fn loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss>;
 
     /// The loss that held-out checks compare. It must have a target that does not move with the model.
     fn held_out_loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss> {
         self.loss(model, pairs, rng)
     }
+
+    /// Whether it reads the pairs' values on the host. They are then drawn there, which spares a GPU
+    /// the wait, and the objective moves the network's input to [`Pairs::device`].
+    fn reads_pairs(&self) -> bool {
+        false
+    }
+}
+
+/// The `share` of `batch`, where `objective` needs it for a network on `device`.
+pub(crate) fn draw_for<M>(
+    objective: &dyn Objective<M>,
+    coupling: &dyn Coupling,
+    (batch, share): (Batch, Share),
+    device: &Device,
+) -> Result<Pairs> {
+    let host =
+        fm_kernels::cpu_device().filter(|_| objective.reads_pairs() && !fm_kernels::is_cpu(device));
+    let mut pairs = coupling.draw_share(batch, share, host.as_ref().unwrap_or(device))?;
+    if host.is_some() {
+        pairs.condition = pairs.condition.map(|condition| condition.to_device(device));
+        pairs.device = device.clone();
+    }
+    Ok(pairs)
 }

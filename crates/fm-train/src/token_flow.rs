@@ -46,19 +46,14 @@ impl TokenFlow {
 impl<M: Network> Objective<M> for TokenFlow {
     fn loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss> {
         let ([rows, length], vocabulary) = (pairs.data.dims(), self.path.vocabulary);
-        let time = Time::from(
-            self.times
-                .draw(rows, rng)
-                .values()
-                .iter()
-                .map(|t| t.min(LAST_TIME))
-                .collect::<Vec<_>>(),
-        );
-        let x = self.path.sample(&time, &pairs.source, &pairs.data, rng)?;
+        let time = pairs.share.times(self.times, rng);
+        let time = Time::from(time.values().iter().map(|t| t.min(LAST_TIME)).collect::<Vec<_>>());
+        let seen = self.path.sample_share(&time, [&pairs.source, &pairs.data], pairs.share, rng)?;
+        let x = seen.clone().to_device(&pairs.device);
         let logits = model.forward(x.clone(), &dropout::query(&time, &pairs, self.dropout, rng));
         Error::check_shape("the network's output", &[rows, length * vocabulary], &logits.dims())?;
         let by_position = if self.loss == TokenLoss::GeneralizedKl {
-            self.path.generalized_kl(&time, logits, &x, &pairs.data)?
+            self.path.generalized_kl(&time, logits, &x, &pairs.data.to_device(&pairs.device))?
         } else {
             // A target past the vocabulary is all zeros, which adds nothing.
             let asked = |(seen, token): (f64, f64)| {
@@ -68,9 +63,8 @@ impl<M: Network> Objective<M> for TokenFlow {
                     token
                 }
             };
-            let targets =
-                to_vec::<f64, 2>(x.clone())?.into_iter().zip(to_vec(pairs.data)?).map(asked);
-            let targets = one_hot(&from_rows_like(targets.collect(), length, &x), vocabulary, 1.0)?;
+            let targets = to_vec::<f64, 2>(seen)?.into_iter().zip(to_vec(pairs.data)?).map(asked);
+            let targets = one_hot(&from_rows_like(targets.collect(), length, &x), vocabulary, 1.0);
             let blocks = Blocks { plain: 0, groups: [vocabulary].into() };
             reshape(
                 blocks.loss(
@@ -83,5 +77,9 @@ impl<M: Network> Objective<M> for TokenFlow {
             )
         };
         Ok(Loss::by_time(reshape(by_position.sum_dim(1), [rows]), &time))
+    }
+
+    fn reads_pairs(&self) -> bool {
+        true
     }
 }

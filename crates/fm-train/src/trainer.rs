@@ -1,14 +1,18 @@
+use std::sync::Arc;
 use std::time::Instant;
 
 use burn::module::Module;
 use burn::tensor::{Device, Tensor};
 use fm_core::tensor::to_vec;
-use fm_core::{Batch, Coupling, Key, ensure};
+use fm_core::{Batch, Coupling, Key, Share, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::early_stop::Watch;
+use crate::objective::draw_for;
 use crate::optimizer::{self, Slot};
-use crate::{Error, HeldOut, History, Loss, Objective, Result, TrainConfig, parameters};
+use crate::{
+    Alone, Error, HeldOut, History, Loss, Objective, Result, Team, TrainConfig, parameters, team,
+};
 
 /// Reading a loss makes a GPU finish its queue, so there losses are read this many steps at a time.
 const GPU_READ_INTERVAL: usize = 64;
@@ -33,6 +37,7 @@ pub struct Trainer<M> {
     pub(crate) config: TrainConfig,
     pub(crate) device: Device,
     held_out: Option<HeldOut>,
+    team: Arc<dyn Team>,
     unread: Vec<Loss>,
     read_interval: usize,
     diverged_at: Option<u64>,
@@ -53,8 +58,9 @@ impl<M: Module> Trainer<M> {
             progress: Progress::default(),
             config,
             held_out: None,
+            team: Arc::new(Alone),
             unread: Vec::new(),
-            read_interval: if fm_kernels::is_fused(&device) { 1 } else { GPU_READ_INTERVAL },
+            read_interval: if fm_kernels::is_cpu(&device) { 1 } else { GPU_READ_INTERVAL },
             device,
             diverged_at: None,
             last_tick: None,
@@ -64,6 +70,20 @@ impl<M: Module> Trainer<M> {
     /// Ends the run early once the loss on `held_out` rises.
     pub fn with_held_out(self, held_out: HeldOut) -> Self {
         Self { held_out: Some(held_out), ..self }
+    }
+
+    /// Shares each batch with the other processes of `team`, which must all train the same model in
+    /// the same way. Their gradients are summed, so the number of processes changes only the rounding.
+    ///
+    /// # Errors
+    /// If a batch has fewer rows than there are processes.
+    pub fn with_team(self, team: Arc<dyn Team>) -> Result<Self> {
+        let (rows, ranks) = (self.config.batch_size, team.ranks());
+        ensure!(
+            ranks <= rows,
+            "{ranks} ranks cannot share a batch of {rows}; raise the batch size"
+        );
+        Ok(Self { team, ..self })
     }
 
     /// Draws a batch and updates the model once.
@@ -76,19 +96,24 @@ impl<M: Module> Trainer<M> {
         let started = self.last_tick.unwrap_or_else(Instant::now);
         let (index, rows, key) =
             (self.progress.steps, self.config.batch_size, Key::new(self.config.seed));
-        let pairs =
-            coupling.draw(Batch { key: key.purpose("pairs"), index, rows }, &self.device)?;
+        let share = Share::part(self.team.rank(), self.team.ranks(), rows);
+        let batch = Batch { key: key.purpose("pairs"), index, rows };
+        let pairs = draw_for(objective, coupling, (batch, share), &self.device)?;
         let loss =
             objective.loss(self.live(), pairs, &mut key.purpose("objective").index(index).rng())?;
-        fm_core::Error::check_shape("the loss", &[rows], &loss.rows.dims())?;
+        fm_core::Error::check_shape("the loss", &[share.range().len()], &loss.rows.dims())?;
         ensure!(loss.rows.is_tracked(), "the loss depends on no trainable parameter");
         // This differentiates the rows' sum; the optimiser divides by their number.
-        let gradients = parameters::gradients(self.live(), &loss.rows.backward());
+        let mut gradients = parameters::gradients(self.live(), &loss.rows.backward());
         ensure!(
             gradients.iter().any(Option::is_some),
             "the loss depends on no trainable parameter"
         );
-        self.unread.push(Loss { rows: loss.rows.without_autodiff(), ..loss });
+        let mut loss = Loss { rows: loss.rows.without_autodiff(), ..loss };
+        if self.team.ranks() > 1 {
+            loss = team::pool(&*self.team, share, &mut gradients, loss)?;
+        }
+        self.unread.push(loss);
 
         let rate = self.config.rate(index, self.progress.seconds);
         let mut update =
@@ -98,7 +123,8 @@ impl<M: Module> Trainer<M> {
         let now = Instant::now();
         self.last_tick = Some(now);
         self.progress.steps += 1;
-        self.progress.seconds += (now - started).as_secs_f64();
+        // The lead's clock serves all, so that they take the same rate and stop together.
+        self.progress.seconds += self.team.all((now - started).as_secs_f64())[0];
         if self.unread.len() >= self.read_interval {
             self.read_losses()?;
         }
@@ -170,7 +196,7 @@ impl<M: Module> Trainer<M> {
         let (model, step) = (self.latest(), self.steps());
         let Some(held_out) = &mut self.held_out else { return Ok(()) };
         let key = Key::new(self.config.seed).purpose("held out");
-        let loss = held_out.loss(&model, objective, key, &self.device)?;
+        let loss = held_out.loss(&model, objective, (key, &*self.team), &self.device)?;
         if !loss.is_finite() {
             return self.diverge(step);
         }

@@ -3,9 +3,9 @@ use fm_testkit::{assert_close, gpu};
 
 use crate::Shell;
 
-const SIZE: [usize; 2] = [11, 10];
+pub const SIZE: [usize; 2] = [11, 10];
 
-fn save(shell: &Shell, name: &str, item_shape: &[usize], dtype: Dtype, values: Vec<f64>) {
+pub fn save(shell: &Shell, name: &str, item_shape: &[usize], dtype: Dtype, values: Vec<f64>) {
     let (schema, mut bytes) =
         (Schema { item_shape: item_shape.into(), dtype, ..Schema::unnamed(0) }, Vec::new());
     write_rows::<std::io::Error>(
@@ -24,7 +24,7 @@ fn load(shell: &Shell, name: &str) -> Table {
 }
 
 /// Class 0 has a bright upper half, and class 1 a bright lower half, each of its own brightness.
-fn halves(count: usize) -> Vec<f64> {
+pub fn halves(count: usize) -> Vec<f64> {
     let pixel = |image: usize, y: usize| {
         if (y < 5) == image.is_multiple_of(2) { (120 + image * 37 % 120) as f64 } else { 0.0 }
     };

@@ -1,10 +1,14 @@
 //! The `fm` binary, used as a user would use it.
 
 mod couplings;
+mod gpu;
 mod images;
 mod judging;
+mod kinds;
 mod main_job;
+mod ranks;
 mod runs;
+mod spaces;
 mod tables;
 
 use std::path::PathBuf;
@@ -83,4 +87,3 @@ impl Shell {
 
 /// Options for a model that trains in a moment.
 const TINY: &str = "--recipe plain --hidden 16,16 --batch-size 64";
-mod spaces;

@@ -1,7 +1,7 @@
 use burn::tensor::Device;
 
 use crate::tensor::columns_of;
-use crate::{Batch, Coupling, Distribution, Pairs, Result, Rows, ensure};
+use crate::{Batch, Coupling, Distribution, Pairs, Result, Rows, Share, ensure};
 
 /// Pairs that are known in advance, such as the ends of a trained flow's paths for reflow (Liu et
 /// al., 2022).
@@ -31,7 +31,13 @@ impl FixedPairs {
 impl Coupling for FixedPairs {
     fn draw(&self, batch: Batch, device: &Device) -> Result<Pairs> {
         ensure!(batch.rows > 0, "a batch needs at least one row");
-        let (joined, width) = (self.joined.draw(batch.rows, &mut batch.rng()), self.joined.dim());
+        let (mut rng, width) = (batch.rng(), self.joined.dim());
+        if let Some(joined) = self.joined.draw_resident(Share::whole(batch.rows), &mut rng, device)
+        {
+            let part = |start, len| joined.clone().narrow(1, start, len);
+            return Pairs::from_joined(part(0, self.dim), part(self.dim, width - self.dim));
+        }
+        let joined = self.joined.draw(batch.rows, &mut rng);
         Pairs::from_host(
             columns_of(&joined, width, 0..self.dim),
             columns_of(&joined, width, self.dim..width),

@@ -1,7 +1,9 @@
 use burn::tensor::Device;
 
+use crate::tensor::from_rows;
 use crate::{
-    Batch, Conditioning, Coupling, Distribution, Error, Pairs, Result, Rng, StandardNormal, ensure,
+    Batch, Conditioning, Coupling, Distribution, Error, Pairs, Result, Rng, Share, StandardNormal,
+    ensure,
 };
 
 /// Draws source and data with no regard to each other. The other couplings start from it.
@@ -26,8 +28,12 @@ impl<S: Distribution, D: Distribution> Independent<S, D> {
 
     /// `count` source rows, and as many data rows with their conditions.
     pub(super) fn draw_rows(&self, count: usize, rng: &mut Rng) -> Result<[Vec<f32>; 2]> {
+        Ok([self.draw_source(count, rng)?, self.data.draw(count, rng)])
+    }
+
+    fn draw_source(&self, count: usize, rng: &mut Rng) -> Result<Vec<f32>> {
         ensure!(count > 0 && self.source.dim() > 0, "a batch needs at least one row of one value");
-        Ok([self.source.draw(count, rng), self.data.draw(count, rng)])
+        Ok(self.source.draw(count, rng))
     }
 }
 
@@ -40,7 +46,21 @@ impl<D: Distribution> Independent<StandardNormal, D> {
 
 impl<S: Distribution, D: Distribution> Coupling for Independent<S, D> {
     fn draw(&self, batch: Batch, device: &Device) -> Result<Pairs> {
-        let [source, rows] = self.draw_rows(batch.rows, &mut batch.rng())?;
-        Pairs::from_host(source, rows, self.source.dim(), device)
+        self.draw_share(batch, Share::whole(batch.rows), device)
+    }
+
+    fn draw_share(&self, batch: Batch, share: Share, device: &Device) -> Result<Pairs> {
+        let (mut rng, dim) = (batch.rng(), self.source.dim());
+        let source = share.keep(self.draw_source(batch.rows, &mut rng)?);
+        let pairs = match self.data.draw_resident(share, &mut rng, device) {
+            Some(rows) => Pairs::from_joined(from_rows(source, dim, device), rows),
+            None => Pairs::from_host(
+                source,
+                share.keep(self.data.draw(batch.rows, &mut rng)),
+                dim,
+                device,
+            ),
+        };
+        Ok(Pairs { share, ..pairs? })
     }
 }

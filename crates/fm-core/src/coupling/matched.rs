@@ -8,7 +8,7 @@ use crate::tensor::squared_distance;
 use crate::transport::{self, MAX_POINTS};
 use crate::{
     Batch, Conditioning, Coupling, Distribution, Error, Independent, Key, Manifold, Pairs, Result,
-    Rng, ensure,
+    Rng, Share, ensure,
 };
 
 /// Under a continuous condition, this share of a pool's source rows stays a candidate for a data row.
@@ -121,6 +121,10 @@ impl Coupling for Matched {
                 .to_vec()
         };
         Pairs::from_host(part(&pool[0]), part(&pool[1]), self.dim, device)
+    }
+
+    fn draw_share(&self, batch: Batch, share: Share, device: &Device) -> Result<Pairs> {
+        batch.drawn_apart(self, share, device)
     }
 }
 

@@ -14,7 +14,7 @@ pub use matched::{Matched, Matching};
 pub use semidiscrete::Semidiscrete;
 
 use crate::tensor::{columns_of, from_rows};
-use crate::{Error, Key, Result, Rng};
+use crate::{Error, Key, Result, Rng, Share};
 
 /// Source rows and the data rows that they travel to, both `[rows, n]`.
 #[derive(Clone, Debug)]
@@ -26,13 +26,18 @@ pub struct Pairs {
     pub data: Tensor<2>,
     /// Each data row's condition, `[rows, k]`.
     pub condition: Option<Tensor<2>>,
+    /// Which rows of the batch these are.
+    pub share: Share,
+    /// The network's device. The tensors are on it, unless the objective asked for them on the host.
+    pub device: Device,
 }
 
 impl Pairs {
     /// Pairs row `i` of `source` with row `i` of `data`.
     pub fn new(source: Tensor<2>, data: Tensor<2>) -> Result<Self> {
         Error::check_shape("the source", &data.dims(), &source.dims())?;
-        Ok(Self { source, data, condition: None })
+        let (share, device) = (Share::whole(data.dims()[0]), data.device());
+        Ok(Self { source, data, condition: None, share, device })
     }
 
     /// Gives each data row a condition.
@@ -43,6 +48,15 @@ impl Pairs {
             &condition.dims()[..1],
         )?;
         Ok(Self { condition: Some(condition), ..self })
+    }
+
+    /// From data `rows` that may end in a condition.
+    fn from_joined(source: Tensor<2>, rows: Tensor<2>) -> Result<Self> {
+        let ([_, dim], [_, width]) = (source.dims(), rows.dims());
+        if width == dim {
+            return Self::new(source, rows);
+        }
+        Self::new(source, rows.clone().narrow(1, 0, dim))?.given(rows.narrow(1, dim, width - dim))
     }
 
     /// From row-major `source` rows of `dim` values, and data `rows` that may end in a condition.
@@ -76,17 +90,40 @@ impl Batch {
     pub fn rng(&self) -> Rng {
         self.key.index(self.index).rng()
     }
+
+    /// Pairs for `share` from a sequence of its own, for a coupling that is too dear to draw whole.
+    fn drawn_apart(self, coupling: &impl Coupling, share: Share, device: &Device) -> Result<Pairs> {
+        let rows = share.range();
+        let key =
+            if rows.len() == self.rows { self.key } else { self.key.index(rows.start as u64) };
+        Ok(Pairs { share, ..coupling.draw(Self { key, rows: rows.len(), ..self }, device)? })
+    }
 }
 
 /// A joint distribution of source and data.
 pub trait Coupling {
     /// The pairs of `batch`, on `device`.
     fn draw(&self, batch: Batch, device: &Device) -> Result<Pairs>;
+
+    /// One `share` of them, for one of several processes. By default all are drawn first.
+    fn draw_share(&self, batch: Batch, share: Share, device: &Device) -> Result<Pairs> {
+        let (all, rows) = (self.draw(batch, device)?, share.range());
+        if rows.len() == batch.rows {
+            return Ok(all);
+        }
+        let own = |all: Tensor<2>| all.narrow(0, rows.start, rows.len());
+        let (source, data, condition) = (own(all.source), own(all.data), all.condition.map(own));
+        Ok(Pairs { source, data, condition, share, device: all.device })
+    }
 }
 
 impl<C: Coupling + ?Sized> Coupling for Box<C> {
     fn draw(&self, batch: Batch, device: &Device) -> Result<Pairs> {
         (**self).draw(batch, device)
+    }
+
+    fn draw_share(&self, batch: Batch, share: Share, device: &Device) -> Result<Pairs> {
+        (**self).draw_share(batch, share, device)
     }
 }
 

@@ -2,7 +2,9 @@ use burn::tensor::Device;
 use fm_kernels::transport::PricedPoints;
 use rand::RngExt;
 
-use crate::{Batch, Coupling, Distribution, Independent, Key, Pairs, Result, Rng, Rows, ensure};
+use crate::{
+    Batch, Coupling, Distribution, Independent, Key, Pairs, Result, Rng, Rows, Share, ensure,
+};
 
 /// Fitting takes time quadratic in the rows of a part, so larger classes are cut into parts.
 const MAX_PART_ROWS: usize = 16_384;
@@ -126,5 +128,9 @@ impl<S: Distribution> Coupling for Semidiscrete<S> {
             sources.extend(points);
         }
         Pairs::from_host(sources, rows, source.dim(), device)
+    }
+
+    fn draw_share(&self, batch: Batch, share: Share, device: &Device) -> Result<Pairs> {
+        batch.drawn_apart(self, share, device)
     }
 }

@@ -9,7 +9,7 @@ use rand::RngExt;
 pub use exact::ExactPosterior;
 
 use crate::tensor::{from_rows_like, one_hot, reshape, to_vec};
-use crate::{AffinePath, Distribution, Error, Result, Rng, Time, ensure, named_variants};
+use crate::{AffinePath, Distribution, Error, Result, Rng, Share, Time, ensure, named_variants};
 
 /// What a sequence is at t = 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -89,22 +89,31 @@ impl MixturePath {
         data: &Tensor<2>,
         rng: &mut Rng,
     ) -> Result<Tensor<2>> {
-        let (time, rows) = (t.into(), data.dims()[0]);
+        self.sample_share(t, [source, data], Share::whole(data.dims()[0]), rng)
+    }
+
+    /// The same for one `share` of a batch, whose source and data are given.
+    pub fn sample_share(
+        &self,
+        t: impl Into<Time>,
+        [source, data]: [&Tensor<2>; 2],
+        share: Share,
+        rng: &mut Rng,
+    ) -> Result<Tensor<2>> {
+        let (time, rows) = (t.into(), share.range().len());
         [source, data].iter().try_for_each(|tokens| {
             Error::check_shape("the tokens", &[rows, self.length], &tokens.dims())
         })?;
         time.check(rows)?;
         let (mut tokens, ends) =
             (to_vec::<f64, 2>(source.clone())?, to_vec::<f64, 2>(data.clone())?);
-        for (row, (tokens, ends)) in
-            tokens.chunks_exact_mut(self.length).zip(ends.chunks_exact(self.length)).enumerate()
-        {
+        let draws =
+            share.keep((0..share.total() * self.length).map(|_| rng.random::<f64>()).collect());
+        for (row, tokens) in tokens.chunks_exact_mut(self.length).enumerate() {
             let alpha = self.alpha(time.of_row(row));
-            tokens
-                .iter_mut()
-                .zip(ends)
-                .filter(|_| rng.random::<f64>() < alpha)
-                .for_each(|(token, &end)| *token = end);
+            for (token, place) in tokens.iter_mut().zip(row * self.length..) {
+                *token = if draws[place] < alpha { ends[place] } else { *token };
+            }
         }
         Ok(from_rows_like(tokens, self.length, data))
     }
@@ -118,7 +127,7 @@ impl MixturePath {
         x: &Tensor<2>,
     ) -> Result<Tensor<2>> {
         let (logits, rates) = self.by_position(&t.into(), logits, x)?;
-        Ok((softmax(logits, 1) - one_hot(x, self.vocabulary, 1.0)?) * rates)
+        Ok((softmax(logits, 1) - one_hot(x, self.vocabulary, 1.0)) * rates)
     }
 
     /// `[rows, length]`: the generalised KL divergence from the rates towards `data` to those of `logits`,
@@ -133,8 +142,8 @@ impl MixturePath {
         let (logits, rates) = self.by_position(&t.into(), logits, x)?;
         let (logs, here, there) = (
             log_softmax(logits, 1),
-            one_hot(x, self.vocabulary, 1.0)?,
-            one_hot(data, self.vocabulary, 1.0)?,
+            one_hot(x, self.vocabulary, 1.0),
+            one_hot(data, self.vocabulary, 1.0),
         );
         let has_arrived = (here.clone() * there.clone()).sum_dim(1);
         let terms = has_arrived.clone() - (logs.clone().exp() * here).sum_dim(1)

@@ -1,6 +1,8 @@
 //! The 3x3 convolution, on pixels that are rows of channels.
 
 mod fused;
+#[cfg(feature = "wgpu")]
+mod gpu;
 mod winograd;
 
 use burn::tensor::Tensor;
@@ -49,14 +51,17 @@ pub fn convolve(
         residual.is_none_or(|residual| residual.dims() == [rows, outputs]),
         "a residual has the output's shape"
     );
-    let tensors = [
+    let mut tensors = vec![
         x.clone().into_dispatch(),
         layer.weight.clone().into_dispatch(),
         layer.bias.clone().into_dispatch(),
     ];
-    let Some(operands) = Inputs::new(
-        tensors.into_iter().chain(residual.map(|all| all.clone().into_dispatch())).collect(),
-    ) else {
+    tensors.extend(residual.map(|all| all.clone().into_dispatch()));
+    #[cfg(feature = "wgpu")]
+    if let Some(output) = gpu::convolve(&tensors, extent) {
+        return output;
+    }
+    let Some(operands) = Inputs::new(tensors) else {
         return residual
             .into_iter()
             .fold(portable(x, extent, layer), |sum, residual| sum + residual.clone());
@@ -82,13 +87,11 @@ pub fn convolve(
 
 fn portable(x: Tensor<2>, Extent { height, width }: Extent, layer: &Dense) -> Tensor<2> {
     let ([rows, inputs], [outputs]) = (x.dims(), layer.bias.dims());
-    let images = x.reshape([rows / (height * width), height, width, inputs]).permute([0, 3, 1, 2]);
-    let weight = layer.weight.clone().reshape([3, 3, inputs, outputs]).permute([3, 2, 0, 1]);
-    let output = conv2d(
-        images,
-        weight,
-        Some(layer.bias.clone()),
-        ConvOptions::new([1, 1], [1, 1], [1, 1], 1),
-    );
-    output.permute([0, 2, 3, 1]).reshape([rows, outputs])
+    layer.in_its_precision(x, |x, weight| {
+        let images =
+            x.reshape([rows / (height * width), height, width, inputs]).permute([0, 3, 1, 2]);
+        let weight = weight.reshape([3, 3, inputs, outputs]).permute([3, 2, 0, 1]);
+        let output = conv2d(images, weight, None, ConvOptions::new([1, 1], [1, 1], [1, 1], 1));
+        output.permute([0, 2, 3, 1]).reshape([rows, outputs])
+    })
 }

@@ -6,8 +6,7 @@
 use std::ops::{Deref, DerefMut};
 
 use burn::backend::{
-    Backend, BackendTensor, DispatchAutodiffContext, DispatchDevice, DispatchTensor,
-    DispatchTensorKind, TensorMetadata,
+    BackendTensor, DispatchDevice, DispatchTensor, DispatchTensorKind, TensorMetadata,
 };
 #[cfg(feature = "flex")]
 use burn::backend::{Flex, flex::FlexTensor};
@@ -15,8 +14,10 @@ use burn::backend::{Flex, flex::FlexTensor};
 use burn::backend::{NdArray, ndarray::NdArrayTensor};
 use burn::tensor::{DType, Device, Shape, Tensor, TensorData};
 
+use crate::graph::{FusedBackend, fused_backend};
+
 /// Whether `device` is a CPU backend for which this build has fused kernels.
-pub fn is_fused(device: &Device) -> bool {
+pub fn is_cpu(device: &Device) -> bool {
     match device.clone().without_autodiff().as_dispatch() {
         #[cfg(feature = "flex")]
         DispatchDevice::Flex(_) => true,
@@ -25,6 +26,16 @@ pub fn is_fused(device: &Device) -> bool {
         #[allow(unreachable_patterns)]
         _ => false,
     }
+}
+
+/// Such a device, if this build has one.
+pub fn cpu_device() -> Option<Device> {
+    #[cfg(feature = "flex")]
+    return Some(Device::flex());
+    #[cfg(all(feature = "ndarray", not(feature = "flex")))]
+    return Some(Device::ndarray());
+    #[allow(unreachable_code)]
+    None
 }
 
 /// The values of an `f32` tensor on a fused backend, in row-major order. Burn's own read-back
@@ -47,7 +58,7 @@ pub fn reshape<const D: usize, const E: usize>(tensor: Tensor<D>, dims: [usize; 
     match kind {
         #[cfg(feature = "flex")]
         DispatchTensorKind::Flex(BackendTensor::Float(plain)) if fits => {
-            untracked(Flex::wrap(BackendTensor::Float(plain.reshape(dims.into()))))
+            Flex::untracked(plain.reshape(dims.into()))
         }
         kind => Tensor::<D>::from_dispatch(DispatchTensor { kind, autodiff }).reshape(dims),
     }
@@ -63,12 +74,15 @@ pub enum Host {
 }
 
 /// A backend whose tensors can be a [`Host`].
-pub trait HostBackend: Backend {
+pub trait HostBackend: FusedBackend {
     fn host(tensor: Self::FloatTensorPrimitive) -> Host;
     fn primitive(values: Vec<f32>, shape: Shape) -> Self::FloatTensorPrimitive;
-    fn wrap(tensor: BackendTensor<Self>) -> DispatchTensorKind;
-    fn unwrap(kind: &DispatchTensorKind) -> Option<&BackendTensor<Self>>;
 }
+
+#[cfg(feature = "flex")]
+fused_backend!(Flex);
+#[cfg(feature = "ndarray")]
+fused_backend!(NdArray);
 
 #[cfg(feature = "flex")]
 impl HostBackend for Flex {
@@ -80,19 +94,6 @@ impl HostBackend for Flex {
 
     fn primitive(values: Vec<f32>, shape: Shape) -> FlexTensor {
         FlexTensor::from_data(TensorData::new(values, shape))
-    }
-
-    fn wrap(tensor: BackendTensor<Self>) -> DispatchTensorKind {
-        DispatchTensorKind::Flex(tensor)
-    }
-
-    fn unwrap(kind: &DispatchTensorKind) -> Option<&BackendTensor<Self>> {
-        match kind {
-            DispatchTensorKind::Flex(tensor) => Some(tensor),
-            DispatchTensorKind::Autodiff(inner) => Self::unwrap(inner),
-            #[allow(unreachable_patterns)]
-            _ => None,
-        }
     }
 }
 
@@ -109,19 +110,6 @@ impl HostBackend for NdArray {
 
     fn primitive(values: Vec<f32>, shape: Shape) -> NdArrayTensor {
         NdArrayTensor::from_data(TensorData::new(values, shape))
-    }
-
-    fn wrap(tensor: BackendTensor<Self>) -> DispatchTensorKind {
-        DispatchTensorKind::NdArray(tensor)
-    }
-
-    fn unwrap(kind: &DispatchTensorKind) -> Option<&BackendTensor<Self>> {
-        match kind {
-            DispatchTensorKind::NdArray(tensor) => Some(tensor),
-            DispatchTensorKind::Autodiff(inner) => Self::unwrap(inner),
-            #[allow(unreachable_patterns)]
-            _ => None,
-        }
     }
 }
 
@@ -168,46 +156,33 @@ impl Host {
     }
 
     pub fn of_dispatch(tensor: &DispatchTensor) -> Option<Self> {
-        fn on<B: HostBackend>(tensor: &DispatchTensor) -> Option<Host> {
-            match B::unwrap(&tensor.kind)? {
-                BackendTensor::Float(plain) => Some(B::host(plain.clone())),
-                BackendTensor::Autodiff(recorded) => Some(B::host(recorded.primitive().clone())),
-                _ => None,
-            }
-        }
         if tensor.dtype() != DType::F32 {
             return None;
         }
         #[cfg(feature = "flex")]
-        if let Some(host) = on::<Flex>(tensor) {
+        if let Some(host) = Flex::values(tensor).map(Flex::host) {
             return Some(host);
         }
         #[cfg(feature = "ndarray")]
-        if let Some(host) = on::<NdArray>(tensor) {
+        if let Some(host) = NdArray::values(tensor).map(NdArray::host) {
             return Some(host);
         }
         None
     }
 
     pub fn into_tensor<const D: usize>(self) -> Tensor<D> {
-        untracked(match self {
+        match self {
             #[cfg(feature = "flex")]
-            Self::Flex(tensor) => Flex::wrap(BackendTensor::Float(tensor)),
+            Self::Flex(tensor) => Flex::untracked(tensor),
             #[cfg(feature = "ndarray")]
-            Self::NdArray(tensor) => NdArray::wrap(BackendTensor::Float(tensor)),
-        })
+            Self::NdArray(tensor) => NdArray::untracked(tensor),
+        }
     }
 
     /// A new tensor on the same backend.
     pub fn sibling<const D: usize>(&self, values: Vec<f32>, shape: [usize; D]) -> Tensor<D> {
-        untracked(with_backend!(self, B => {
-            B::wrap(BackendTensor::Float(B::primitive(values, shape.into())))
-        }))
+        with_backend!(self, B => B::untracked(B::primitive(values, shape.into())))
     }
-}
-
-fn untracked<const D: usize>(kind: DispatchTensorKind) -> Tensor<D> {
-    Tensor::from_dispatch(DispatchTensor { kind, autodiff: DispatchAutodiffContext::Disabled })
 }
 
 impl Deref for Host {

@@ -8,4 +8,4 @@ pub mod matrix;
 pub mod op;
 pub mod parallel;
 
-pub use host::{host_values, is_fused, reshape};
+pub use host::{cpu_device, host_values, is_cpu, reshape};

@@ -2,8 +2,11 @@
 
 mod backward;
 mod forward;
+#[cfg(feature = "wgpu")]
+mod gpu;
 mod waves;
 
+use burn::backend::DispatchTensor;
 use burn::tensor::{Tensor, activation::silu, module::linear};
 
 use crate::cpu::{host::Host, op::Inputs};
@@ -22,6 +25,20 @@ pub struct Dense {
     pub weight: Tensor<2>,
     /// `[outputs]`.
     pub bias: Tensor<1>,
+}
+
+impl Dense {
+    /// The bias plus `multiply` of `x` and the weight. Only that runs in the weight's float type, so
+    /// a weight in half precision leaves the rest of a network as it is.
+    pub(crate) fn in_its_precision(
+        &self,
+        x: Tensor<2>,
+        multiply: impl FnOnce(Tensor<2>, Tensor<2>) -> Tensor<2>,
+    ) -> Tensor<2> {
+        let dtype = x.dtype();
+        multiply(x.cast(self.weight.dtype()), self.weight.clone()).cast(dtype)
+            + self.bias.clone().unsqueeze()
+    }
 }
 
 /// Fourier features of a blurred point.
@@ -54,6 +71,10 @@ impl Mlp {
     /// # Panics
     /// If the shapes do not fit together.
     pub fn forward(&self, x: Tensor<2>) -> Tensor<2> {
+        #[cfg(feature = "wgpu")]
+        if let Some(output) = self.on_gpu(&x) {
+            return output;
+        }
         self.fused(&x).unwrap_or_else(|| self.portable(x))
     }
 
@@ -81,6 +102,13 @@ impl Mlp {
 
     /// The same function from stock Burn ops: the specification of [`Mlp::forward`].
     pub fn portable(&self, x: Tensor<2>) -> Tensor<2> {
+        self.layers.iter().enumerate().fold(self.portable_input(x), |input, (index, layer)| {
+            let input = if index == 0 { input } else { silu(input) };
+            layer.in_its_precision(input, |input, weight| linear(input, weight, None))
+        })
+    }
+
+    fn portable_input(&self, x: Tensor<2>) -> Tensor<2> {
         let [rows, _] = x.dims();
         let mut parts = Vec::new();
         if let Some(Waves { frequencies, focus }) = &self.waves {
@@ -92,17 +120,8 @@ impl Mlp {
             parts.extend([phases.clone().sin() * envelope.clone(), phases.cos() * envelope]);
         }
         parts.push(x);
-        parts.extend(self.context.iter().map(|part| {
-            let [own, cols] = part.dims();
-            part.clone()
-                .reshape([1, own, cols])
-                .expand([rows / own, own, cols])
-                .reshape([rows, cols])
-        }));
-        self.layers.iter().enumerate().fold(Tensor::cat(parts, 1), |input, (index, layer)| {
-            let input = if index == 0 { input } else { silu(input) };
-            linear(input, layer.weight.clone(), Some(layer.bias.clone()))
-        })
+        parts.extend(self.context.iter().map(|part| repeated(part, rows)));
+        Tensor::cat(parts, 1)
     }
 
     fn fused(&self, x: &Tensor<2>) -> Option<Tensor<2>> {
@@ -115,14 +134,17 @@ impl Mlp {
         }))
     }
 
-    /// The op's inputs in the order `x`, each weight and bias, then the constants; `None` if only
-    /// the portable expression can handle them.
+    /// `x`, and each weight and bias.
+    fn operands(&self, x: &Tensor<2>) -> Vec<DispatchTensor> {
+        let of = |layer: &Dense| {
+            [layer.weight.clone().into_dispatch(), layer.bias.clone().into_dispatch()]
+        };
+        [x.clone().into_dispatch()].into_iter().chain(self.layers.iter().flat_map(of)).collect()
+    }
+
+    /// The operands followed by the constants; `None` if only the portable expression can handle them.
     fn plan(&self, x: &Tensor<2>) -> Option<(Inputs, Plan)> {
-        let mut tensors = vec![x.clone().into_dispatch()];
-        for layer in &self.layers {
-            tensors
-                .extend([layer.weight.clone().into_dispatch(), layer.bias.clone().into_dispatch()]);
-        }
+        let mut tensors = self.operands(x);
         let differentiable = tensors.len();
         let waves = self.waves.iter().flat_map(|waves| [&waves.frequencies, &waves.focus]);
         tensors.extend(self.context.iter().chain(waves).map(|t| t.clone().into_dispatch()));
@@ -135,4 +157,10 @@ impl Mlp {
         let plan = Plan::new(self, x.dims(), &inputs.values);
         Some((inputs, plan))
     }
+}
+
+/// `part` as often as fills `rows` rows.
+fn repeated(part: &Tensor<2>, rows: usize) -> Tensor<2> {
+    let [own, cols] = part.dims();
+    part.clone().reshape([1, own, cols]).expand([rows / own, own, cols]).reshape([rows, cols])
 }

@@ -1,6 +1,6 @@
 use burn::tensor::{Device, Tensor};
 use fm_kernels::{Dense, Mlp, Waves};
-use fm_testkit::{assert_close, cpus, gpu, normal, values};
+use fm_testkit::{assert_close, cpus, devices, gpu, normal, values};
 
 struct Case {
     rows: usize,
@@ -87,6 +87,11 @@ fn fused_values_and_gradients_match_the_portable_ones() {
 fn wgpu_values_and_gradients_match_the_cpu() {
     if let Some(device) = gpu() {
         CASES[..5].iter().for_each(|case| assert_parity(case, &device));
+        // Enough results for the product's larger tiles.
+        assert_parity(
+            &Case { rows: 8300, dim: 2, hidden: &[130], waves: 0, is_shared: true },
+            &device,
+        );
     }
 }
 
@@ -104,7 +109,7 @@ fn the_input_gradient_needs_no_tracked_weights() {
 
 #[test]
 fn a_nan_spoils_its_own_row_and_no_later_call() {
-    for device in cpus() {
+    for device in devices() {
         let (mlp, x) = build(&CASES[0], &device);
         let clean = values(&mlp.forward(x.clone()));
         let spoiled = values(&mlp.forward(x.clone().slice_fill([4..5, 0..1], f32::NAN)));

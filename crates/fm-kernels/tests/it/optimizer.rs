@@ -59,7 +59,8 @@ fn several_fused_steps_match_the_portable_ones() {
 #[test]
 fn orthogonalized_matrices_are_orthogonal_and_match_the_portable_ones() {
     for device in devices() {
-        let matrices = [normal([131, 40], 1, &device) * 1e-5, normal([17, 50], 2, &device) * 1e3];
+        let matrices = [([131, 40], 1e-5), ([17, 50], 1e3), ([131, 40], 2.0)]
+            .map(|(shape, scale)| normal(shape, scale as u64, &device) * scale);
         let precise =
             matrices.clone().map(|matrix| matrix.to_device(&Device::flex()).cast(DType::F64));
         for (found, expected) in orthogonalize(&matrices, 4).iter().zip(orthogonalize(&precise, 4))

@@ -1,5 +1,7 @@
 //! The networks, on every backend.
 
+mod gradients;
+
 use burn::module::Module;
 use burn::tensor::Device;
 use fm_core::{AffinePath, NamedSchedule, Network, Prediction, Query};

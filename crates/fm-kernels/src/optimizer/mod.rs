@@ -1,5 +1,8 @@
 //! Parameter updates in one pass over memory. These ops take untracked tensors.
 
+#[cfg(feature = "wgpu")]
+mod gpu;
+
 use burn::tensor::Tensor;
 
 use crate::combine::combine;
@@ -75,6 +78,10 @@ impl Update {
         factor: &Tensor<2>,
         adam: Adam,
     ) -> (Self, Moments) {
+        #[cfg(feature = "wgpu")]
+        if crate::gpu::op::queued(&[gradient.clone().into_dispatch()]).is_some() {
+            return gpu::adam(self, moments, [gradient, factor], adam);
+        }
         let (rate, epsilon) = adam.corrected();
         let [beta1, beta2] = adam.betas;
         let [first, second] = moments;

@@ -1,5 +1,8 @@
 //! The nearest orthogonal matrix, roughly, by matrix products alone.
 
+#[cfg(feature = "wgpu")]
+mod gpu;
+
 use burn::tensor::Tensor;
 
 use crate::cpu::matmul::product;
@@ -26,6 +29,10 @@ fn cubics(steps: usize) -> impl Iterator<Item = (f64, f64)> {
 /// Moves the singular values of each matrix towards 1 in `steps` iterations, and keeps its
 /// singular vectors. Takes untracked tensors.
 pub fn orthogonalize(matrices: &[Tensor<2>], steps: usize) -> Vec<Tensor<2>> {
+    #[cfg(feature = "wgpu")]
+    if let Some(results) = gpu::orthogonalize(matrices, steps) {
+        return results;
+    }
     let Some(hosts) = matrices.iter().map(Host::of).collect::<Option<Vec<_>>>() else {
         return matrices.iter().map(|matrix| portable(matrix.clone(), steps)).collect();
     };

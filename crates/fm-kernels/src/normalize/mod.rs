@@ -1,5 +1,8 @@
 //! Group and layer normalisation, with a scale and a shift for each item.
 
+#[cfg(feature = "wgpu")]
+mod gpu;
+
 use burn::tensor::Tensor;
 use burn::tensor::activation::silu;
 
@@ -36,9 +39,12 @@ impl Norm {
             !matches!(self, Self::GroupThenSilu(groups) if !channels.is_multiple_of(groups)),
             "the groups are equal"
         );
-        let Some(inputs) =
-            Inputs::new(vec![x.clone().into_dispatch(), film.clone().into_dispatch()])
-        else {
+        let tensors = [&x, &film].map(|tensor| tensor.clone().into_dispatch());
+        #[cfg(feature = "wgpu")]
+        if let Some(output) = gpu::apply(self, &tensors) {
+            return output;
+        }
+        let Some(inputs) = Inputs::new(tensors.into()) else {
             return self.portable(x, film);
         };
         let ([x, film], len) =
