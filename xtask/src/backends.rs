@@ -38,9 +38,10 @@ impl Network {
 }
 
 fn networks(fm: &Fm, shapes: &[Shape]) -> Result<Vec<Network>> {
-    let pixels = (0..2000u32 * 28 * 28).map(|index| (index % 28 * (index / 784 % 9 + 1)) as u8);
-    let header = [0x0803u32, 2000, 28, 28].into_iter().flat_map(u32::to_be_bytes);
-    std::fs::write(fm.file("ramps-idx3-ubyte"), header.chain(pixels).collect::<Vec<_>>())?;
+    // Floats, since samples of bytes would be rounded and hide the differences.
+    let pixel = |index: u32| ((index % 28 * (index / 784 % 9 + 1)) as f32 / 253.0).to_bits();
+    let words = [0x0d03, 2000, 28, 28].into_iter().chain((0..2000 * 28 * 28).map(pixel));
+    std::fs::write(fm.file("ramps.idx"), words.flat_map(u32::to_be_bytes).collect::<Vec<_>>())?;
     std::fs::write(fm.file("whole.toml"), "held_out = 0\nnfe = 4\n")?;
     std::fs::write(fm.file("plain.toml"), "base = \"plain\"\nnfe = 4\n")?;
     let plain = shapes.iter().map(|&shape @ Shape { batch, width }| Network {
@@ -50,8 +51,8 @@ fn networks(fm: &Fm, shapes: &[Shape]) -> Result<Vec<Network>> {
     });
     let others = [
         ("Default MLP", "checkerboard", 768),
-        ("U-Net", "ramps-idx3-ubyte --model unet", 64),
-        ("DiT", "ramps-idx3-ubyte --model dit", 64),
+        ("U-Net", "ramps.idx --model unet", 64),
+        ("DiT", "ramps.idx --model dit", 64),
     ];
     let others = others.map(|(name, data, batch)| Network {
         name: name.into(),

@@ -42,13 +42,15 @@ pub struct Fm {
 }
 
 impl Fm {
-    /// Uses `binary`, or builds the workspace's.
-    pub fn new(binary: Option<PathBuf>, release: bool) -> Result<Self> {
+    /// Uses `binary`, or builds the workspace's with these `features`.
+    pub fn new(binary: Option<PathBuf>, release: bool, features: &str) -> Result<Self> {
         let binary = binary.map_or_else(
             || {
                 build(&[
                     "--package",
                     "fm-cli",
+                    "--features",
+                    features,
                     "--profile",
                     if release { "release" } else { "dev" },
                 ])

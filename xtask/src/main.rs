@@ -6,6 +6,7 @@ mod images;
 mod peers;
 mod process;
 mod python;
+mod ranks;
 mod spaces;
 mod table;
 mod tables;
@@ -37,14 +38,18 @@ enum Task {
     BenchBackends(backends::Args),
     /// fm beside PyTorch on this machine
     BenchPeers(peers::Args),
+    /// Two MPI ranks beside one, and an estimate for more
+    BenchRanks,
     /// Quality and speed on every table in a folder
     BenchTables(tables::Args),
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let outcome = fm::Fm::new(cli.fm, cli.release).and_then(|fm| match cli.task {
+    let features = if matches!(cli.task, Task::BenchRanks) { "mpi" } else { "" };
+    let outcome = fm::Fm::new(cli.fm, cli.release, features).and_then(|fm| match cli.task {
         Task::BenchBackends(args) => backends::run(&fm, &args),
+        Task::BenchRanks => ranks::run(&fm),
         Task::BenchTables(args) => tables::run(&fm, &args),
         Task::BenchPeers(args) => peers::run(&fm, &args),
     });

@@ -1,11 +1,12 @@
 //! The optimiser's state, and one update of a module.
 
 use burn::tensor::Tensor;
+use fm_core::Result;
 use fm_kernels::{
     Adam, Average, Moments, Update, apply_update, clip_factor, nesterov, orthogonalize,
 };
 
-use crate::{Optimizer, TrainConfig};
+use crate::{Optimizer, Team, TrainConfig, team};
 
 const ADAM_BETAS: [f64; 2] = [0.9, 0.999];
 const ADAM_EPSILON: f64 = 1e-8;
@@ -36,6 +37,9 @@ impl Slot {
     }
 }
 
+/// Moves a parameter, given its number.
+type Move<'a> = Box<dyn FnMut(usize, Tensor<2>) -> Tensor<2> + 'a>;
+
 /// Step number `step`, from 1, at Adam's `rate`, as a function to call on each parameter in order.
 /// `gradients` are those of the batch's summed loss.
 pub fn update<'a>(
@@ -43,13 +47,14 @@ pub fn update<'a>(
     gradients: &'a [Option<Tensor<2>>],
     config: &'a TrainConfig,
     (step, rate): (u64, f64),
-) -> Box<dyn FnMut(usize, Tensor<2>) -> Tensor<2> + 'a> {
+    team: &dyn Team,
+) -> Result<Move<'a>> {
     let present: Vec<&Tensor<2>> = gradients.iter().flatten().collect();
     let factor = clip_factor(&present, (config.batch_size as f64).recip(), config.clip);
-    let mut directions = muon_directions(slots, gradients, &factor).into_iter();
+    let mut directions = muon_directions(slots, gradients, &factor, team)?.into_iter();
     let adam = Adam { rate, betas: ADAM_BETAS, epsilon: ADAM_EPSILON, step };
     let decay = config.ema.unwrap_or(0.0).min(step as f64 / (step + 9) as f64);
-    Box::new(move |index, weights| {
+    Ok(Box::new(move |index, weights| {
         let (slot, Some(gradient)) = (&mut slots[index], &gradients[index]) else {
             return weights;
         };
@@ -74,15 +79,16 @@ pub fn update<'a>(
         };
         slot.average = update.average.map(|average| average.value);
         update.weights
-    })
+    }))
 }
 
-/// All matrices are orthogonalised in one call, so that they can share the threads.
+/// The processes take the matrices in turn. Those of one go in one call, so that they share its threads.
 fn muon_directions(
     slots: &mut [Slot],
     gradients: &[Option<Tensor<2>>],
     factor: &Tensor<2>,
-) -> Vec<Tensor<2>> {
+    team: &dyn Team,
+) -> Result<Vec<Tensor<2>>> {
     let mut directions = Vec::new();
     for (slot, gradient) in slots.iter_mut().zip(gradients) {
         if let (true, Some(gradient)) = (slot.is_muon(), gradient) {
@@ -92,5 +98,12 @@ fn muon_directions(
             directions.push(direction);
         }
     }
-    orthogonalize(&directions, MUON_ITERATIONS)
+    let own: Vec<_> = directions.iter().skip(team.rank()).step_by(team.ranks()).cloned().collect();
+    let mut done = orthogonalize(&own, MUON_ITERATIONS).into_iter();
+    for (index, direction) in directions.iter_mut().enumerate() {
+        let own = (index % team.ranks() == team.rank()).then(|| done.next()).flatten();
+        *direction = own.unwrap_or_else(|| direction.zeros_like());
+    }
+    team::sum(team, &mut directions)?;
+    Ok(directions)
 }

@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 
 use burn::tensor::{Tensor, TensorData};
-use fm_core::tensor::{reshape, to_vec};
+use fm_core::tensor::{from_rows_like, reshape, to_vec};
 use fm_core::{Result, Share};
 
 use crate::Loss;
@@ -59,36 +59,44 @@ impl Team for Alone {
     }
 }
 
-/// Turns the `gradients` and the `loss` of this process's `share` into those of the whole batch, in
-/// one exchange.
+/// Replaces each of `tensors` by its sum over all processes, in one exchange.
+pub(crate) fn sum<'a>(
+    team: &dyn Team,
+    tensors: impl IntoIterator<Item = &'a mut Tensor<2>>,
+) -> Result<()> {
+    let tensors: Vec<_> = tensors.into_iter().collect();
+    if team.ranks() == 1 || tensors.is_empty() {
+        return Ok(());
+    }
+    let flat =
+        tensors.iter().map(|tensor| reshape((**tensor).clone(), [tensor.shape().num_elements()]));
+    let mut values: Vec<f32> = to_vec(Tensor::cat(flat.collect(), 0))?;
+    team.sum(&mut values);
+    let mut rest = values.as_slice();
+    for tensor in tensors {
+        let part = rest.split_off(..tensor.shape().num_elements()).unwrap_or_default();
+        let data = TensorData::new(part.to_vec(), tensor.dims());
+        *tensor = Tensor::from_data(data, (&tensor.device(), tensor.dtype()));
+    }
+    Ok(())
+}
+
+/// Turns the `gradients` and the `loss` of this process's `share` into those of the whole batch.
 pub(crate) fn pool(
     team: &dyn Team,
     share: Share,
     gradients: &mut [Option<Tensor<2>>],
     loss: Loss,
 ) -> Result<Loss> {
-    let flat = |gradient: &Tensor<2>| reshape(gradient.clone(), [gradient.shape().num_elements()]);
-    let (device, dtype) = (loss.rows.device(), loss.rows.dtype());
-    let parts = gradients.iter().flatten().map(flat).chain([loss.rows]);
-    let mut values: Vec<f32> = to_vec(Tensor::cat(parts.collect(), 0))?;
-
-    // The losses, and then their bins from 1 on, are 0 in the rows of the others.
-    let (total, start) = (share.total(), values.len() - share.range().len());
-    let own = values.split_off(start);
-    values.resize(start + 2 * total, 0.0);
-    values[start..][share.range()].copy_from_slice(&own);
-    let bins = values[start + total..][share.range()].iter_mut();
-    bins.zip(loss.bins).for_each(|(slot, bin)| *slot = f32::from(bin) + 1.0);
-    team.sum(&mut values);
-
-    let mut rest = values.as_slice();
-    let mut next = |shape: Vec<usize>| {
-        let part = rest.split_off(..shape.iter().product()).unwrap_or_default();
-        TensorData::new(part.to_vec(), shape)
-    };
-    for gradient in gradients.iter_mut().flatten() {
-        *gradient = Tensor::from_data(next(gradient.dims().into()), (&device, gradient.dtype()));
-    }
-    let rows = Tensor::from_data(next(vec![total]), (&device, dtype));
-    Ok(Loss { rows, bins: rest.iter().map_while(|&bin| (bin as u8).checked_sub(1)).collect() })
+    // The losses, and then their bins from 1 on. Both are 0 in the rows of the others.
+    let (total, like) = (share.total(), loss.rows.unsqueeze());
+    let mut record = vec![0.0; 2 * total];
+    record[share.range()].copy_from_slice(&to_vec(like.clone())?);
+    let slots = record[total..][share.range()].iter_mut();
+    slots.zip(loss.bins).for_each(|(slot, bin)| *slot = f64::from(bin) + 1.0);
+    let mut record = from_rows_like(record, total, &like);
+    sum(team, gradients.iter_mut().flatten().chain([&mut record]))?;
+    let bins = to_vec::<f32, 2>(record.clone())?.split_off(total);
+    let bins = bins.into_iter().map_while(|bin| (bin as u8).checked_sub(1)).collect();
+    Ok(Loss { rows: reshape(record.narrow(0, 0, 1), [total]), bins })
 }

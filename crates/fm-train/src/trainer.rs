@@ -116,8 +116,13 @@ impl<M: Module> Trainer<M> {
         self.unread.push(loss);
 
         let rate = self.config.rate(index, self.progress.seconds);
-        let mut update =
-            optimizer::update(&mut self.slots, &gradients, &self.config, (index + 1, rate));
+        let mut update = optimizer::update(
+            &mut self.slots,
+            &gradients,
+            &self.config,
+            (index + 1, rate),
+            &*self.team,
+        )?;
         self.live = self.live.take().map(move |model| parameters::map(model, &mut update));
 
         let now = Instant::now();
