@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::time::Instant;
 use std::{fmt, str::FromStr};
 
 use serde_json::Value;
@@ -78,6 +79,13 @@ impl Fm {
         process::json(self.command(arguments)?.arg("--json"))
     }
 
+    /// The time of the whole process.
+    pub fn seconds(&self, arguments: &str) -> Result<f64> {
+        let started = Instant::now();
+        self.json(arguments)?;
+        Ok(started.elapsed().as_secs_f64())
+    }
+
     /// The arguments that train the textbook recipe into the folder `run`.
     pub fn plain(backend: &str, Shape { batch, width }: Shape, steps: usize, run: &str) -> String {
         format!(
@@ -144,9 +152,13 @@ pub fn root() -> PathBuf {
         .map_or_else(|| ".".into(), |folder| Path::new(&folder).join(".."))
 }
 
+pub fn cargo() -> Command {
+    Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()))
+}
+
 /// The executable that cargo builds for these arguments.
 pub fn build(target: &[&str]) -> Result<PathBuf> {
-    let mut cargo = Command::new(std::env::var_os("CARGO").unwrap_or("cargo".into()));
+    let mut cargo = cargo();
     cargo.args(["build", "--message-format", "json-render-diagnostics"]);
     cargo.args(target).current_dir(root()).stderr(std::process::Stdio::inherit());
     let messages = process::output(&mut cargo).map_err(|_| "fm could not be built")?;

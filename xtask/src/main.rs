@@ -1,12 +1,14 @@
-//! `cargo xtask`: benchmarks that build and launch `fm`, and print tables. Nothing here links Burn.
+//! `cargo xtask`: benchmarks and checks that build and launch `fm`. Nothing here links Burn.
 
 mod backends;
 mod fm;
 mod images;
+mod install;
 mod peers;
 mod process;
 mod python;
 mod ranks;
+mod sizes;
 mod spaces;
 mod table;
 mod tables;
@@ -19,7 +21,7 @@ use clap::{Parser, Subcommand};
 type Result<T> = std::result::Result<T, Box<dyn std::error::Error>>;
 
 #[derive(Parser)]
-#[command(bin_name = "cargo xtask", about = "Benchmarks of fm")]
+#[command(bin_name = "cargo xtask", about = "Benchmarks and checks of fm")]
 struct Cli {
     #[command(subcommand)]
     task: Task,
@@ -32,7 +34,6 @@ struct Cli {
 }
 
 #[derive(Subcommand)]
-#[allow(clippy::enum_variant_names)]
 enum Task {
     /// Training and sampling speed on each backend, and how far their results agree
     BenchBackends(backends::Args),
@@ -42,17 +43,23 @@ enum Task {
     BenchRanks,
     /// Quality and speed on every table in a folder
     BenchTables(tables::Args),
+    /// Every command on tables from 50 to a million rows, and from 1 to 1,000 columns
+    BenchSizes,
+    /// Packages every crate, and installs and uses the last commit as others would
+    CheckInstall,
 }
 
 fn main() -> ExitCode {
     let cli = Cli::parse();
-    let features = if matches!(cli.task, Task::BenchRanks) { "mpi" } else { "" };
-    let outcome = fm::Fm::new(cli.fm, cli.release, features).and_then(|fm| match cli.task {
-        Task::BenchBackends(args) => backends::run(&fm, &args),
-        Task::BenchRanks => ranks::run(&fm),
-        Task::BenchTables(args) => tables::run(&fm, &args),
-        Task::BenchPeers(args) => peers::run(&fm, &args),
-    });
+    let fm = |features| fm::Fm::new(cli.fm.clone(), cli.release, features);
+    let outcome = match &cli.task {
+        Task::BenchBackends(args) => fm("").and_then(|fm| backends::run(&fm, args)),
+        Task::BenchPeers(args) => fm("").and_then(|fm| peers::run(&fm, args)),
+        Task::BenchRanks => fm("mpi").and_then(|fm| ranks::run(&fm)),
+        Task::BenchTables(args) => fm("").and_then(|fm| tables::run(&fm, args)),
+        Task::BenchSizes => fm("").and_then(|fm| sizes::run(&fm)),
+        Task::CheckInstall => install::run(),
+    };
     outcome.map_or_else(
         |error| {
             eprintln!("error: {error}");

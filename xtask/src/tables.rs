@@ -79,8 +79,8 @@ fn measure(fm: &Fm, python: &Python, file: &Path, seed: usize) -> Result<[f64; 8
         python.json("tables.py", &format!("split {seed} {header}"), &[file, &fm.file("")])?;
     std::fs::remove_file(fm.file("table.csv"))?;
 
-    let training = seconds(fm, &format!("train train.csv --seed {seed} --out run"))?;
-    let sampling = seconds(fm, &format!("sample run -n {SAMPLES} --seed {seed} --out many.csv"))?;
+    let training = fm.seconds(&format!("train train.csv --seed {seed} --out run"))?;
+    let sampling = fm.seconds(&format!("sample run -n {SAMPLES} --seed {seed} --out many.csv"))?;
     fm.json(&format!("sample run -n 4000 --seed {seed} --out fake.csv"))?;
     let files = ["train.csv", "test.csv", "fake.csv"].map(|name| fm.file(name));
     let judged = python.json("judge_table.py", "", &files.each_ref().map(PathBuf::as_path))?;
@@ -101,12 +101,6 @@ fn measure(fm: &Fm, python: &Python, file: &Path, seed: usize) -> Result<[f64; 8
     ])
 }
 
-fn seconds(fm: &Fm, arguments: &str) -> Result<f64> {
-    let started = Instant::now();
-    fm.json(arguments)?;
-    Ok(started.elapsed().as_secs_f64())
-}
-
 fn large(fm: &Fm, python: &Python) -> Result<()> {
     python.json("tables.py", "large", &[&fm.file("")])?;
     let table = Table::new(
@@ -115,7 +109,7 @@ fn large(fm: &Fm, python: &Python) -> Result<()> {
     );
     for name in ["million.csv", "categories.csv"] {
         let (one_step, started) =
-            (seconds(fm, &format!("train {name} --steps 1 --out run"))?, Instant::now());
+            (fm.seconds(&format!("train {name} --steps 1 --out run"))?, Instant::now());
         let peak = peak_megabytes(&mut fm.command(&format!("train {name} --out run"))?)?;
         let (training, size) =
             (started.elapsed().as_secs_f64(), fm.file(name).metadata()?.len() as f64 / 1e6);

@@ -47,13 +47,12 @@ pub struct Common {
 
 impl Common {
     pub fn start_threads(&self) -> io::Result<()> {
-        let Some(threads) = self.threads.map(usize::from).or(ranks::get().cores) else {
-            return Ok(());
+        // Rayon takes 0 for all.
+        let threads = self.threads.map(usize::from).or(ranks::get().cores).unwrap_or(0);
+        let failure = |error| {
+            io::Error::other(format!("no threads could be started ({error}); lower --threads"))
         };
-        rayon::ThreadPoolBuilder::new()
-            .num_threads(threads)
-            .build_global()
-            .map_err(io::Error::other)
+        rayon::ThreadPoolBuilder::new().num_threads(threads).build_global().map_err(failure)
     }
 
     /// Opens the backend for this rank's part of `work`.

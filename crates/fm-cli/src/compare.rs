@@ -79,7 +79,7 @@ pub fn run(study: &Study, common: &Common) -> Result<Report> {
     let watch = &mut |share| progress.update(share, String::new);
     let (engine, comparison) = match study {
         Study::Solvers { solvers, grids, subject, .. } => {
-            let run = Run::open(&subject.run)?;
+            let run = Run::open_trained(&subject.run)?;
             let (training, fresh) = subject.tables(&run)?;
             let (engine, generator) = common.load(&run, 10_000, run.spec().recipe.nfe)?;
             let study = SolverStudy {

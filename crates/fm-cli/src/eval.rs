@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use fm_data::Table;
-use fm_model::{Result, Run};
+use fm_model::{Error, Result, Run};
 use serde_json::json;
 
 use crate::common::{Common, Report, note};
@@ -45,7 +45,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
-    let run = Run::open(&args.subject.run)?;
+    let run = Run::open_trained(&args.subject.run)?;
     let (training, fresh) = args.subject.tables(&run)?;
     let (engine, generator) = common.load(&run, 10_000, run.spec().recipe.nfe)?;
     let evaluation =
@@ -63,15 +63,14 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     evaluation.likeness_tables().iter().for_each(|table| report.table(table, &[]));
     report.table(&evaluation.table(), &evaluation.notes);
     let path = run.report_path();
-    if path.exists() && !common.force {
-        note!(
-            "{} is from an earlier evaluation, and was kept; pass --force to replace it",
-            path.display()
-        );
-    } else {
-        evaluation.write_report(&path, common.force)?;
-        report.json["report"] = path.display().to_string().into();
-        report.line("report", path.display());
+    // The figures are worth having without the page.
+    match evaluation.write_report(&path, common.force) {
+        Ok(()) => {
+            report.json["report"] = path.display().to_string().into();
+            report.line("report", path.display());
+        }
+        Err(error @ Error::File { .. }) => note!("no new report: {error}"),
+        Err(error) => return Err(error),
     }
     Ok(report)
 }

@@ -37,7 +37,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
-    let (destination, run) = (common.destination(args.out.as_deref())?, Run::open(&args.run)?);
+    let (destination, run) =
+        (common.destination(args.out.as_deref())?, Run::open_trained(&args.run)?);
     let (schema, options) = args.read.like(run.spec())?;
     let sheet = Sheet::open(&args.file, &schema, &options)?;
     let draws = args.draws.unwrap_or(if args.average { AVERAGED_DRAWS } else { 1 }) as usize;

@@ -16,12 +16,12 @@ pub struct Args {
 
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let Some(path) = &args.run else { return adapters(common) };
-    let run = Run::open(path)?;
+    let run = Run::open_trained(path)?;
     let (spec, schema) = (run.spec(), run.spec().codec.schema());
     let parameters = spec.parameters() as u64;
     let json = json!({
         "format": spec.fm_format, "origin": spec.origin, "rows": spec.rows, "schema": schema,
-        "parameters": parameters, "recipe": spec.recipe, "reflows": spec.reflows, "steps": 0,
+        "parameters": parameters, "recipe": spec.recipe, "reflows": spec.reflows,
     });
     let mut report = Report::new(&common.backend.open()?, json);
     let source = spec
@@ -57,10 +57,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         report.line("reflows", spec.reflows);
     }
     report.line("parameters", parameters);
-    match run.summary()? {
-        Some(summary) => add_training(&mut report, &summary),
-        None => report.line("steps", "none saved yet; `fm train --resume` goes on"),
-    }
+    run.summary().into_iter().for_each(|summary| add_training(&mut report, summary));
     report.text += "\n# The recipe, as a file for --recipe\n";
     for (key, value) in report.json["recipe"]
         .as_object()

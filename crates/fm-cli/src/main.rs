@@ -1,5 +1,6 @@
 //! The `fm` command: arguments, progress and printing around `fm-model`.
 
+mod allocator;
 mod common;
 mod compare;
 mod eval;
@@ -24,15 +25,11 @@ use fm_model::{Error, Result};
 
 use common::{Common, Report, STARTED, note};
 
-/// The system's allocator hands each step's tensors back to the kernel, and pays for new pages.
-#[global_allocator]
-static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
-
 const EXAMPLES: &str = "\
 fm train checkerboard --out runs/board       # or a .csv or .npy file of your own
 fm sample runs/board -n 10000 --out new.csv";
 
-/// Flow matching: learn a generative model of a table or an array, and sample from it.
+/// Flow matching: learn a generative model of a table, an array, images or text, and sample from it.
 #[derive(Parser)]
 #[command(name = "fm", version, before_help = EXAMPLES)]
 struct Cli {
@@ -61,16 +58,29 @@ enum Command {
     Reflow(Box<reflow::Args>),
     /// Show what a run holds and how it was made; without one, the GPUs
     Info(info::Args),
+    /// Print the script that completes fm's options in a shell
+    Completions {
+        /// The shell
+        shell: clap_complete::Shell,
+    },
 }
 
 fn main() -> ExitCode {
     LazyLock::force(&STARTED);
+    if std::env::var_os("XDG_RUNTIME_DIR").is_none() {
+        // Without it, as in a container, Mesa prints errors while wgpu looks for a GPU.
+        // SAFETY: there is no other thread yet.
+        #[allow(unsafe_code)]
+        unsafe {
+            std::env::set_var("XDG_RUNTIME_DIR", "/nonexistent")
+        };
+    }
     let Cli { command, common } = Cli::parse();
     let Some(command) = command else {
         Cli::command().print_help().ok();
         return ExitCode::SUCCESS;
     };
-    match ranks::together(|| print(run(command, &common)?, &common)) {
+    match ranks::together(|| print(run(command, &common)?, &common).map_err(Error::of_stdout)) {
         Ok(()) => ExitCode::SUCCESS,
         // Whoever read the output, such as `head`, has seen enough.
         Err(Error::Io(error)) if error.kind() == ErrorKind::BrokenPipe => ExitCode::SUCCESS,
@@ -94,6 +104,12 @@ fn run(command: Command, common: &Common) -> Result<Report> {
         Command::Eval(args) => eval::run(&args, common),
         Command::Compare(study) => compare::run(&study, common),
         Command::Info(args) => info::run(&args, common),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "fm", &mut script);
+            let text = String::from_utf8_lossy(&script).into_owned();
+            Ok(Report { json: serde_json::json!({ "script": text }), text })
+        }
     }
 }
 

@@ -22,7 +22,7 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
-    let (run, earlier) = (Run::open(&args.run)?, args.target.earlier(common)?);
+    let (run, earlier) = (Run::open_trained(&args.run)?, args.target.earlier(common)?);
     if args.target.out.canonicalize().ok() == Some(args.run.canonicalize()?) {
         return Err(Error::File {
             path: args.run.clone(),

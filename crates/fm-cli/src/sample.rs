@@ -82,7 +82,8 @@ impl Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
-    let (destination, run) = (common.destination(args.out.as_deref())?, Run::open(&args.run)?);
+    let (destination, run) =
+        (common.destination(args.out.as_deref())?, Run::open_trained(&args.run)?);
     let (points, given) = (args.points(run.spec())?, args.given(run.spec())?);
     let listed = points
         .as_ref()

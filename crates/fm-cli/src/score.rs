@@ -35,7 +35,8 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
-    let (destination, run) = (common.destination(args.out.as_deref())?, Run::open(&args.run)?);
+    let (destination, run) =
+        (common.destination(args.out.as_deref())?, Run::open_trained(&args.run)?);
     let table = args.read.load_like(&args.file, run.spec())?;
     let (count, passes) = (table.count(), 1 + run.spec().codec.dim());
     let (engine, generator) = common.load(&run, count, USUAL_NFE * passes)?;

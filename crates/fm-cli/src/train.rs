@@ -78,6 +78,8 @@ pub fn finish(
     args: &Target,
     common: &Common,
 ) -> Result<Report> {
+    // From here on Ctrl-C is safe.
+    let mut progress = Progress::start();
     let mut job =
         job.with_team(ranks::get().team.clone())?.in_folder(&args.out, args.existing(common))?;
     let resumed_from = job.steps();
@@ -91,7 +93,7 @@ pub fn finish(
     if !spec.codec.schema().styles.is_empty() {
         note!("{}", aligned(&info::columns(spec)));
     }
-    let (started, mut progress) = (Instant::now(), Progress::start());
+    let started = Instant::now();
     let (mut read_backs, mut steps_reading_back) = (Traffic::so_far().read_backs, 0);
     let generator = job.run(&mut |now| {
         let before = std::mem::replace(&mut read_backs, Traffic::so_far().read_backs);
@@ -107,9 +109,11 @@ pub fn finish(
         return Ok(Report::default());
     }
     if !summary.is_finished {
+        let command = if spec.reflows > 0 { "reflow RUN" } else { "train" };
         let reason = format!(
-            "interrupted at step {}; the model so far is saved, and the same command with --resume goes on",
-            summary.steps
+            "interrupted at step {}; the model so far is saved, and `fm {command} --resume --out {}` goes on",
+            summary.steps,
+            args.out.display()
         );
         return Err(Error::File { path: args.out.clone(), reason });
     }
@@ -162,6 +166,10 @@ pub fn finish(
 /// Reads the data and settles the recipe. A resumed run supplies what the options leave open.
 fn plan(args: &Args, common: &Common) -> Result<(Spec, Table, Option<Table>)> {
     let earlier = args.target.earlier(common)?;
+    fm_core::ensure!(
+        earlier.as_ref().is_none_or(|spec| spec.reflows == 0),
+        "this run was made by `fm reflow`, and that command goes on with it"
+    );
     let named = args.recipe.recipe.as_ref().map(RecipeSource::open).transpose()?;
     let mut origin = args.read.origin(
         args.data.as_deref(),

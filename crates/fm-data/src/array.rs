@@ -4,8 +4,8 @@ use fm_core::ImageShape;
 
 use crate::columns::{Choice, Header};
 use crate::error::Reason;
+use crate::limits::{check_memory, check_size};
 use crate::storage::{Block, Storage, Values};
-use crate::table::check_size;
 use crate::{Dtype, ReadOptions, Schema, Table};
 
 /// Pixels lie in this range, be they bytes, shares or standardised.
@@ -18,12 +18,13 @@ pub struct Array {
 
 impl Array {
     /// The values in an array of `shape`, if it has any and is within the limits.
-    pub fn check(shape: &[usize]) -> Result<usize, Reason> {
+    pub fn check(shape: &[usize], dtype: Dtype) -> Result<usize, Reason> {
         let Some((&rows, item_shape)) = shape.split_first().filter(|_| !shape.contains(&0)) else {
             return Err(format!("an array of shape {shape:?} has no rows").into());
         };
         let columns = item_shape.iter().fold(1, |count, &side| side.saturating_mul(count));
         check_size(rows, columns)?;
+        check_memory("the array", (rows * columns * dtype.size()) as f64, "use fewer rows")?;
         Ok(rows * columns)
     }
 

@@ -155,7 +155,12 @@ impl Scheme for Chart {
     }
 
     fn owners(&self, schema: &Schema) -> Vec<usize> {
-        self.coordinates.iter().rev().cycle().take(self.dim(schema)).map(|one| one.column).collect()
+        let columns = self.coordinates.iter().map(|one| one.column);
+        if self.is_degrees() {
+            columns.rev().cycle().take(self.dim(schema)).collect()
+        } else {
+            columns.collect()
+        }
     }
 
     fn encode(&self, _: &Schema, row: &[f64], _: Purpose, _: &mut Rng, code: &mut [f32]) {

@@ -8,8 +8,8 @@ use crate::chart::Chart;
 use crate::condition::{self, Condition, Kind};
 use crate::scale::Scaled;
 use crate::scheme::Schemes;
-use crate::sequence::Tokens;
 use crate::tabular::Tabular;
+use crate::tokens::Tokens;
 use crate::{Dtype, Geometry, Pixels, Purpose, Schema, Table};
 
 /// Maps rows between their own units, in `f64`, and the `f32` codes that a network sees.

@@ -3,14 +3,12 @@
 use fm_core::{Conditioning, Result, ensure};
 use serde::{Deserialize, Serialize};
 
+use crate::limits::MAX_CLASSES;
 use crate::scale::Scale;
 use crate::schema::unknown_value;
 use crate::statistics::Statistics;
 use crate::tabular::grid::Grid;
 use crate::{Schema, Table};
-
-/// The most classes in a condition.
-pub const MAX_CLASSES: usize = 1000;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

@@ -51,7 +51,7 @@ pub fn read(path: &Path) -> Result<Array, Reason> {
     input.read_exact(&mut sides).map_err(cut_short)?;
     let shape: Vec<usize> =
         sides.as_chunks().0.iter().map(|&side| u32::from_be_bytes(side) as usize).collect();
-    let (needed, mut bytes) = (Array::check(&shape)? * dtype.size(), Vec::new());
+    let (needed, mut bytes) = (Array::check(&shape, dtype)? * dtype.size(), Vec::new());
     // One more byte makes gzip check its sum, and shows a file that is too long.
     input.take(needed as u64 + 1).read_to_end(&mut bytes).map_err(cut_short)?;
     if bytes.len() != needed {

@@ -1,5 +1,16 @@
 //! Data for `fm`: built-in sets, tables, arrays and images, and the codes that stand between a file's values
 //! and a network's.
+//!
+//! ```
+//! use fm_data::{Codec, Schema, Table};
+//!
+//! let table = Table::new(Schema::named(["metres", "kilos"]), vec![1.5, 50.0, 1.9, 90.0])?;
+//! let codec = Codec::standardizing(&table)?;
+//! let codes = codec.encode(table.rows())?;
+//! assert!((codes[0] + codes[2]).abs() < 1e-6);
+//! assert!((codec.decode(&codes)[3] - 90.0).abs() < 1e-4);
+//! # Ok::<(), fm_core::Error>(())
+//! ```
 
 mod array;
 mod builtin;
@@ -10,6 +21,7 @@ mod condition;
 mod dtype;
 mod error;
 mod idx;
+mod limits;
 mod npy;
 mod pictures;
 mod scale;
@@ -23,21 +35,22 @@ mod style;
 mod table;
 mod tabular;
 mod text;
+mod tokens;
 mod words;
 mod writer;
 
 pub use builtin::Builtin;
 pub use chart::Geometry;
 pub use codec::Codec;
-pub use condition::MAX_CLASSES;
 pub use dtype::Dtype;
 pub use error::{Error, Result};
+pub use limits::{check_memory, check_size};
 pub use pictures::{Pixels, Size, write_folder};
 pub use schema::Schema;
-pub use sequence::{MAX_LINE_TOKENS, MAX_VOCABULARY, Unit, Vocabulary};
+pub use sequence::{Unit, Vocabulary};
 pub use source::{DateOrder, DecimalMark, ReadOptions, Source, load, load_like, load_some_of};
 pub use style::{ColumnType, Style};
-pub use table::{MAX_COLUMNS, MAX_ROWS, MAX_VALUES, Table};
-pub use tabular::{MAX_TABLE_COLUMNS, Profile, Purpose, grid::rounded_like};
-pub use text::{MAX_CATEGORIES, Sheet, write_cells};
+pub use table::Table;
+pub use tabular::{Profile, Purpose, grid::rounded_like};
+pub use text::{Sheet, write_cells};
 pub use writer::{Format, write_rows};

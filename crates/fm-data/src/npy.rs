@@ -1,7 +1,7 @@
 //! NumPy's `.npy` files, with one item per index of the first axis.
 
 use std::fs::File;
-use std::io::{self, BufReader, Write};
+use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
 use npyz::{AutoSerialize, DType, NpyFile, Order, WriterBuilder};
@@ -12,14 +12,19 @@ use crate::error::Reason;
 use crate::storage::Values;
 use crate::{Dtype, Schema};
 
+const MAX_HEADER_BYTES: usize = 1 << 16;
+/// Records nest four brackets deep, and numbers two.
+const MAX_NESTING: usize = 4;
+
 pub fn read(path: &Path) -> Result<Array, Reason> {
-    let file = File::open(path)?;
-    let file_bytes = file.metadata()?.len();
-    let array = NpyFile::new(BufReader::new(file))
+    let mut file = BufReader::with_capacity(MAX_HEADER_BYTES, File::open(path)?);
+    let file_bytes = file.get_ref().metadata()?.len();
+    check_header(file.fill_buf()?)?;
+    let array = NpyFile::new(file)
         .map_err(|error| format!("this is not an NPY array of numbers ({error})"))?;
     let shape: Vec<usize> = array.shape().iter().map(|&side| side as usize).collect();
-    Array::check(&shape)?;
     let dtype = dtype_of(&array.dtype())?;
+    Array::check(&shape, dtype)?;
     if array.len() * dtype.size() as u64 > file_bytes {
         return Err(
             format!("the file is cut short: it is too small for its shape {shape:?}").into()
@@ -33,6 +38,29 @@ pub fn read(path: &Path) -> Result<Array, Reason> {
         dtype,
         if order == Order::Fortran { to_row_major(&values, &shape) } else { values },
     ))
+}
+
+/// The library allocates whatever length a header claims, and takes exponential time in its brackets.
+fn check_header(start: &[u8]) -> Result<(), Reason> {
+    let header = match start.strip_prefix(b"\x93NUMPY") {
+        Some(&[1, _, a, b, ref rest @ ..]) => rest.get(..u16::from_le_bytes([a, b]).into()),
+        Some(&[_, _, a, b, c, d, ref rest @ ..]) => {
+            rest.get(..u32::from_le_bytes([a, b, c, d]) as usize)
+        }
+        _ => return Ok(()),
+    };
+    let mut depths = header
+        .ok_or("the file is cut short, or its header is over 64 KiB")?
+        .iter()
+        .scan(0, |depth: &mut usize, byte| {
+            *depth = (*depth + usize::from(b"([{".contains(byte)))
+                .saturating_sub(b")]}".contains(byte).into());
+            Some(*depth)
+        });
+    if depths.any(|depth| depth > MAX_NESTING) {
+        return Err("this is not an NPY array of numbers (its header nests too deeply)".into());
+    }
+    Ok(())
 }
 
 fn dtype_of(found: &DType) -> Result<Dtype, Reason> {

@@ -5,8 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use crate::chart::Chart;
 use crate::scale::Scaled;
-use crate::sequence::Tokens;
 use crate::tabular::Tabular;
+use crate::tokens::Tokens;
 use crate::{Purpose, Schema};
 
 /// Rows have all columns of `schema`, and codes only the modelled values.

@@ -7,21 +7,15 @@ use std::collections::{BTreeSet, HashMap};
 use std::io::{self, BufRead, BufReader, Read, Write};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use fm_core::{Error, Key, Result, Rng, named_variants};
-use rand::RngExt;
+use fm_core::named_variants;
 use serde::{Deserialize, Serialize};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::error::Reason;
-use crate::scheme::Scheme;
+use crate::limits::{MAX_LINE_TOKENS, MAX_VOCABULARY, check_size};
 use crate::storage::{Block, Storage, Values};
-use crate::table::check_size;
-use crate::{Dtype, Purpose, ReadOptions, Schema, Table};
+use crate::{Dtype, ReadOptions, Schema, Table};
 
-/// The most tokens in a line, and the most different ones.
-pub const MAX_LINE_TOKENS: usize = 256;
-/// See [`MAX_LINE_TOKENS`].
-pub const MAX_VOCABULARY: usize = 10_000;
 const MAX_LINE_BYTES: u64 = 1 << 20;
 /// In a line to fill, these stand for one token, and at its end for any number.
 const HOLES: [&str; 2] = ["?", "*"];
@@ -232,52 +226,4 @@ pub fn write<E: From<io::Error>>(
         }
     }
     Ok(())
-}
-
-/// A code is the tokens' numbers as they are.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Tokens {
-    pub length: usize,
-    /// The number that ends a line.
-    pub end: usize,
-}
-
-impl Scheme for Tokens {
-    fn dim(&self, _: &Schema) -> usize {
-        self.length
-    }
-
-    fn encode(&self, _: &Schema, row: &[f64], _: Purpose, _: &mut Rng, code: &mut [f32]) {
-        code.iter_mut().zip(row).for_each(|(code, &token)| *code = token as f32);
-    }
-
-    fn decode(&self, _: &Schema, code: &[f32], row: &mut [f64]) {
-        let (row, end) = (&mut row[..self.length], self.end as f64);
-        let given = row.iter().rposition(|token| !token.is_nan()).map_or(0, |last| last + 1);
-        row.iter_mut()
-            .zip(code)
-            .filter(|(token, _)| token.is_nan())
-            .for_each(|(token, &code)| *token = code.into());
-        // The line ends at the first sign of its end after what was given.
-        if let Some(rest) = row[given..].iter().position(|&token| token >= end) {
-            row[given + rest..].fill(end + 1.0);
-            row[given + rest] = end;
-        }
-    }
-
-    /// Each token is a fixed random corner of a cube, so that a squared distance counts about the
-    /// positions that differ.
-    fn embed(&self, code: &[f32], point: &mut Vec<f32>) {
-        const SIDES: usize = 16;
-        for &token in code {
-            let bits: u32 = Key::new(token as u64).rng().random();
-            point.extend(
-                (0..SIDES).map(|side| (bits >> side & 1) as f32 * (2.0 / SIDES as f32).sqrt()),
-            );
-        }
-    }
-
-    fn check_density(&self, _: &Schema) -> Result<()> {
-        Err(Error::Invalid("tokens have no density".into()))
-    }
 }

@@ -168,12 +168,16 @@ fn read(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Tab
         }
         Source::Array => npy::read(path)?.table(options, like),
         Source::Idx => idx::read(path)?.table(options, like),
-        Source::Pictures => pictures::read(path, options, like),
+        Source::Pictures => {
+            refuse_columns("pictures", options, like)?;
+            pictures::read(path, options, like)
+        }
         Source::Text if path.extension().is_none() && !path.exists() => {
             let names: Vec<String> = Builtin::ALL.iter().map(Builtin::to_string).collect();
             Err(format!("this is neither a file nor a built-in set ({})", names.join(", ")).into())
         }
         Source::Text if is_lines(path, options, like)? => {
+            refuse_columns("lines of text", options, like)?;
             sequence::read(File::open(path)?, options, like)
         }
         Source::Text => {
@@ -181,6 +185,17 @@ fn read(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Tab
             text::Document::open(file.metadata()?.len(), file, options, like)?.table()
         }
     }
+}
+
+fn refuse_columns(what: &str, options: &ReadOptions, like: Option<&Schema>) -> fm_core::Result<()> {
+    let are_unused = options.columns.is_empty()
+        && options.types.is_empty()
+        && options.conditions.iter().all(|name| name == "label");
+    fm_core::ensure!(
+        are_unused || like.is_some(),
+        "{what} have no columns for --columns, --condition or --type; --labels gives them classes"
+    );
+    Ok(())
 }
 
 /// A `.txt` file is lines of text, unless it looks like a table or an option says that it is one.

@@ -6,13 +6,6 @@ use xxhash_rust::xxh3::Xxh3;
 use crate::Schema;
 use crate::storage::{Block, Column, Storage, Values};
 
-/// The most values in one row.
-pub const MAX_COLUMNS: usize = 65_536;
-/// The most rows in a table.
-pub const MAX_ROWS: usize = 100_000_000;
-/// The most values in a table; they take up to 12 bytes each while a model trains.
-pub const MAX_VALUES: usize = 500_000_000;
-
 /// One or more rows of numbers, in their own units. A NaN is a gap. Clones share the values.
 #[derive(Clone, Debug)]
 pub struct Table {
@@ -129,7 +122,7 @@ impl Table {
     }
 
     /// Calls `visit` with each row, in constant memory.
-    pub fn for_each_row(&self, mut visit: impl FnMut(&[f64])) {
+    pub(crate) fn for_each_row(&self, mut visit: impl FnMut(&[f64])) {
         let mut values = vec![0.0; self.schema.dim()];
         for row in 0..self.count {
             self.read_row(row, &mut values);
@@ -204,7 +197,7 @@ impl Table {
     }
 
     /// Adds the single column of `labels` as the condition `label`, which is always a class.
-    pub fn with_labels(self, labels: &Self) -> Result<Self> {
+    pub(crate) fn with_labels(self, labels: &Self) -> Result<Self> {
         let (found, needed, position) =
             (labels.count * labels.schema.dim(), self.count, self.schema.dim());
         ensure!(
@@ -256,14 +249,4 @@ impl Table {
     pub(crate) fn into_parts(self) -> (Schema, Storage) {
         (self.schema, Arc::unwrap_or_clone(self.storage))
     }
-}
-
-pub(crate) fn check_size(rows: usize, columns: usize) -> Result<()> {
-    ensure!(columns <= MAX_COLUMNS, "a row has {columns} values, and the limit is {MAX_COLUMNS}");
-    ensure!(rows <= MAX_ROWS, "there are more than {MAX_ROWS} rows, which is the limit");
-    ensure!(
-        rows.saturating_mul(columns) <= MAX_VALUES,
-        "there are more than {MAX_VALUES} values, which is the limit; use fewer rows or columns"
-    );
-    Ok(())
 }

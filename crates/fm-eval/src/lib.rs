@@ -2,6 +2,14 @@
 //!
 //! Metrics take rows whose columns have comparable scales, and need memory linear in the rows.
 //! Plots need no system fonts.
+//!
+//! ```
+//! use fm_core::Rows;
+//!
+//! let (real, shifted) = (Rows::new(vec![0.0, 1.0], 1)?, Rows::new(vec![3.0, 4.0], 1)?);
+//! assert!((fm_eval::sliced_wasserstein(&real, &shifted)? - 3.0).abs() < 1e-5);
+//! # Ok::<(), fm_core::Error>(())
+//! ```
 
 mod binned;
 mod detection;

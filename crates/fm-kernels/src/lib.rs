@@ -4,6 +4,15 @@
 //! stock Burn ops, is the specification and runs on any device and float type. The fused one takes
 //! over for `f32` tensors on the CPU backends named by the features `flex` and `ndarray`. With the
 //! feature `wgpu`, layers, convolutions, normalisation and the optimisers have fused GPU kernels too.
+//!
+//! ```
+//! use burn::tensor::{Device, Tensor};
+//! use fm_kernels::{Weight, combine};
+//!
+//! let x = Tensor::<2>::ones([2, 1], &Device::flex());
+//! let sum = combine(&[(0.5.into(), &x), (Weight::PerRow(vec![1.0, 2.0]), &x)]);
+//! assert_eq!(sum.sum().into_scalar::<f32>(), 4.0);
+//! ```
 
 // With neither feature there is no CPU tensor to borrow, so the fused code is unreachable.
 #![cfg_attr(

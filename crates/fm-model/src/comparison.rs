@@ -7,7 +7,7 @@ use fm_data::write_cells;
 use fm_eval::plot::{self, Lines, Series};
 
 use crate::judge::figure;
-use crate::output::{free_path, write_file};
+use crate::output::{check_writable, free_path, write_file};
 use crate::{Error, Result};
 
 const FILES: [&str; 2] = ["compare.csv", "compare.png"];
@@ -61,14 +61,15 @@ impl Comparison {
         if folder.exists() && !folder.is_dir() {
             return Err(Error::file(folder, "this is not a folder"));
         }
+        check_writable(folder)?;
         FILES.iter().map(|name| free_path(&folder.join(name), replace)).collect()
     }
 
     /// Writes `compare.csv` and `compare.png`.
     pub fn write(&self, folder: &Path, replace: bool) -> Result<Vec<PathBuf>> {
         let (files, picture) = (Self::files(folder, replace)?, self.picture()?);
-        write_file(&files[0], |file| Ok(write_cells(file, b',', &self.records())?))?;
-        write_file(&files[1], |file| Ok(file.write_all(&picture)?))?;
+        write_file(&files[0], replace, |file| Ok(write_cells(file, b',', &self.records())?))?;
+        write_file(&files[1], replace, |file| Ok(file.write_all(&picture)?))?;
         Ok(files)
     }
 

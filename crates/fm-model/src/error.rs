@@ -37,6 +37,16 @@ pub enum Error {
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 impl Error {
+    /// Names standard output in an error of writing to it. A closed pipe keeps its kind.
+    pub fn of_stdout(self) -> Self {
+        match self {
+            Self::Io(error) if error.raw_os_error().is_some() => {
+                io::Error::new(error.kind(), format!("standard output: {error}")).into()
+            }
+            other => other,
+        }
+    }
+
     pub(crate) fn file(path: &Path, reason: impl ToString) -> Self {
         Self::File { path: path.into(), reason: reason.to_string() }
     }

@@ -1,7 +1,7 @@
 //! Drawing the missing cells of a table, given the others.
 
 use fm_core::{Error, Key, ensure};
-use fm_data::{ColumnType, Table};
+use fm_data::{ColumnType, Table, check_memory};
 use fm_sample::Guidance;
 use rand::RngExt;
 
@@ -79,6 +79,7 @@ impl Filler<'_> {
     /// median of a date, and the commonest word.
     pub fn average(&self, draws: usize, sampling: &Sampling, watch: Watch<'_>) -> Result<Table> {
         ensure!(draws > 0, "an average needs at least one draw");
+        check_memory("the average", 8.0 * draws as f64 * self.cells() as f64, "lower --draws")?;
         let all = (0..draws)
             .map(|draw| self.values(draw, sampling, watch))
             .collect::<Result<Vec<_>>>()?;

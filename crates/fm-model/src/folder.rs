@@ -12,6 +12,7 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::At;
 use crate::net::Net;
+use crate::output::check_writable;
 use crate::spec::FORMAT;
 use crate::supply::Memory;
 use crate::{Error, Generator, Result, Spec, Summary};
@@ -50,6 +51,8 @@ struct Notes {
 fn seal(spec: &Value) -> String {
     let mut spec = spec.clone();
     spec.pointer_mut("/recipe/steps").map(Value::take);
+    // A program may build serde_json so that it keeps the order of keys.
+    spec.sort_all_objects();
     format!("{:016x}", xxh3_64(spec.to_string().as_bytes()))
 }
 
@@ -58,11 +61,17 @@ fn seal(spec: &Value) -> String {
 pub struct Run {
     path: PathBuf,
     spec: Spec,
-    seal: String,
+    /// The spec as it was written, perhaps by an earlier version.
+    json: Value,
+    /// `None` before the first checkpoint.
+    weights: Option<(Archive, Summary)>,
 }
 
 impl Run {
-    /// Reads the spec of the run at `path`.
+    /// Reads the run at `path`.
+    ///
+    /// # Errors
+    /// If it is damaged, altered or of a newer format.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
         let (path, file) = (path.as_ref(), path.as_ref().join(SPEC));
         if !file.exists() {
@@ -81,11 +90,30 @@ impl Run {
                 ),
             ));
         }
-        Ok(Self {
-            path: path.into(),
-            seal: seal(&json),
-            spec: serde_json::from_value(json).map_err(damaged)?,
-        })
+        let weights = path.join(WEIGHTS).exists().then(|| -> Result<_> {
+            let archive = Archive::read(path.join(WEIGHTS))?;
+            let notes: Notes = archive.notes()?;
+            if notes.spec != seal(&json) {
+                return Err(Error::file(
+                    path,
+                    format!("{SPEC} was altered, or {WEIGHTS} is from another run"),
+                ));
+            }
+            Ok((archive, notes.summary))
+        });
+        let (weights, spec) = (weights.transpose()?, Spec::deserialize(&json).map_err(damaged)?);
+        Ok(Self { path: path.into(), spec, json, weights })
+    }
+
+    /// The same for a run that must have weights, which also vouch for its spec.
+    pub fn open_trained(path: impl AsRef<Path>) -> Result<Self> {
+        let run = Self::open(path)?;
+        run.weights()?;
+        Ok(run)
+    }
+
+    pub(crate) fn seal(&self) -> String {
+        seal(&self.json)
     }
 
     /// Whether the folder at `path` was made by `fm`, of any version.
@@ -107,35 +135,46 @@ impl Run {
     }
 
     /// How far training got, or `None` before its first checkpoint.
-    pub fn summary(&self) -> Result<Option<Summary>> {
-        self.path.join(WEIGHTS).exists().then(|| Ok(self.weights()?.1)).transpose()
+    pub fn summary(&self) -> Option<&Summary> {
+        self.weights.as_ref().map(|(_, summary)| summary)
     }
 
     /// The generator, on `device`.
     pub fn generator(&self, device: &Device) -> Result<Generator> {
         let (archive, summary) = self.weights()?;
-        let net = Net::load(&self.spec, &archive, device)?;
+        let net = Net::load(&self.spec, archive, device)?;
         let memory =
             Memory { conditions: archive.rows("conditions"), source: archive.rows("source") };
-        Ok(Generator { spec: self.spec.clone(), summary, net, memory, device: device.clone() })
+        Ok(Generator {
+            spec: self.spec.clone(),
+            summary: summary.clone(),
+            net,
+            memory,
+            device: device.clone(),
+        })
     }
 
-    fn weights(&self) -> Result<(Archive, Summary)> {
-        if !self.path.join(WEIGHTS).exists() {
-            return Err(Error::file(
-                &self.path,
-                "the run has no weights yet; go on with `fm train --resume`",
-            ));
+    fn weights(&self) -> Result<&(Archive, Summary)> {
+        let reason = "the run has no weights yet; go on with `fm train --resume`";
+        self.weights.as_ref().ok_or_else(|| Error::file(&self.path, reason))
+    }
+
+    /// The text of its spec, when the run goes on under `spec`.
+    fn continued(mut self, spec: &Spec) -> Result<String> {
+        let refused =
+            |reason| Err(Error::file(&self.path, format!("the run cannot be resumed: {reason}")));
+        if let Some(conflict) = spec.conflict_with(&self.spec) {
+            return refused(format!("{conflict}; drop that option, or train into a new folder"));
         }
-        let archive = Archive::read(self.path.join(WEIGHTS))?;
-        let notes: Notes = archive.notes()?;
-        if notes.spec != self.seal {
-            return Err(Error::file(
-                &self.path,
-                format!("{SPEC} was altered, or {WEIGHTS} is from another run"),
-            ));
+        let has_steps = self.summary().is_some_and(|summary| summary.steps > 0);
+        if has_steps && !self.path.join(CHECKPOINT).exists() {
+            return refused(format!("it has weights but no {CHECKPOINT}"));
         }
-        Ok((archive, notes.summary))
+        if spec.recipe.steps == self.spec.recipe.steps {
+            return fs::read_to_string(self.path.join(SPEC)).at(&self.path);
+        }
+        self.json["recipe"]["steps"] = spec.recipe.steps.into();
+        Ok(format!("{:#}\n", self.json))
     }
 }
 
@@ -143,7 +182,7 @@ impl Run {
 #[derive(Debug)]
 pub(crate) struct Folder {
     path: PathBuf,
-    seal: String,
+    pub seal: String,
     _lock: File,
 }
 
@@ -161,36 +200,29 @@ impl Folder {
             Ok(()) | Err(TryLockError::Error(_)) => existing.check(path)?,
         }
         let is_resumed = existing == Existing::Resume && Run::exists(path);
-        if is_resumed {
-            let run = Run::open(path)?;
-            if let Some(conflict) = spec.conflict_with(&run.spec) {
-                return Err(Error::file(
-                    path,
-                    format!(
-                        "the run cannot be resumed: {conflict}; drop that option, or train into a new folder"
-                    ),
-                ));
-            }
-            if run.summary()?.is_some_and(|summary| summary.steps > 0)
-                && !path.join(CHECKPOINT).exists()
-            {
-                return Err(Error::file(
-                    path,
-                    format!("the run has weights but no {CHECKPOINT}, so it cannot be resumed"),
-                ));
-            }
-        }
-        for name in entries(path)? {
-            if name.starts_with(PARTIAL_PREFIX) || !is_resumed && PRODUCTS.contains(&name.as_str())
-            {
-                fs::remove_file(path.join(&name)).at(&path.join(&name))?;
-            }
-        }
-        let text = serde_json::to_string_pretty(spec).map_err(|error| Error::file(path, error))?;
-        let seal = seal(&serde_json::from_str(&text).map_err(|error| Error::file(path, error))?);
-        let folder = Self { path: path.into(), seal, _lock: lock };
-        folder.write(SPEC, (text + "\n").as_bytes())?;
-        Ok(folder)
+        let damaged = |error| Error::file(path, error);
+        let text = if is_resumed {
+            Run::open(path)?.continued(spec)?
+        } else {
+            serde_json::to_string_pretty(spec).map_err(damaged)? + "\n"
+        };
+        let remove = |is_meant: &dyn Fn(&str) -> bool| {
+            let mut files = entries(path)?
+                .into_iter()
+                .filter(|name| is_meant(name))
+                .map(|name| path.join(name));
+            files.try_for_each(|file| fs::remove_file(&file).at(&file))
+        };
+        remove(&|name| name.starts_with(PARTIAL_PREFIX))?;
+        // An old run goes only once the disk has taken the new spec.
+        write_atomically(&path.join(SPEC), |file| {
+            file.write_all(text.as_bytes())?;
+            file.sync_all()?;
+            remove(&|name| !is_resumed && PRODUCTS.contains(&name))
+        })
+        .at(&path.join(SPEC))?;
+        let seal = seal(&serde_json::from_str(&text).map_err(damaged)?);
+        Ok(Self { path: path.into(), seal, _lock: lock })
     }
 
     pub fn file(&self, name: &str) -> PathBuf {
@@ -215,6 +247,7 @@ impl Folder {
 impl Existing {
     /// Fails if a run may not be written to `path`. It changes nothing.
     pub fn check(self, path: &Path) -> Result<()> {
+        check_writable(path)?;
         let is_own = |name: &String| name == LOCK || name.starts_with(PARTIAL_PREFIX);
         if !path.exists() || path.is_dir() && entries(path)?.iter().all(is_own) {
             Ok(())

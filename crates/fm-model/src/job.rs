@@ -155,16 +155,19 @@ impl Job {
     /// Keeps the job's checkpoints and results in the run folder at `path`.
     pub fn in_folder(mut self, path: impl AsRef<Path>, existing: Existing) -> Result<Self> {
         let path = path.as_ref();
-        if existing == Existing::Resume && Run::exists(path) {
-            // The data may have moved since; the weights are sealed with the first spec.
-            self.spec.origin = Run::open(path)?.spec().origin.clone();
-        }
         let is_lead = self.team.rank() == 0;
         self.folder = is_lead.then(|| Folder::claim(path, &self.spec, existing)).transpose()?;
         // The others look for a checkpoint only once the lead has accepted or removed it.
         self.team.all(0.0);
         let checkpoint = path.join(CHECKPOINT);
-        if existing == Existing::Resume && checkpoint.exists() {
+        let resumes = existing == Existing::Resume && checkpoint.exists();
+        let seal = match &self.folder {
+            Some(folder) => folder.seal.clone(),
+            None if resumes => Run::open(path)?.seal(),
+            None => String::new(),
+        };
+        self.trainer = self.trainer.map(|trainer| trainer.labelled(seal));
+        if resumes {
             self.trainer = self.trainer.map(|trainer| trainer.resume(checkpoint)).transpose()?;
         }
         agree(&*self.team, "the checkpoint", &self.steps())?;

@@ -19,7 +19,10 @@ const MAX_PICTURE_VALUES: usize = 20_000_000;
 
 /// A place for rows that has been checked before any work is done.
 #[derive(Clone, Debug)]
-pub struct Destination(Place);
+pub struct Destination {
+    place: Place,
+    replace: bool,
+}
 
 #[derive(Clone, Debug)]
 enum Place {
@@ -31,14 +34,14 @@ enum Place {
 
 impl Destination {
     /// CSV, or plain lines of text, on standard output.
-    pub const STDOUT: Self = Self(Place::Stdout);
+    pub const STDOUT: Self = Self { place: Place::Stdout, replace: false };
 
     /// A `.csv`, `.tsv`, `.txt`, `.npy` or `.png` file, which must be new unless `replace` is set. A
     /// name without an extension is a folder of images, which must be new or empty. Either appears
     /// only once it is whole.
     pub fn file(path: impl AsRef<Path>, replace: bool) -> Result<Self> {
         let path = path.as_ref();
-        Ok(Self(match (Format::of(path), path.extension()) {
+        let place = match (Format::of(path), path.extension()) {
             (Some(format), _) => Place::Rows(free_path(path, replace)?, format),
             (_, Some(extension)) if extension.eq_ignore_ascii_case("png") => {
                 Place::Picture(free_path(path, replace)?)
@@ -55,7 +58,9 @@ impl Destination {
                     "a folder of images must be new or empty, even with --force",
                 ));
             }
-        }))
+        };
+        check_writable(path)?;
+        Ok(Self { place, replace })
     }
 
     /// Writes row-major `values` in one piece.
@@ -70,14 +75,15 @@ impl Destination {
         rows: usize,
         chunks: impl Iterator<Item = Result<Vec<f64>>>,
     ) -> Result<()> {
-        match &self.0 {
+        match &self.place {
             Place::Stdout => {
                 write_rows(io::stdout().lock(), on_stdout(schema), schema, rows, chunks)
+                    .map_err(Error::of_stdout)
             }
-            Place::Rows(path, format) => {
-                write_file(path, |file| write_rows(file, *format, schema, rows, chunks))
-            }
-            Place::Picture(path) => write_file(path, |file| {
+            Place::Rows(path, format) => write_file(path, self.replace, |file| {
+                write_rows(file, *format, schema, rows, chunks)
+            }),
+            Place::Picture(path) => write_file(path, self.replace, |file| {
                 let most = MAX_PICTURE_VALUES / schema.dim();
                 ensure!(rows <= most, "a picture shows at most {most} of these rows; lower -n");
                 let values = chunks.collect::<Result<Vec<_>>>()?.concat();
@@ -112,12 +118,12 @@ impl Destination {
         count: usize,
         fillings: impl Iterator<Item = Result<Table>>,
     ) -> Result<()> {
-        match &self.0 {
-            Place::Stdout => {
-                sheet.write(io::stdout().lock(), on_stdout(sheet.table().schema()), count, fillings)
-            }
+        match &self.place {
+            Place::Stdout => sheet
+                .write(io::stdout().lock(), on_stdout(sheet.table().schema()), count, fillings)
+                .map_err(Error::of_stdout),
             Place::Rows(path, format) => {
-                write_file(path, |file| sheet.write(file, *format, count, fillings))
+                write_file(path, self.replace, |file| sheet.write(file, *format, count, fillings))
             }
             _ => self.write(
                 sheet.table().schema(),
@@ -145,11 +151,22 @@ pub(crate) fn free_path(path: &Path, replace: bool) -> Result<PathBuf> {
     }
 }
 
-/// Writes a file atomically, and makes its folder if need be.
+/// Fails unless a file can be made at or in `path`, so that no work is spent in vain.
+pub(crate) fn check_writable(path: &Path) -> Result<()> {
+    let whole = std::path::absolute(path).at(path)?;
+    let folder = whole.ancestors().find(|folder| folder.is_dir()).unwrap_or(&whole);
+    let refusal = |error| Error::file(path, format!("nothing can be written here: {error}"));
+    tempfile::tempfile_in(folder).map(drop).map_err(refusal)
+}
+
+/// Writes a file atomically, and makes its folder if need be. Unless `replace` is set, it yields to
+/// one that has appeared in the meantime.
 pub(crate) fn write_file(
     path: &Path,
+    replace: bool,
     fill: impl FnOnce(&mut std::fs::File) -> Result<()>,
 ) -> Result<()> {
     path.parent().map_or(Ok(()), std::fs::create_dir_all).at(path)?;
-    write_atomically(path, fill).at(path)
+    write_atomically(path, |file| fill(file).and_then(|()| free_path(path, replace).map(drop)))
+        .at(path)
 }

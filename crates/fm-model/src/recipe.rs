@@ -2,7 +2,7 @@ use fm_core::{
     AffinePath, ImageShape, MixturePath, NamedSchedule, Prediction, Readout, Result, TimeSampler,
     TokenSource, ensure, named_variants,
 };
-use fm_data::{Geometry, Schema};
+use fm_data::{Geometry, Schema, check_memory};
 use fm_nn::{Dit, FourierConfig, ImageTask, Shape, TokenMlp, TokenTask, TokenTransformer, UNet};
 use fm_sample::{Grid, Solver};
 use fm_train::{Decay, Optimizer, TokenLoss, TrainConfig, Weighting};
@@ -10,8 +10,12 @@ use serde::{Deserialize, Serialize};
 
 const MAX_LAYERS: usize = 64;
 const MAX_PARAMETERS: f64 = 2e8;
-/// The most activations in one training step; they take 8 bytes each.
+/// The most activations in one training step.
 const MAX_ACTIVATIONS: f64 = 5e8;
+/// With its gradient, the optimiser's state and their copies in a checkpoint.
+const WEIGHT_BYTES: f64 = 40.0;
+/// With its slope.
+const ACTIVATION_BYTES: f64 = 8.0;
 
 /// The kind of field.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -208,7 +212,8 @@ impl Recipe {
             activations <= MAX_ACTIVATIONS,
             "one step would hold {activations:.1e} activations, and the limit is {MAX_ACTIVATIONS:e}; lower --batch-size or --hidden"
         );
-        Ok(())
+        let bytes = WEIGHT_BYTES * parameters + ACTIVATION_BYTES * activations;
+        check_memory("training", bytes, "lower --batch-size or --hidden")
     }
 
     /// The network's weights, its multiply-adds for one row, and the values that training keeps for one.

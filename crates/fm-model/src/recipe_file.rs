@@ -40,12 +40,14 @@ impl RecipeSource {
         let types = changes.remove("types").map(toml::Value::try_into).transpose();
         let types =
             types.map_err(|error| Error::file(path, format!("types: {}", error.message())))?;
-        Ok(Self {
+        let source = Self {
             base: base.unwrap_or_default(),
             types: types.unwrap_or_default(),
             changes,
             path: path.into(),
-        })
+        };
+        // A wrong key or type is told before the data is read.
+        source.changed(source.base.sized(1, 1, Task::default())).map(|_| source)
     }
 
     /// `origin` with the column types of the file's table `types`, where it names none itself.
@@ -121,12 +123,11 @@ fn with_field(
         serde_json::from_value(serde_json::to_value(recipe)?)?;
     let key = &key.replace('-', "_");
     if !fields.contains_key(key) {
-        let nearest = fields
-            .keys()
-            .max_by(|a, b| strsim::jaro_winkler(a, key).total_cmp(&strsim::jaro_winkler(b, key)));
+        let likeness = |known: &&str| (1e6 * strsim::jaro_winkler(known, key)) as u64;
+        let known = fields.keys().map(String::as_str).chain(["base", "types"]);
         return Err(format!(
             "a recipe has no such key; did you mean '{}'?",
-            nearest.map_or("", String::as_str)
+            known.max_by_key(likeness).unwrap_or_default()
         )
         .into());
     }

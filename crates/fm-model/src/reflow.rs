@@ -61,7 +61,11 @@ impl Generator {
             self.summary.is_finished,
             "the run to reflow is unfinished; go on with `fm train --resume` first"
         );
-        let identity = format!("{:?}{:?}", self.spec, self.summary);
+        // Only what a later version still spells the same, so that it can resume the run.
+        let (steps, losses) =
+            (self.summary.steps, self.summary.history.recent().map(|last| last.loss()));
+        let identity =
+            format!("{} {} {steps} {losses:?}", self.spec.fingerprint, self.spec.recipe.schedule);
         let teacher = Some(format!("{:016x}", xxh3_64(identity.as_bytes())));
         let spec = Spec { recipe, reflows: self.spec.reflows + 1, teacher, ..self.spec.clone() };
         spec.check().map(|()| spec)

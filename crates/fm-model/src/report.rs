@@ -24,7 +24,7 @@ impl Evaluation<'_> {
     /// Writes [`Evaluation::report`] to `path`, which must be new unless `replace` is set.
     pub fn write_report(&self, path: &Path, replace: bool) -> Result<()> {
         let (path, report) = (free_path(path, replace)?, self.report()?);
-        write_file(&path, |file| Ok(file.write_all(report.as_bytes())?))
+        write_file(&path, replace, |file| Ok(file.write_all(report.as_bytes())?))
     }
 
     /// The figures and pictures as HTML that needs no other file.

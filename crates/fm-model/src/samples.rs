@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use fm_core::Rows;
 use fm_core::tensor::to_vec;
-use fm_data::{Schema, Table};
+use fm_data::{Schema, Table, check_memory, check_size};
 use fm_sample::{Sampler, Solution, chunks};
 use fm_train::{Alone, Team};
 
@@ -53,8 +53,14 @@ impl Generator {
     /// One sample from each starting point.
     pub fn sample_from(&self, start: Start<'_>, sampling: &Sampling) -> Result<Table> {
         let (schema, draw) = self.rows(start, sampling)?;
-        let chunks = chunks(start.count(), self.chunk_rows()).map(|rows| Ok(draw(rows)?.0));
-        Ok(Table::new(schema, chunks.collect::<Result<Vec<_>>>()?.concat())?)
+        let (count, remedy) = (start.count(), "`Generator::write` streams them");
+        check_size(count, schema.dim())?;
+        check_memory("a table of these samples", 8.0 * (count * schema.dim()) as f64, remedy)?;
+        let mut values = Vec::with_capacity(count * schema.dim());
+        for rows in chunks(count, self.chunk_rows()) {
+            values.extend(draw(rows)?.0);
+        }
+        Ok(Table::new(schema, values)?)
     }
 
     /// Streams samples to `destination` in constant memory. `watch` is called after each chunk, and

@@ -186,7 +186,9 @@ impl Spec {
         let changed = |(key, value): (&String, &Value)| {
             (*value != now[key]).then(|| format!("its {key} is {value}, not {}", now[key]))
         };
-        then.as_object()?.iter().find_map(changed)
+        let [codec, earlier] = [self, earlier].map(|spec| serde_json::to_value(&spec.codec).ok());
+        let recoded = (codec != earlier).then(|| "its data was encoded in another way".into());
+        then.as_object()?.iter().find_map(changed).or(recoded)
     }
 }
 

@@ -31,7 +31,7 @@ impl Spec {
     }
 
     /// Whether the model knows only one Euler step.
-    pub fn is_distilled(&self) -> bool {
+    pub(crate) fn is_distilled(&self) -> bool {
         self.recipe.time_sampler == TimeSampler::START
     }
 
@@ -84,6 +84,14 @@ impl Spec {
                 "the exact field needs independent Gaussian noise, but {reason}"
             );
         }
+        let are_tied = recipe.coupling != Pairing::Independent || self.reflows > 0;
+        ensure!(
+            !(are_tied
+                && recipe.prediction == Prediction::Source
+                && recipe.path().at(0.0).d_alpha == 0.0),
+            "matched pairs are decided at the start, where on {} a prediction of the source says almost nothing of the data; predict the velocity",
+            recipe.schedule
+        );
         let is_velocity = recipe.prediction == Prediction::Velocity;
         ensure!(
             is_velocity || recipe.bridge == 0.0,

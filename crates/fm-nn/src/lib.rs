@@ -1,4 +1,15 @@
 //! Networks for flow matching. Each is a Burn module and an [`fm_core::Network`].
+//!
+//! ```
+//! use burn::tensor::{Device, Tensor};
+//! use fm_core::{Network, Query};
+//!
+//! let device = Device::flex();
+//! let network = fm_nn::Mlp::new(2, &[64, 64], 0, &device)?;
+//! let velocity = network.forward(Tensor::zeros([5, 2], &device), &Query::at(0.5));
+//! assert_eq!(velocity.dims(), [5, 2]);
+//! # Ok::<(), fm_core::Error>(())
+//! ```
 
 mod baseline;
 mod dit;

@@ -35,7 +35,7 @@ pub struct ImageTask {
 
 impl ImageTask {
     /// The grid of patches.
-    pub fn extent(&self) -> Extent {
+    pub(crate) fn extent(&self) -> Extent {
         Extent {
             height: self.image.height.div_ceil(self.patch),
             width: self.image.width.div_ceil(self.patch),
@@ -43,7 +43,7 @@ impl ImageTask {
     }
 
     /// The values in a patch.
-    pub fn patch_values(&self) -> usize {
+    pub(crate) fn patch_values(&self) -> usize {
         self.patch * self.patch * self.image.channels
     }
 

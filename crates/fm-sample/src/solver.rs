@@ -69,7 +69,7 @@ impl Solver {
     }
 
     /// Whether it can choose its own steps for a tolerance.
-    pub fn is_adaptive(self) -> bool {
+    pub(crate) fn is_adaptive(self) -> bool {
         self.tableau().is_some_and(|tableau| !tableau.error.is_empty())
     }
 }

@@ -8,6 +8,12 @@ use crate::trainer::Progress;
 use crate::{Archive, Result, TrainConfig, Trainer, parameters};
 
 impl<M: Module> Trainer<M> {
+    /// Names the run, such as by a hash of its data. A checkpoint with another label is refused.
+    pub fn labelled(mut self, label: impl Into<String>) -> Self {
+        self.progress.label = label.into();
+        self
+    }
+
     /// Writes all that [`Trainer::resume`] needs. `path` holds the old or the new checkpoint, whole,
     /// whenever the process dies.
     ///
@@ -39,6 +45,9 @@ impl<M: Module> Trainer<M> {
         let (config, progress): (TrainConfig, Progress) = archive.notes()?;
         if !self.config.continues(&config) {
             return Err(archive.refuse(format!("it was written with other settings: {config:?}")));
+        }
+        if progress.label != self.progress.label {
+            return Err(archive.refuse("it belongs to another run".into()));
         }
         let mut kept = Vec::new();
         for (layout, slot) in parameters::layouts(self.live()).iter().zip(&mut self.slots) {

@@ -24,6 +24,8 @@ pub(crate) struct Progress {
     pub seconds: f64,
     pub history: History,
     pub watch: Watch,
+    #[serde(default)]
+    pub label: String,
 }
 
 /// Trains a Burn module, one step at a time. See the [crate's example](crate).

@@ -1,6 +1,8 @@
 //! The `fm` binary, used as a user would use it.
 
 mod couplings;
+#[cfg(unix)]
+mod faults;
 mod gpu;
 mod images;
 mod judging;
@@ -8,6 +10,7 @@ mod kinds;
 mod main_job;
 mod ranks;
 mod runs;
+mod saved_runs;
 mod spaces;
 mod tables;
 

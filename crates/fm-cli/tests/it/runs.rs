@@ -79,3 +79,42 @@ fn altered_and_newer_runs_are_refused() {
         shell.fails("sample run", 1, expected);
     }
 }
+
+#[test]
+fn torn_and_swapped_files_are_refused_by_name() {
+    let shell = Shell::new();
+    shell.run(&format!("train moons {TINY} --steps 5 --out run"));
+    shell.run(&format!("train spirals {TINY} --steps 5 --out other"));
+    for (name, command, swapped) in [
+        ("weights.safetensors", "sample run", "is from another run"),
+        ("checkpoint.safetensors", "train --resume --out run", "belongs to another run"),
+    ] {
+        let (path, whole) = (format!("run/{name}"), shell.read(&format!("run/{name}")));
+        let mut flipped = whole.clone();
+        flipped[whole.len() - 9] ^= 1;
+        for (bytes, expected) in [
+            (whole[..whole.len() / 2].to_vec(), format!("{name}: the file is damaged")),
+            (flipped, format!("{name}: the file is damaged")),
+            (shell.read(&format!("other/{name}")), swapped.into()),
+        ] {
+            shell.write(&path, bytes);
+            shell.fails(command, 1, &expected);
+        }
+        shell.write(&path, whole);
+    }
+}
+
+#[test]
+fn a_misspelt_key_gets_a_suggestion_before_the_data_is_read() {
+    let shell = Shell::new();
+    for (text, expected) in [("bach_size = 3", "'batch_size'"), ("bse = \"quick\"", "'base'")] {
+        shell.write("recipe.toml", text);
+        shell.fails("train missing.csv --recipe recipe.toml --out run", 1, expected);
+    }
+}
+
+#[test]
+fn completions_name_the_commands_and_their_options() {
+    let script = Shell::new().run("completions bash");
+    assert!(script.contains("reflow") && script.contains("--batch-size"));
+}

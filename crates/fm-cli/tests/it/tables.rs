@@ -183,3 +183,29 @@ fn filled_points_lie_on_the_moons() {
         .filter(|&(&x, &y)| from_arc(x, y).min(from_arc(1.0 - x, 0.5 - y)) > 0.15);
     assert!(strays.count() <= 12 && columns[0][300] == 0.5);
 }
+
+#[test]
+fn sentinels_and_values_a_rounding_apart_can_be_plotted() {
+    let shell = Shell::new();
+    let row = |row: usize| {
+        let far = if row.is_multiple_of(10) { f64::MAX } else { row as f64 / 7.0 };
+        format!("{far:e},{}\n", [1.5e10, 1.5e10f64.next_up()][row % 2])
+    };
+    shell.write("odd.csv", format!("far,near\n{}", (0..200).map(row).collect::<String>()));
+    shell.run("train odd.csv --steps 2 --out run");
+    assert!(shell.read("run/samples.png").starts_with(b"\x89PNG"));
+}
+
+#[test]
+fn filling_a_file_with_decimal_commas_keeps_its_codes_and_long_keys() {
+    let shell = Shell::new();
+    let row = |row: usize| format!("{},5;{},25\n", row % 37, row % 23);
+    shell.write("train.csv", format!("a;b\n{}", (0..100).map(row).collect::<String>()));
+    shell.write("gaps.csv", "a;b;zip;key\n1.234,5;;01067;12345678901234567891\n");
+    shell.run("train train.csv --steps 2 --out run");
+    let text = shell.run("fill run gaps.csv");
+    assert!(
+        text.contains("\n1234.5,") && text.ends_with(",01067,12345678901234567891\n"),
+        "{text}"
+    );
+}

@@ -12,14 +12,15 @@ use walkdir::WalkDir;
 
 use super::is_picture;
 use crate::error::Reason;
+use crate::limits::{check_memory, check_size};
 use crate::storage::{Block, Column, Storage, Values};
-use crate::table::check_size;
 use crate::words::canonical;
 use crate::{Dtype, ReadOptions, Schema, Table};
 
 /// Without a size, pictures are brought down until their longer side is at most this.
 const DEFAULT_SIDE: usize = 64;
 const MIN_SIDE: usize = 8;
+const MAX_SIDE: usize = 8192;
 
 /// The size that pictures are brought to: `64`, or width and height as in `48x64`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -30,12 +31,13 @@ impl FromStr for Size {
 
     fn from_str(text: &str) -> fm_core::Result<Self> {
         let (width, height) = text.split_once(['x', 'X']).unwrap_or((text, text));
-        let side =
-            |side: &str| side.trim().parse().ok().filter(|side| (MIN_SIDE..=8192).contains(side));
+        let side = |side: &str| {
+            side.trim().parse().ok().filter(|side| (MIN_SIDE..=MAX_SIDE).contains(side))
+        };
         let size = side(width).zip(side(height)).map(|sides| Self(sides.into()));
         size.ok_or_else(|| {
             fm_core::Error::Invalid(format!(
-                "a size is a side of {MIN_SIDE} or more, such as 64, or 48x64; not '{text}'"
+                "a size is a side from {MIN_SIDE} to {MAX_SIDE}, such as 64, or 48x64; not '{text}'"
             ))
         })
     }
@@ -73,6 +75,7 @@ pub fn read(root: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result
         }
     };
     check_size(files.len(), shape.values()).map_err(|error| format!("{error}, or lower --size"))?;
+    check_memory("the folder", (files.len() * shape.values()) as f64, "lower --size")?;
     let (mut bytes, mut is_clear) = (
         vec![0; files.len() * shape.values()],
         vec![false; like.map_or(0, |_| files.len() * shape.values())],
@@ -234,12 +237,25 @@ fn decode(
         picture = pixels.into();
     }
     let [width, height] = [shape.width, shape.height].map(|side| side as u32);
+    // Cutting comes first, since a long, thin picture would be enlarged without bound.
+    let own = [picture.width(), picture.height()].map(f64::from);
+    let scale = (own[0] / f64::from(width)).min(own[1] / f64::from(height));
+    let [across, down] =
+        [width, height].map(|side| ((f64::from(side) * scale).round() as u32).max(1));
+    if (across, down) != (picture.width(), picture.height()) {
+        picture = picture.crop_imm(
+            (picture.width() - across) / 2,
+            (picture.height() - down) / 2,
+            across,
+            down,
+        );
+    }
     // Plain averaging is several times faster, and as good until twice the size is reached.
     if let shrink @ 2.. = (picture.width() / width).min(picture.height() / height) / 2 {
         picture = picture.thumbnail_exact(picture.width() / shrink, picture.height() / shrink);
     }
     if (picture.width(), picture.height()) != (width, height) {
-        picture = picture.resize_to_fill(width, height, FilterType::Triangle);
+        picture = picture.resize_exact(width, height, FilterType::Triangle);
     }
     let is_grey = shape.channels < 3;
     let (pixels, step) = if is_grey {

@@ -10,13 +10,12 @@ use super::links::Link;
 use super::quantiles::Quantiles;
 use super::similar::Centroids;
 use super::tally::Tally;
-use super::timeline::{MAX_DATES, Timeline};
+use super::timeline::Timeline;
 use super::{Purpose, Tabular, delay_between};
+use crate::limits::{MAX_DATES, MAX_TABLE_COLUMNS};
 use crate::scheme::Scheme;
 use crate::{ColumnType, Table};
 
-/// The most columns in a table that has words, dates or gaps.
-pub const MAX_TABLE_COLUMNS: usize = 2000;
 /// The one-hot slots that all categories share, and the range of those that one of them may have.
 const SLOTS: usize = 400;
 const SLOT_RANGE: (usize, usize) = (20, 100);
@@ -24,8 +23,12 @@ const SLOT_RANGE: (usize, usize) = (20, 100);
 const SHARED_SLOTS: usize = 64;
 /// A set slot stands this far from the others, so that categories are decided before fine detail.
 const CORNER: f32 = 2.0;
-/// The rows that decide which values share a slot.
-const SIMILARITY_ROWS: usize = 200_000;
+/// The rows that decide which values share a slot: as many as keep the cells read for all categories
+/// within the first number, but in this range.
+const SIMILARITY_CELLS: usize = 50_000_000;
+const SIMILARITY_ROWS: (usize, usize) = (500, 200_000);
+/// Of the large categories, only so many tell the later ones what is similar.
+const TELLING: usize = 8;
 
 /// The slots that each of the categories with so many `levels` gets.
 pub fn slots(levels: &[usize]) -> Vec<usize> {
@@ -96,7 +99,9 @@ impl Tabular {
             .iter()
             .map(|&(column, _)| std::mem::replace(&mut self.fields[column], Field::Given))
             .collect();
-        for ((column, slots), field) in large.into_iter().zip(taken) {
+        let rows = SIMILARITY_CELLS / (large.len() * self.fields.len()).max(1);
+        let (rows, mut silent) = (rows.clamp(SIMILARITY_ROWS.0, SIMILARITY_ROWS.1), Vec::new());
+        for (index, ((column, slots), field)) in large.into_iter().zip(taken).enumerate() {
             let Field::Levels(levels) = field else { continue };
             let (mut row, mut code, mut rng) = (
                 vec![0.0; self.fields.len()],
@@ -104,14 +109,20 @@ impl Tabular {
                 Key::new(0).rng(),
             );
             let mut centroids = Centroids::new(levels.counts.len(), code.len());
-            for index in (0..table.count()).step_by(table.count().div_ceil(SIMILARITY_ROWS)) {
+            for index in (0..table.count()).step_by(table.count().div_ceil(rows)) {
                 table.read_row(index, &mut row);
                 self.encode(table.schema(), &row, Purpose::Measuring, &mut rng, &mut code);
                 levels.index(row[column]).into_iter().for_each(|level| centroids.add(level, &code));
             }
             let entries: Vec<(f64, u32)> =
                 levels.values().zip(levels.counts.iter().copied()).collect();
-            self.fields[column] = Field::Levels(Levels::new(&entries, centroids.groups(slots)));
+            let field = Field::Levels(Levels::new(&entries, centroids.groups(slots)));
+            if index < TELLING {
+                self.fields[column] = field;
+            } else {
+                silent.push((column, field));
+            }
         }
+        silent.into_iter().for_each(|(column, field)| self.fields[column] = field);
     }
 }

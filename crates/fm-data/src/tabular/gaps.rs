@@ -46,25 +46,37 @@ impl GapGroup {
             );
             both >= 0.9 * a.min(b) && (both == a.max(b) || both > 1.1 * a * b / rows as f64)
         };
-        let mut groups: Vec<(Vec<Mask>, Self)> = Vec::new();
+        // Each group with its different masks, and a column that has each.
+        let mut groups: Vec<(Vec<(Mask, usize)>, Self)> = Vec::new();
         for column in columns {
             let mask = mask_of(column);
             let joined = groups
                 .iter_mut()
-                .filter(|(masks, _)| masks.iter().any(|other| are_tied(other, &mask)))
+                .filter(|(masks, _)| masks.iter().any(|(other, _)| are_tied(other, &mask)))
                 .find_map(|(masks, group)| {
-                    *group = Self::of(table, [&group.columns[..], &[column]].concat())?;
-                    Some(masks)
+                    match masks.iter().find(|(other, _)| *other == mask) {
+                        Some((_, twin)) => group.add_twin(column, *twin),
+                        None => {
+                            *group = Self::of(table, [&group.columns[..], &[column]].concat())?;
+                            masks.push((mask.clone(), column));
+                        }
+                    }
+                    Some(())
                 });
-            match joined {
-                Some(masks) if masks.contains(&mask) => {}
-                Some(masks) => masks.push(mask),
-                None => {
-                    groups.extend(Self::of(table, vec![column]).map(|group| (vec![mask], group)))
-                }
+            if joined.is_none() {
+                groups.extend(
+                    Self::of(table, vec![column]).map(|group| (vec![(mask, column)], group)),
+                );
             }
         }
         groups.into_iter().map(|(_, group)| group).collect()
+    }
+
+    /// Adds a `column` that is missing just where `twin` is, without another pass over the rows.
+    fn add_twin(&mut self, column: usize, twin: usize) {
+        self.columns.push(column);
+        let with_twin = self.patterns.iter_mut().filter(|pattern| pattern.contains(&twin));
+        with_twin.for_each(|pattern| pattern.push(column));
     }
 
     /// `None` if there are too many patterns, or no row has all of the columns.

@@ -10,6 +10,8 @@ use crate::Table;
 /// Links are sought among this many categories.
 const MAX_COLUMNS: usize = 64;
 const FIRST_ROWS: usize = 20_000;
+/// Rows are tried in runs, since those of a sorted file repeat a value only among neighbours.
+const RUN: usize = 250;
 /// A link counts only if chance would have broken it in this many rows.
 const MIN_EVIDENCE: f64 = 20.0;
 
@@ -46,7 +48,7 @@ impl Link {
         found.into_iter().flatten().collect()
     }
 
-    /// The link that every `stride`-th row shows, if any.
+    /// The link that every `stride`-th run of rows shows, if any.
     fn between(
         table: &Table,
         [(from, causes), (to, effects)]: [(usize, &Levels); 2],
@@ -57,7 +59,10 @@ impl Link {
             vec![None::<(f64, Option<usize>)>; causes.values().len()],
             vec![0.0; effects.values().len()],
         );
-        for row in (0..table.count()).step_by(stride) {
+        for row in (0..table.count())
+            .step_by(stride * RUN)
+            .flat_map(|first| first..table.count().min(first + RUN))
+        {
             let Some((cause, effect)) =
                 causes.index(table.get(row, from)).zip(effects.index(table.get(row, to)))
             else {

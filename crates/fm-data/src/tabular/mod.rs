@@ -18,7 +18,6 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
-pub use fit::MAX_TABLE_COLUMNS;
 pub use profile::Profile;
 
 use crate::schema::unknown_value;

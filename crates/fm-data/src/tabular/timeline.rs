@@ -5,9 +5,6 @@ use serde::{Deserialize, Serialize};
 use super::grid::Grid;
 use crate::Table;
 
-/// More date columns than this are not compared with each other.
-pub const MAX_DATES: usize = 64;
-
 /// In every row that has both, `later` is at least `least` seconds after `earlier`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Order {

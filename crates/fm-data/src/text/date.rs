@@ -2,10 +2,10 @@
 
 use std::sync::LazyLock;
 
+use jiff::SignedDuration;
 use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
-use jiff::{SignedDuration, Timestamp};
 
 use crate::DateOrder;
 
@@ -142,13 +142,11 @@ pub fn parse_typed(cell: &str, pattern: &str, offset: i32) -> Option<f64> {
 
 pub fn write(seconds: f64, pattern: &str, offset: i32, out: &mut String) {
     let mut format = || {
-        let (zone, since) = (
-            Offset::from_seconds(offset).ok()?,
-            SignedDuration::from_micros((seconds * 1e6).round() as i64),
-        );
-        let mut parts =
-            BrokenDownTime::from(zone.to_datetime(Timestamp::from_duration(since).ok()?));
-        parts.set_offset(Some(zone));
+        let since = SignedDuration::from_micros((seconds * 1e6).round() as i64);
+        // Not through a `Timestamp`, which ends before the 9999-12-31 that stands for "never".
+        let local = EPOCH.checked_add(since + SignedDuration::from_secs(offset.into())).ok()?;
+        let mut parts = BrokenDownTime::from(local);
+        parts.set_offset(Some(Offset::from_seconds(offset).ok()?));
         parts.format(pattern, &mut *out).ok()
     };
     // Only the margin of a plot can lie outside the years that a date has; it gets no text.

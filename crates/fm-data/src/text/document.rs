@@ -14,17 +14,21 @@ use super::spellings::Place;
 use super::{date, number};
 use crate::columns::{Choice, Header};
 use crate::error::Reason;
+use crate::limits::check_size;
 use crate::storage::Storage;
-use crate::table::check_size;
 use crate::{DateOrder, DecimalMark, ReadOptions, Schema, Table};
 
 /// How much of a file decides its layout: several rows of the widest table.
 const HEAD_BYTES: u64 = 8 << 20;
+/// A last line that no text has. If it ends up inside a cell, a quote was never closed.
+const END: &[u8] = b"\xff\0end";
 const TOTALS: [&str; 5] = ["total", "totals", "grand total", "sum", "total:"];
 
 /// How a file spells its values.
 pub struct Dialect {
     pub mark: DecimalMark,
+    /// The delimiter, if nothing has shown the mark and it is only assumed.
+    unproven: Option<u8>,
     pub gaps: Gaps,
     /// The order of day and month that the user asked for.
     pub asked_dates: Option<DateOrder>,
@@ -150,6 +154,15 @@ impl<R: Read> Document<R> {
 }
 
 impl Dialect {
+    /// Whether the value of `cell` rests on a decimal mark that the file's first rows did not show.
+    #[inline]
+    pub fn leaves_open(&self, cell: &str) -> bool {
+        self.unproven.is_some_and(|delimiter| {
+            cell.contains(if delimiter == b';' { &[',', '.'][..] } else { &[','] })
+                && number::decimal_mark([cell].into_iter(), delimiter).is_err()
+        })
+    }
+
     fn of(
         layout: &Layout,
         choice: &Choice,
@@ -170,7 +183,7 @@ impl Dialect {
             .collect();
         let sample =
             || layout.sample.iter().flat_map(|row| columns.iter().map(|&column| row.cell(column)));
-        let mark = options.decimal.map_or_else(|| number::decimal_mark(sample(), layout.delimiter), Ok).map_err(|cell| {
+        let mark = options.decimal.map_or_else(|| number::decimal_mark(sample(), layout.delimiter), |mark| Ok(Some(mark))).map_err(|cell| {
             format!("'{cell}' could be a fraction or a number of thousands; pass --decimal point or --decimal comma")
         })?;
         let styles = || like.into_iter().flat_map(|like| like.styles.values());
@@ -179,7 +192,8 @@ impl Dialect {
         let among_values: BTreeSet<&str> =
             sample().filter(|cell| is_gap(cell)).chain(trained_gaps).collect();
         Ok(Self {
-            mark,
+            mark: mark.unwrap_or(DecimalMark::Point),
+            unproven: mark.is_none().then_some(layout.delimiter),
             gaps: Gaps {
                 named: options.gaps.clone(),
                 among_values: among_values.into_iter().map(Into::into).collect(),
@@ -200,12 +214,19 @@ impl<R: Read> Records<R> {
     ) -> Result<(), Reason> {
         let Self { layout, keeps_empty_rows, input } = self;
         let (mut reader, mut record) =
-            (reader(input.chain(layout.line_end), layout.delimiter), ByteRecord::new());
+            (reader(input.chain(layout.line_end).chain(END), layout.delimiter), ByteRecord::new());
         for _ in 0..layout.preamble {
             reader.read_byte_record(&mut record)?;
         }
         let mut rows = 0;
-        while reader.read_byte_record(&mut record)? {
+        while reader.read_byte_record(&mut record)? && record.as_slice() != END {
+            if record.as_slice().ends_with(END) {
+                return Err(format!(
+                    "row {} opens a quote that is never closed; close it or remove it",
+                    rows + 1
+                )
+                .into());
+            }
             let mut row = Vec::with_capacity(record.len());
             row.extend(cells(&record, layout.delimiter));
             let filled = row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);

@@ -91,7 +91,11 @@ pub fn column_type(
 ) -> ColumnType {
     let filled: Vec<Spelling<'_>> =
         all.iter().filter(|cell| !dialect.gaps.among_values(cell.text)).copied().collect();
-    let has_codes = filled.iter().any(|cell| number::is_code(cell.text));
+    let rows = |test: fn(&str) -> bool| -> usize {
+        filled.iter().filter(|cell| test(cell.text)).map(|cell| cell.count).sum()
+    };
+    // A rare `05` among fractions is a slip.
+    let has_codes = 50 * rows(number::is_code) > rows(|cell| cell.contains(['.', ',']));
     if filled.is_empty() && all.iter().all(|cell| dialect.gaps.among_words(cell.text, false)) {
         return ColumnType::Number;
     }

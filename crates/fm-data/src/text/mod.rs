@@ -7,11 +7,11 @@ mod gap;
 mod infer;
 mod layout;
 mod number;
+mod parser;
 mod sheet;
 mod spellings;
 mod write;
 
-pub use collect::MAX_CATEGORIES;
 pub use document::Document;
 pub use sheet::Sheet;
 pub use write::{spelled, write, write_cells};

@@ -86,11 +86,11 @@ fn respell(digits: &str, mark: DecimalMark) -> Option<String> {
     (groups.len() == 1 || is_thousands).then(|| groups.concat() + &fraction)
 }
 
-/// The decimal mark that `cells` show, or a cell that could be read either way.
+/// The decimal mark that `cells` show, if any, or a cell that could be read either way.
 pub fn decimal_mark<'a>(
     cells: impl Iterator<Item = &'a str>,
     delimiter: u8,
-) -> Result<DecimalMark, &'a str> {
+) -> Result<Option<DecimalMark>, &'a str> {
     let (mut points, mut commas, mut ambiguous) = (0, 0, None);
     for cell in cells {
         let [point, comma] = [DecimalMark::Point, DecimalMark::Comma]
@@ -108,7 +108,7 @@ pub fn decimal_mark<'a>(
     }
     match ambiguous {
         Some(cell) if points + commas == 0 => Err(cell),
-        _ if commas > points => Ok(DecimalMark::Comma),
-        _ => Ok(DecimalMark::Point),
+        _ if commas > points => Ok(Some(DecimalMark::Comma)),
+        _ => Ok((points > 0).then_some(DecimalMark::Point)),
     }
 }

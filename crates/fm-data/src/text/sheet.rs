@@ -122,14 +122,8 @@ impl Sheet {
                         pen.cell(filling.get(row, *index), 0).into()
                     }
                     // The output has decimal points, whatever the input had.
-                    (_, Some(number)) if dialect.mark == DecimalMark::Comma => {
-                        format!(
-                            "{}{:.*}{}",
-                            number.unit[0],
-                            number.decimals.unwrap_or(0).max(decimals_of(number.value)),
-                            number.value,
-                            number.unit[1]
-                        )
+                    (_, Some(_)) if dialect.mark == DecimalMark::Comma => {
+                        cell.replace('.', "").replace(',', ".")
                     }
                     (_, Some(_)) => cell.into(),
                     _ if super::gap::is_gap(cell) => cell.into(),
@@ -140,10 +134,6 @@ impl Sheet {
             Ok(writer.write_record(draw.map(|draw| draw.to_string())).map_err(as_io)?)
         })
     }
-}
-
-fn decimals_of(value: f64) -> usize {
-    value.to_string().split_once('.').map_or(0, |(_, fraction)| fraction.len())
 }
 
 fn document<'a>(

@@ -66,3 +66,10 @@ fn bad_arrays_are_refused_with_their_cause() {
         assert!(message.contains(expected), "{message}");
     }
 }
+
+#[test]
+fn a_header_of_nested_brackets_is_refused_at_once() {
+    let bytes = [b"\x93NUMPY\x01\0\x40\0".as_slice(), &[b'('; 64]].concat();
+    let message = crate::load("nested.npy", bytes, &ReadOptions::default()).unwrap_err();
+    assert!(message.contains("nests too deeply"), "{message}");
+}

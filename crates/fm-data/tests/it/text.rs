@@ -147,3 +147,30 @@ fn written_text_reads_back_and_holds_no_formula() {
         "'=1+1,\"a,b\",-3\n1e-12,1.7e+18,0.1\n"
     );
 }
+
+#[test]
+fn a_quote_that_is_never_closed_does_not_swallow_the_file() {
+    let text = format!("a,b\n{}1,\"x\n{}", "1,x\n".repeat(100), "2,y\n".repeat(100));
+    let message = load("open.csv", text, &ReadOptions::default()).unwrap_err();
+    assert!(message.contains("row 101 opens a quote"), "{message}");
+}
+
+#[test]
+fn a_decimal_mark_that_first_matters_late_in_the_file_is_asked_for() {
+    let text = format!("a;b\n{}1,997;2\n", "1;2\n".repeat(3000));
+    assert!(load("late.csv", text, &ReadOptions::default()).unwrap_err().contains("--decimal"));
+}
+
+#[test]
+fn the_last_day_of_the_calendar_comes_back() {
+    let text = "until,n\n2024-01-31,1\n9999-12-31,2\n";
+    let table = load("dates.csv", text, &ReadOptions::default()).unwrap();
+    assert_eq!(crate::written(&table, fm_data::Format::Csv), text.as_bytes());
+}
+
+#[test]
+fn a_stray_zero_in_front_leaves_fractions_numbers() {
+    let rows: String = (0..100).map(|row| format!("{row}.5\n")).collect();
+    let table = load("slip.csv", format!("size\n{rows}05\n"), &ReadOptions::default()).unwrap();
+    assert_eq!(table.get(100, 0), 5.0);
+}

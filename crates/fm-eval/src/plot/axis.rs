@@ -1,5 +1,8 @@
 use std::ops::Range;
 
+/// Beyond this, a margin would overflow.
+const LARGEST: f64 = 1e300;
+
 /// Maps values of any offset and magnitude to a small range that the plotting library handles well.
 #[derive(Clone, Debug)]
 pub struct Axis {
@@ -16,9 +19,14 @@ impl Axis {
     /// An axis that covers the finite `values`, with a margin.
     pub fn covering(title: &str, values: impl IntoIterator<Item = f64>, is_log: bool) -> Self {
         let values = values.into_iter().map(|value| if is_log { value.log10() } else { value });
-        let bounds = values.filter(|value| value.is_finite()).map(|value| (value, value));
+        let bounds = values
+            .filter(|value| value.is_finite())
+            .map(|value| value.clamp(-LARGEST, LARGEST))
+            .map(|value| (value, value));
         let (low, high) = bounds.reduce(|a, b| (a.0.min(b.0), a.1.max(b.1))).unwrap_or((0.0, 1.0));
         let margin = if high > low { 0.04 * high - 0.04 * low } else { 0.1 * low.abs().max(1e-9) };
+        // The ends must stay apart after rounding, or the search for ticks would not end.
+        let margin = margin.max(1e-12 * low.abs()).max(LARGEST.recip());
         let exponent = (25.0 * margin).log10().floor().clamp(-300.0, 300.0) as i32;
         let unit = 10f64.powi(exponent);
         let origin = (low / unit / 10.0).floor() * 10.0 * unit;
@@ -55,7 +63,7 @@ impl Axis {
     }
 
     fn scaled(&self, value: f64) -> f64 {
-        (value - self.origin) / 10f64.powi(self.exponent)
+        (value.clamp(-2.0 * LARGEST, 2.0 * LARGEST) - self.origin) / 10f64.powi(self.exponent)
     }
 
     /// The text of a tick at `place`.

@@ -1,0 +1,50 @@
+//! The largest data that is read. `docs/commands.md` lists these beside the limits on models.
+
+use fm_core::{Result, ensure};
+use sysinfo::System;
+
+/// The most values in one row.
+pub const MAX_COLUMNS: usize = 65_536;
+/// The same for a table that has words, dates or gaps.
+pub const MAX_TABLE_COLUMNS: usize = 2000;
+pub const MAX_DATES: usize = 64;
+pub const MAX_ROWS: usize = 100_000_000;
+/// The most values in a table; they take up to 12 bytes each while a model trains.
+pub const MAX_VALUES: usize = 500_000_000;
+/// The most distinct values in a category, and in one that is a condition.
+pub const MAX_CATEGORIES: usize = 50_000;
+pub const MAX_CLASSES: usize = 1000;
+/// The most tokens in a line, and the most different ones.
+pub const MAX_LINE_TOKENS: usize = 256;
+pub const MAX_VOCABULARY: usize = 10_000;
+
+/// Less than this fits wherever `fm` runs, so the system is not asked.
+const SMALL_BYTES: f64 = 1e8;
+
+/// Refuses a table that is past the limits on rows and values.
+pub fn check_size(rows: usize, columns: usize) -> Result<()> {
+    ensure!(columns <= MAX_COLUMNS, "a row has {columns} values, and the limit is {MAX_COLUMNS}");
+    ensure!(rows <= MAX_ROWS, "there are more than {MAX_ROWS} rows, which is the limit");
+    ensure!(
+        rows.saturating_mul(columns) <= MAX_VALUES,
+        "there are more than {MAX_VALUES} values, which is the limit; use fewer rows or columns"
+    );
+    Ok(())
+}
+
+/// Refuses `what` if its `bytes` cannot fit in this machine or container, and names the `remedy`.
+pub fn check_memory(what: &str, bytes: f64, remedy: &str) -> Result<()> {
+    if bytes < SMALL_BYTES {
+        return Ok(());
+    }
+    let mut system = System::new();
+    system.refresh_memory();
+    let memory = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+    // A system that does not tell has 0.
+    let [needed, there] = [bytes, memory as f64].map(|bytes| bytes / 1e9);
+    ensure!(
+        memory == 0 || needed <= there,
+        "{what} needs at least {needed:.1} GB of memory, and there are {there:.1} GB; {remedy}"
+    );
+    Ok(())
+}
