@@ -12,7 +12,7 @@ use super::similar::Centroids;
 use super::tally::Tally;
 use super::timeline::Timeline;
 use super::{Purpose, Tabular, delay_between};
-use crate::limits::{MAX_DATES, MAX_TABLE_COLUMNS};
+use crate::limits::{MAX_CATEGORIES, MAX_DATES, MAX_TABLE_COLUMNS};
 use crate::scheme::Scheme;
 use crate::{ColumnType, Table};
 
@@ -23,11 +23,11 @@ const SLOT_RANGE: (usize, usize) = (20, 100);
 const SHARED_SLOTS: usize = 64;
 /// A set slot stands this far from the others, so that categories are decided before fine detail.
 const CORNER: f32 = 2.0;
-/// The rows that decide which values share a slot: as many as keep the cells read for all categories
-/// within the first number, but in this range.
-const SIMILARITY_CELLS: usize = 50_000_000;
-const SIMILARITY_ROWS: (usize, usize) = (500, 200_000);
-/// Of the large categories, only so many tell the later ones what is similar.
+/// The rows that decide which values share a slot, and the most cells in them.
+const SIMILARITY_ROWS: usize = 200_000;
+const SIMILARITY_CELLS: usize = 10_000_000;
+/// So many large categories take a pass each, and tell the later ones what is similar. The rest share
+/// their passes.
 const TELLING: usize = 8;
 
 /// The slots that each of the categories with so many `levels` gets.
@@ -90,39 +90,50 @@ impl Tabular {
     /// Lets similar values of the large categories share their slots.
     fn share_slots(&mut self, table: &Table) {
         let levels: Vec<usize> = self.fields.iter().map(|field| field.size()[1]).collect();
-        let large: Vec<(usize, usize)> = slots(&levels)
-            .into_iter()
-            .enumerate()
-            .filter(|&(column, slots)| slots < levels[column])
-            .collect();
-        let taken: Vec<Field> = large
-            .iter()
-            .map(|&(column, _)| std::mem::replace(&mut self.fields[column], Field::Given))
-            .collect();
-        let rows = SIMILARITY_CELLS / (large.len() * self.fields.len()).max(1);
-        let (rows, mut silent) = (rows.clamp(SIMILARITY_ROWS.0, SIMILARITY_ROWS.1), Vec::new());
-        for (index, ((column, slots), field)) in large.into_iter().zip(taken).enumerate() {
-            let Field::Levels(levels) = field else { continue };
-            let (mut row, mut code, mut rng) = (
-                vec![0.0; self.fields.len()],
-                vec![0.0; self.dim(table.schema())],
-                Key::new(0).rng(),
-            );
-            let mut centroids = Centroids::new(levels.counts.len(), code.len());
-            for index in (0..table.count()).step_by(table.count().div_ceil(rows)) {
-                table.read_row(index, &mut row);
-                self.encode(table.schema(), &row, Purpose::Measuring, &mut rng, &mut code);
-                levels.index(row[column]).into_iter().for_each(|level| centroids.add(level, &code));
-            }
-            let entries: Vec<(f64, u32)> =
-                levels.values().zip(levels.counts.iter().copied()).collect();
-            let field = Field::Levels(Levels::new(&entries, centroids.groups(slots)));
-            if index < TELLING {
-                self.fields[column] = field;
-            } else {
-                silent.push((column, field));
+        let mut large = Vec::new();
+        for (column, slots) in slots(&levels).into_iter().enumerate() {
+            if slots < levels[column]
+                && let Field::Levels(levels) =
+                    std::mem::replace(&mut self.fields[column], Field::Given)
+            {
+                large.push((column, slots, levels));
             }
         }
-        silent.into_iter().for_each(|(column, field)| self.fields[column] = field);
+        let (telling, rest) = large.split_at(TELLING.min(large.len()));
+        for one in telling {
+            self.fields[one.0] = self.grouped(table, std::slice::from_ref(one)).remove(0);
+        }
+        let most = rest.iter().map(|(.., levels)| levels.counts.len()).max().unwrap_or(1);
+        let passes = rest.chunks((MAX_CATEGORIES / most).max(1));
+        let fields: Vec<Field> = passes.flat_map(|some| self.grouped(table, some)).collect();
+        rest.iter().zip(fields).for_each(|(one, field)| self.fields[one.0] = field);
+    }
+
+    /// The field of each category, given its column, its slots and its levels.
+    fn grouped(&self, table: &Table, categories: &[(usize, usize, Levels)]) -> Vec<Field> {
+        let (mut row, mut code, mut rng) =
+            (vec![0.0; self.fields.len()], vec![0.0; self.dim(table.schema())], Key::new(0).rng());
+        let mut all: Vec<_> =
+            categories.iter().map(|one| Centroids::new(one.2.counts.len(), code.len())).collect();
+        let rows = SIMILARITY_ROWS.min(SIMILARITY_CELLS / row.len());
+        for index in (0..table.count()).step_by(table.count().div_ceil(rows)) {
+            table.read_row(index, &mut row);
+            self.encode(table.schema(), &row, Purpose::Measuring, &mut rng, &mut code);
+            for ((column, _, levels), centroids) in categories.iter().zip(&mut all) {
+                levels
+                    .index(row[*column])
+                    .into_iter()
+                    .for_each(|level| centroids.add(level, &code));
+            }
+        }
+        parallel::map(
+            parallel::threads(),
+            categories.iter().zip(all),
+            |((_, slots, levels), centroids)| {
+                let entries: Vec<(f64, u32)> =
+                    levels.values().zip(levels.counts.iter().copied()).collect();
+                Field::Levels(Levels::new(&entries, centroids.groups(*slots)))
+            },
+        )
     }
 }

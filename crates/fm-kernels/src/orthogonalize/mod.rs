@@ -77,14 +77,28 @@ fn fused(mut x: Matrix, steps: usize) -> Matrix {
     };
     let unit = norm(&x).recip();
     scale(&mut x, unit);
-    for (step, (a, b)) in cubics(steps).enumerate() {
-        let mut factor = product(x.view().transposed(), x.panels());
-        let bound = if step == 0 { norm(&factor) } else { 1.0 };
-        scale(&mut factor, b as f32 / bound / bound.sqrt());
-        for (index, row) in factor.padded_rows_mut().enumerate() {
+    let gram_of = |x: &Matrix| product(x.view().transposed(), x.panels());
+    let factor_of = |mut gram: Matrix, step: usize, (a, b): (f64, f64)| {
+        let bound = if step == 0 { norm(&gram) } else { 1.0 };
+        scale(&mut gram, b as f32 / bound / bound.sqrt());
+        for (index, row) in gram.padded_rows_mut().enumerate() {
             row[index] += a as f32 / bound.sqrt();
         }
-        x = product(x.view(), factor.panels());
+        gram
+    };
+    let times = |left: &Matrix, right: &Matrix| product(left.view(), right.panels());
+    if x.rows < 2 * x.cols {
+        let step = |x: Matrix, (step, cubic)| times(&x, &factor_of(gram_of(&x), step, cubic));
+        return cubics(steps).enumerate().fold(x, step);
     }
-    x
+    // A tall matrix is touched only twice: its Gram matrix follows from the factors, which are small.
+    let (mut gram, mut all) = (gram_of(&x), None);
+    for (step, cubic) in cubics(steps).enumerate() {
+        let factor = factor_of(Matrix::copy_of(gram.view()), step, cubic);
+        if step + 1 < steps {
+            gram = times(&times(&factor, &gram), &factor);
+        }
+        all = Some(all.map(|all| times(&all, &factor)).unwrap_or(factor));
+    }
+    all.map(|all| times(&x, &all)).unwrap_or(x)
 }
