@@ -6,11 +6,12 @@ use fm_model::{Comparison, Engine, RecipeSource, Result, Run, SolverStudy, Spec,
 use fm_sample::{Grid, Solver};
 use serde_json::{Map, Value, json};
 
-use crate::common::{Common, Report};
+use crate::common::Common;
 use crate::eval::Subject;
 use crate::progress::Progress;
 use crate::read_args::ReadArgs;
 use crate::recipe_args::RecipeArgs;
+use crate::report::Report;
 
 #[derive(clap::Subcommand)]
 pub enum Study {

@@ -3,12 +3,13 @@
 use std::path::PathBuf;
 
 use fm_data::Table;
-use fm_model::{Error, Result, Run};
+use fm_model::{Result, Run};
 use serde_json::json;
 
-use crate::common::{Common, Report, note};
+use crate::common::Common;
 use crate::method_args::{self, MethodArgs};
 use crate::read_args::ReadArgs;
+use crate::report::{Report, note};
 
 /// A run, and the real rows to judge it against.
 #[derive(clap::Args)]
@@ -62,15 +63,14 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         (json!(evaluation.columns), json!(evaluation.pairs));
     evaluation.likeness_tables().iter().for_each(|table| report.table(table, &[]));
     report.table(&evaluation.table(), &evaluation.notes);
-    let path = run.report_path();
-    // The figures are worth having without the page.
-    match evaluation.write_report(&path, common.force) {
-        Ok(()) => {
+    match run.report_path(common.force) {
+        Ok(path) => {
+            evaluation.write_report(&path, common.force)?;
             report.json["report"] = path.display().to_string().into();
             report.line("report", path.display());
         }
-        Err(error @ Error::File { .. }) => note!("no new report: {error}"),
-        Err(error) => return Err(error),
+        // The figures are worth having without the page.
+        Err(reason) => note!("no new report: {reason}"),
     }
     Ok(report)
 }

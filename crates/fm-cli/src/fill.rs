@@ -7,10 +7,11 @@ use fm_data::Sheet;
 use fm_model::{Result, Run, Written};
 use serde_json::json;
 
-use crate::common::{Common, Report, describe, note};
+use crate::common::Common;
 use crate::method_args::{self, MethodArgs};
 use crate::progress::Progress;
 use crate::read_args::ReadArgs;
+use crate::report::{Report, describe, note};
 
 /// The draws behind an average, unless `--draws` says.
 const AVERAGED_DRAWS: u32 = 20;

@@ -2,11 +2,12 @@
 
 use std::path::PathBuf;
 
-use fm_data::Vocabulary;
-use fm_model::{Adapter, Result, Run, Spec, Summary};
-use serde_json::{Value, json};
+use fm_model::{Adapter, Result, Run};
+use serde_json::json;
 
-use crate::common::{Common, Report, aligned};
+use crate::common::Common;
+use crate::report::{Report, aligned};
+use crate::summary::{add_training, columns, columns_json, size};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -86,87 +87,4 @@ fn adapters(common: &Common) -> Result<Report> {
         aligned(&rows.collect::<Vec<_>>())
     };
     Ok(report)
-}
-
-/// The type of each column, as a table with a header. Of a long one, only the columns that are no
-/// plain numbers are listed beyond the first.
-pub fn columns(spec: &Spec) -> Vec<Vec<String>> {
-    const ALWAYS_LISTED: usize = 40;
-    let schema = spec.codec.schema();
-    let listed = (0..schema.dim())
-        .filter(|&column| column < ALWAYS_LISTED || !schema.kind(column).is_numeric());
-    let mut rows = vec![["column", "type", ""].map(String::from).to_vec()];
-    rows.extend(listed.map(|column| {
-        [schema.label(column)].into_iter().chain(spec.codec.describe(column)).collect()
-    }));
-    let left_out = schema.dim() + 1 - rows.len();
-    rows.extend(
-        (left_out > 0).then(|| vec![format!("{left_out} more"), "number".into(), String::new()]),
-    );
-    rows
-}
-
-/// The name and type of each column of a text file.
-pub fn columns_json(spec: &Spec) -> Value {
-    let schema = spec.codec.schema();
-    schema.styles.keys().map(|&column| json!({ "name": schema.label(column), "type": spec.codec.describe(column)[0] })).collect()
-}
-
-/// The size of the data, in words.
-pub fn size(spec: &Spec) -> String {
-    let dim = spec.codec.schema().dim();
-    if let Some(Vocabulary { unit, tokens }) = &spec.codec.schema().vocabulary {
-        return format!(
-            "{} lines of up to {} {unit}, {} different ones",
-            spec.rows,
-            spec.codec.dim() - 1,
-            tokens.len()
-        );
-    }
-    if let Some(image) = spec.codec.schema().image {
-        let classes = spec
-            .codec
-            .classes(dim - 1)
-            .map(|classes| format!(" in {} classes", classes.len()))
-            .unwrap_or_default();
-        return format!(
-            "{} {} images of {}x{}{classes}",
-            spec.rows,
-            if image.channels < 3 { "grey" } else { "colour" },
-            image.width,
-            image.height
-        );
-    }
-    format!("{} rows of {dim} {}", spec.rows, if dim == 1 { "value" } else { "values" })
-}
-
-/// Adds the steps and losses to both forms of `report`.
-pub fn add_training(report: &mut Report, summary: &Summary) {
-    let Summary { steps, model_step, is_finished, history, .. } = summary;
-    let recent = history.recent().unwrap_or_default();
-    let held_out =
-        history.held_out.iter().rfind(|(step, _)| step <= model_step).map(|&(_, loss)| loss);
-    let fields: [(&str, Value); 6] = [
-        ("steps", json!(steps)),
-        ("model_step", json!(model_step)),
-        ("finished", json!(is_finished)),
-        ("loss", json!(recent.loss())),
-        ("loss_by_time", json!(recent.by_bin())),
-        ("held_out_loss", json!(held_out)),
-    ];
-    fields.into_iter().for_each(|(key, value)| report.json[key] = value);
-    let remark = match (is_finished, model_step < steps) {
-        (false, _) => ", unfinished; `fm train --resume` goes on".into(),
-        (true, true) => {
-            format!("; kept the model of step {model_step}, after which the held-out loss rose")
-        }
-        (true, false) => String::new(),
-    };
-    report.line("steps", format!("{steps}{remark}"));
-    if *steps == 0 {
-        return;
-    }
-    let held_out =
-        held_out.map(|loss| format!(", and {loss:.4} on held-out rows")).unwrap_or_default();
-    report.line("loss", format!("{:.4}{held_out}", recent.loss()));
 }

@@ -12,8 +12,10 @@ mod ranks;
 mod read_args;
 mod recipe_args;
 mod reflow;
+mod report;
 mod sample;
 mod score;
+mod summary;
 mod train;
 
 use std::io::{ErrorKind, Write};
@@ -23,7 +25,8 @@ use std::sync::LazyLock;
 use clap::{CommandFactory, Parser, Subcommand};
 use fm_model::{Error, Result};
 
-use common::{Common, Report, STARTED, note};
+use common::{Common, STARTED};
+use report::{Report, note};
 
 const EXAMPLES: &str = "\
 fm train checkerboard --out runs/board       # or a .csv or .npy file of your own

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 use fm_model::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
-use crate::common::note;
+use crate::report::note;
 
 const BAR_LENGTH: f64 = 1000.0;
 

@@ -64,7 +64,7 @@ pub fn together(work: impl FnOnce() -> Result<()>) -> Result<()> {
     // Leaving in the usual way waits for the others, which may be waiting for this rank.
     match std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)) {
         Ok(Ok(())) => return Ok(()),
-        Ok(Err(error)) if is_lead() => crate::common::note!("error: {error}"),
+        Ok(Err(error)) if is_lead() => crate::report::note!("error: {error}"),
         Ok(Err(error)) => {
             // Most errors strike all ranks, and the lead then ends the job with its message.
             std::thread::sleep(std::time::Duration::from_secs(3));

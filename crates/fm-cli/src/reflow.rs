@@ -4,8 +4,9 @@ use std::path::PathBuf;
 
 use fm_model::{Error, Job, RecipeSource, Result, Run};
 
-use crate::common::{Common, Report, note};
+use crate::common::Common;
 use crate::recipe_args::RecipeArgs;
+use crate::report::{Report, note};
 use crate::train::{self, Target};
 
 #[derive(clap::Args)]
@@ -15,7 +16,7 @@ pub struct Args {
     #[command(flatten)]
     target: Target,
     /// Learn only the one step from source to data
-    #[arg(long)]
+    #[arg(long, conflicts_with = "time_sampler")]
     distill: bool,
     #[command(flatten)]
     recipe: RecipeArgs,

@@ -7,10 +7,11 @@ use fm_data::{ReadOptions, Table};
 use fm_model::{Given, Result, Run, Sampling, Spec, Start};
 use serde_json::json;
 
-use crate::common::{Common, Report, describe, note};
+use crate::common::Common;
 use crate::method_args::{self, MethodArgs};
 use crate::progress::Progress;
 use crate::ranks;
+use crate::report::{Report, describe, note};
 
 #[derive(clap::Args)]
 pub struct Args {

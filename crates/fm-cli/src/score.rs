@@ -8,10 +8,11 @@ use fm_model::{Result, Run, Scoring, Written};
 use fm_sample::Divergence;
 use serde_json::json;
 
-use crate::common::{Common, Report, describe, note};
+use crate::common::Common;
 use crate::method_args::{self, MethodArgs};
 use crate::progress::Progress;
 use crate::read_args::ReadArgs;
+use crate::report::{Report, describe, note};
 
 /// About what an adaptive solver takes, for choosing the backend.
 const USUAL_NFE: usize = 100;

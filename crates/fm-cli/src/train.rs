@@ -12,11 +12,12 @@ use fm_model::{
 };
 use serde_json::json;
 
-use crate::common::{Common, Report, STARTED, aligned, describe, note};
+use crate::common::{Common, STARTED};
 use crate::progress::Progress;
 use crate::read_args::{ReadArgs, is_builtin};
 use crate::recipe_args::RecipeArgs;
-use crate::{info, ranks};
+use crate::report::{Report, aligned, describe, note};
+use crate::{ranks, summary};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -79,21 +80,20 @@ pub fn finish(
     common: &Common,
 ) -> Result<Report> {
     // From here on Ctrl-C is safe.
-    let mut progress = Progress::start();
+    let (started, mut progress) = (Instant::now(), Progress::start());
     let mut job =
         job.with_team(ranks::get().team.clone())?.in_folder(&args.out, args.existing(common))?;
-    let resumed_from = job.steps();
+    let resumed_from = if args.resume { job.steps() } else { 0 };
     let verb = if resumed_from > 0 {
         format!("resuming after step {resumed_from}")
     } else {
         "training".into()
     };
-    note!("{verb} on {}, with {}", info::size(spec), describe(engine));
+    note!("{verb} on {}, with {}", summary::size(spec), describe(engine));
 
     if !spec.codec.schema().styles.is_empty() {
-        note!("{}", aligned(&info::columns(spec)));
+        note!("{}", aligned(&summary::columns(spec)));
     }
-    let started = Instant::now();
     let (mut read_backs, mut steps_reading_back) = (Traffic::so_far().read_backs, 0);
     let generator = job.run(&mut |now| {
         let before = std::mem::replace(&mut read_backs, Traffic::so_far().read_backs);
@@ -135,7 +135,7 @@ pub fn finish(
             "sliced_wasserstein_floor": preview.floor,
         }),
     );
-    info::add_training(&mut report, summary);
+    summary::add_training(&mut report, summary);
     report.line("time", format!("{train_seconds:.1} s"));
     report.line(
         "distance",
@@ -152,7 +152,7 @@ pub fn finish(
         report.json["new_share"] = share.into();
         report.line("new", format!("{:.0}% of the samples are no training line", 100.0 * share));
     }
-    report.json["columns"] = info::columns_json(spec);
+    report.json["columns"] = summary::columns_json(spec);
     report.files(&preview.files);
     let next = match spec.codec.pixels() {
         Some(_) => "-n 100 --out new.png",

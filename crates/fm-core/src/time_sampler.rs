@@ -36,10 +36,10 @@ impl TimeSampler {
 
     /// The density proportional to `t^(a-1) (1-t)^(b-1)`.
     pub fn beta(a: f64, b: f64) -> Result<Self> {
-        let is_valid = |shape: f64| shape > 0.0 && shape.is_finite();
+        let is_valid = |shape: f64| (1e-3..=1e6).contains(&shape);
         ensure!(
             is_valid(a) && is_valid(b),
-            "a Beta time sampler needs two positive numbers, not {a} and {b}"
+            "a Beta time sampler needs two positive numbers from 0.001 to a million, not {a:?} and {b:?}"
         );
         Ok(Self(Law::Beta(a, b)))
     }

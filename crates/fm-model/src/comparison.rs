@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use fm_data::write_cells;
 use fm_eval::plot::{self, Lines, Series};
 
+use crate::files::{check_writable, free_path, write_file};
 use crate::judge::figure;
-use crate::output::{check_writable, free_path, write_file};
 use crate::{Error, Result};
 
 const FILES: [&str; 2] = ["compare.csv", "compare.png"];

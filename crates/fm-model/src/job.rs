@@ -8,9 +8,10 @@ use fm_core::{Coupling, Distribution, Independent, Matched, Matching, Rows, Semi
 use fm_data::Table;
 use fm_train::{Alone, HeldOut, History, Team, Trainer};
 
-use crate::folder::{CHECKPOINT, Folder, PICTURE};
+use crate::folder::Folder;
 use crate::net::{Learned, Net};
 use crate::preview::SHEET_SIDE;
+use crate::run::{CHECKPOINT, PICTURE};
 use crate::split::{Records, Split};
 use crate::supply::Memory;
 use crate::team::agree;
@@ -152,9 +153,17 @@ impl Job {
         Ok(Self { trainer, team, ..self })
     }
 
-    /// Keeps the job's checkpoints and results in the run folder at `path`.
+    /// Keeps the job's checkpoints and results in the run folder at `path`. A run there is replaced
+    /// only once the job's first step has worked.
     pub fn in_folder(mut self, path: impl AsRef<Path>, existing: Existing) -> Result<Self> {
         let path = path.as_ref();
+        let replaces = existing == Existing::Replace && Run::exists(path);
+        if let (true, Some(trainer)) =
+            (self.team.all(replaces.into()).contains(&1.0), &mut self.trainer)
+        {
+            trainer.step(&*self.spec.loss()?, &self.coupling)?;
+            trainer.settle()?;
+        }
         let is_lead = self.team.rank() == 0;
         self.folder = is_lead.then(|| Folder::claim(path, &self.spec, existing)).transpose()?;
         // The others look for a checkpoint only once the lead has accepted or removed it.

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use fm_core::ensure;
 use fm_data::{Format, Pixels, Schema, Sheet, Table, write_folder, write_rows};
-use fm_train::{PARTIAL_PREFIX, write_atomically};
+use fm_train::PARTIAL_PREFIX;
 
 use crate::error::At;
+use crate::files::{check_writable, free_path, write_file};
 use crate::gallery::Gallery;
 use crate::sheets::images;
 use crate::{Error, Result, Spec};
@@ -137,36 +138,4 @@ impl Destination {
 
 fn on_stdout(schema: &Schema) -> Format {
     if schema.vocabulary.is_some() { Format::Tsv } else { Format::Csv }
-}
-
-/// Where to write the file called `path`: through a link, not over it.
-pub(crate) fn free_path(path: &Path, replace: bool) -> Result<PathBuf> {
-    match path.symlink_metadata() {
-        Err(_) => Ok(path.into()),
-        Ok(_) if !path.is_file() => {
-            Err(Error::file(path, "this exists and is not a regular file; choose another name"))
-        }
-        Ok(_) if !replace => Err(Error::file(path, "the file exists; pass --force to replace it")),
-        Ok(_) => path.canonicalize().at(path),
-    }
-}
-
-/// Fails unless a file can be made at or in `path`, so that no work is spent in vain.
-pub(crate) fn check_writable(path: &Path) -> Result<()> {
-    let whole = std::path::absolute(path).at(path)?;
-    let folder = whole.ancestors().find(|folder| folder.is_dir()).unwrap_or(&whole);
-    let refusal = |error| Error::file(path, format!("nothing can be written here: {error}"));
-    tempfile::tempfile_in(folder).map(drop).map_err(refusal)
-}
-
-/// Writes a file atomically, and makes its folder if need be. Unless `replace` is set, it yields to
-/// one that has appeared in the meantime.
-pub(crate) fn write_file(
-    path: &Path,
-    replace: bool,
-    fill: impl FnOnce(&mut std::fs::File) -> Result<()>,
-) -> Result<()> {
-    path.parent().map_or(Ok(()), std::fs::create_dir_all).at(path)?;
-    write_atomically(path, |file| fill(file).and_then(|()| free_path(path, replace).map(drop)))
-        .at(path)
 }

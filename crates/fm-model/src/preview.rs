@@ -8,8 +8,9 @@ use fm_eval::plot::{self, Lines, Series};
 use fm_eval::{Slices, nearness};
 use fm_train::{BINS, History};
 
-use crate::folder::{Folder, LOSSES, PICTURE, SAMPLES};
+use crate::folder::Folder;
 use crate::gallery::Gallery;
+use crate::run::{LOSSES, PICTURE, SAMPLES};
 use crate::split::Split;
 use crate::{Generator, Result, Sampling};
 

@@ -8,7 +8,7 @@ use fm_eval::Page;
 use fm_eval::plot::{self, Lines, Map, Series};
 use fm_sample::{Grid, Solver};
 
-use crate::output::{free_path, write_file};
+use crate::files::{free_path, write_file};
 use crate::preview::loss_picture;
 use crate::sheets::images;
 use crate::{Evaluation, Result, Sampling, Scoring};

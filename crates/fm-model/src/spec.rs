@@ -79,9 +79,15 @@ impl Spec {
     pub fn new(
         table: &Table,
         source: Option<&Table>,
-        origin: Option<Origin>,
+        mut origin: Option<Origin>,
         recipe: Recipe,
     ) -> Result<Self> {
+        if let Some(Origin { data, source, options }) = &mut origin {
+            // JSON holds only text. A file whose name is none must be named again to be read again.
+            for path in [data].into_iter().chain(source).chain(&mut options.labels) {
+                *path = path.to_string_lossy().into_owned().into();
+            }
+        }
         let fit = |table| match recipe.geometry {
             Geometry::Euclidean if recipe.tabular => Codec::tabular(table),
             Geometry::Euclidean if recipe.scale => Codec::standardizing(table),

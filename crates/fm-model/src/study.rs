@@ -10,6 +10,7 @@ use crate::comparison::Entry;
 use crate::judge::{Judge, METRICS};
 use crate::{Comparison, Error, Generator, Recipe, Result, Sampling, Spec};
 
+const MAX_SEEDS: usize = 1000;
 const REAL: &str = "real rows";
 
 /// Is told the share of a study that is done; an error ends the study.
@@ -124,6 +125,7 @@ impl TrainingStudy {
         watch: Watch<'_>,
     ) -> Result<Comparison> {
         ensure!(self.seeds > 0 && !self.budgets.is_empty(), "a study needs a seed and a budget");
+        ensure!(self.seeds <= MAX_SEEDS, "a study takes at most {MAX_SEEDS} seeds");
         let mut variants = vec![("base", self.base.clone())];
         for change in &self.changes {
             variants.push((change, self.base.with(change)?));
@@ -133,22 +135,36 @@ impl TrainingStudy {
             .iter()
             .map(|&nfe| Sampling { nfe: Some(nfe), ..Sampling::default() })
             .collect();
-        for (_, recipe) in &variants {
-            let spec = Spec::new(table, source, None, recipe.clone())?;
-            samplings.iter().try_for_each(|sampling| sampling.sampler(&spec).map(drop))?;
+        let judging =
+            |recipe: &Recipe| (recipe.held_out, recipe.seed, recipe.geometry, recipe.tabular);
+        for (choice, recipe) in &variants {
+            ensure!(
+                judging(recipe) == judging(&self.base),
+                "{choice} changes the rows or the units that models are judged in; set it for the whole study"
+            );
+            let checked = Spec::new(table, source, None, recipe.clone()).and_then(|spec| {
+                samplings.iter().try_for_each(|sampling| sampling.sampler(&spec).map(drop))
+            });
+            checked.map_err(|error| fm_core::Error::Invalid(format!("{choice}: {error}")))?;
         }
-        let (mut entries, mut real) = (Vec::new(), Vec::new());
-        for (index, (choice, recipe)) in variants.iter().enumerate() {
+        let (mut entries, mut real, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        'variants: for (index, (choice, recipe)) in variants.iter().enumerate() {
             let mut by_budget = vec![Vec::new(); samplings.len()];
             for run in 0..self.seeds {
                 watch((index * self.seeds + run) as f64 / (variants.len() * self.seeds) as f64)?;
                 let seed = recipe.seed.wrapping_add(run as u64);
-                let generator = Generator::fit_between(
+                let generator = match Generator::fit_between(
                     source,
                     table,
                     Recipe { seed, ..recipe.clone() },
                     device,
-                )?;
+                ) {
+                    Err(error @ Error::Train(_)) if index > 0 => {
+                        notes.push(format!("Left out {choice}: {error}."));
+                        continue 'variants;
+                    }
+                    fitted => fitted?,
+                };
                 let judge = Judge::new(generator.spec(), Some(table), None)?;
                 for (results, sampling) in by_budget.iter_mut().zip(&samplings) {
                     let (samples, nfe) = generator.codes(
@@ -178,7 +194,7 @@ impl TrainingStudy {
         Ok(Comparison {
             metrics: METRICS.map(|metric| metric.0).into(),
             entries,
-            notes: vec![note],
+            notes: [vec![note], notes].concat(),
         })
     }
 }

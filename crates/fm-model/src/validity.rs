@@ -1,7 +1,7 @@
 //! Which ways of training are mathematically sound, and what a trained model may be asked.
 
 use fm_core::transport::MAX_POINTS;
-use fm_core::{Prediction, TimeSampler, ensure};
+use fm_core::{NamedSchedule, Prediction, TimeSampler, ensure};
 use fm_data::Geometry;
 
 use crate::space::Space;
@@ -99,12 +99,19 @@ impl Spec {
             recipe.prediction
         );
         ensure!(
-            !self.is_distilled() || self.reflows > 0 && is_velocity,
+            !self.is_distilled() || self.reflows > 0,
             "training only at t = 0 gives the data's mean unless the pairs come from `fm reflow`"
+        );
+        let is_one_step = is_velocity
+            && recipe.schedule == NamedSchedule::Linear
+            && recipe.objective == Objective::Cfm;
+        ensure!(
+            !self.is_distilled() || is_one_step,
+            "a distilled model is one Euler step along a straight line, so it takes no other schedule, prediction or objective"
         );
         if recipe.objective == Objective::MeanFlow {
             ensure!(
-                is_velocity && recipe.bridge == 0.0 && !self.is_distilled(),
+                is_velocity && recipe.bridge == 0.0,
                 "meanflow learns mean velocities, so it takes no other prediction and no bridge"
             );
         }

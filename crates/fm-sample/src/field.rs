@@ -15,8 +15,8 @@ pub trait Field {
     }
 
     /// For a state of tokens, the logits of the data's.
-    fn logits(&self, _t: f64, x: &Tensor<2>) -> Tensor<2> {
-        x.clone()
+    fn logits(&self, _t: f64, _x: &Tensor<2>) -> Result<Tensor<2>> {
+        Err(Error::Invalid("this field has no logits".into()))
     }
 
     /// The state after a step, moved back to where the field lives.
@@ -80,8 +80,8 @@ impl Field for Velocity<'_> {
         curved.tangent(&x, &self.eval_with_vjps(t, &x, &[])?.0)
     }
 
-    fn logits(&self, t: f64, x: &Tensor<2>) -> Tensor<2> {
-        self.guided.ask(t, x.clone(), Query::at(t), &[]).0
+    fn logits(&self, t: f64, x: &Tensor<2>) -> Result<Tensor<2>> {
+        Ok(self.guided.ask(t, x.clone(), Query::at(t), &[]).0)
     }
 
     fn retract(&self, x: Tensor<2>) -> Result<Tensor<2>> {

@@ -116,7 +116,7 @@ impl Stepper for Jump<'_> {
                 |_, rng| path.draw_token(rng),
             );
         }
-        let logits = context.field.logits(from, &from_rows(tokens.clone(), length, &device));
+        let logits = context.field.logits(from, &from_rows(tokens.clone(), length, &device))?;
         Error::check_shape(
             "the network's output",
             &[rows, length * path.vocabulary],

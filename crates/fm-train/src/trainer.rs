@@ -233,8 +233,8 @@ impl<M: Module> Trainer<M> {
         Ok(())
     }
 
-    /// Makes sure that every loss so far, and every weight now, is finite.
-    pub(crate) fn settle(&mut self) -> Result<()> {
+    /// Waits for the device, and makes sure that every loss so far and every weight now is finite.
+    pub fn settle(&mut self) -> Result<()> {
         self.check_health()?;
         self.read_losses()?;
         for weights in parameters::values(self.live()) {

@@ -209,3 +209,11 @@ fn wrong_combinations_are_refused_with_their_reason() {
         .iter()
         .for_each(|(options, reason)| shell.fails(&format!("sample run {options}"), 1, reason));
 }
+
+#[test]
+fn reflow_refuses_changes_that_would_make_its_model_wrong() {
+    let shell = Shell::new();
+    shell.run(&format!("train {} --steps 5 --out run", crate::TINY));
+    shell.fails("reflow run --distill --schedule trig --out next", 1, "along a straight line");
+    shell.fails("reflow run --geometry torus --out next", 1, "keeps the first model's geometry");
+}

@@ -77,14 +77,14 @@ fn both_networks_learn_classes_and_inpaint() {
         );
 
         shell.run("fill run holes.npy --force --out whole.npy");
-        for (filled, whole) in
-            load(&shell, "whole.npy").values().chunks(10).zip(halves(6).chunks(10))
-        {
-            assert!(
-                filled[..5] == whole[..5] && (mean(&filled[5..]) - whole[5]).abs() < 50.0,
-                "{network}: {filled:?}"
-            );
-        }
+        let (filled, whole) = (load(&shell, "whole.npy"), halves(6));
+        let misses = filled.values().chunks(10).zip(whole.chunks(10)).map(|(filled, whole)| {
+            assert_eq!(filled[..5], whole[..5]);
+            (mean(&filled[5..]) - whole[5]).abs()
+        });
+        // Single lines miss by up to 75 with some seeds. A wrong class would give a mean of 170.
+        let miss = mean(&misses.collect::<Vec<_>>());
+        assert!(miss < 25.0, "{network}: {miss}");
     }
     let distance = &shell.json("eval run")["metrics"]["feature_distance"];
     assert!(distance["model"].as_f64().unwrap() < 2.0);

@@ -157,3 +157,12 @@ fn both_studies_give_a_table_a_csv_and_a_plot() {
     assert_eq!(String::from_utf8(shell.read("training/compare.csv")).unwrap().lines().count(), 4);
     assert!(shell.read("training/compare.png").starts_with(b"\x89PNG"));
 }
+
+#[test]
+fn a_study_survives_a_choice_that_diverges_and_refuses_one_that_moves_its_judge() {
+    let (shell, study) = (Shell::new(), "compare training --steps 5 --seeds 1 --nfe 2 --out study");
+    shell.fails(&format!("{study} --try held_out=0.5"), 1, "held_out=0.5 changes the rows");
+    let report = shell.json(&format!("{study} --try lr=1e30 --try lr=0.1"));
+    assert_eq!(report["results"][1]["choice"], "lr=0.1");
+    assert!(report["notes"][1].as_str().unwrap().starts_with("Left out lr=1e30"));
+}

@@ -11,6 +11,11 @@ fn nothing_is_overwritten_unasked() {
     shell.write("run/mine.csv", "precious");
     shell.fails(&format!("train {TINY} --steps 6 --out run"), 1, "--force");
     shell.fails("train missing.csv --out run --force", 1, "missing.csv");
+    shell.fails(
+        "train --coupling sinkhorn --bridge 0.001 --out run --force",
+        1,
+        "did not converge",
+    );
     shell.fails("sample run --out run/mine.csv", 1, "--force");
     shell.fails("train --out . --force", 1, "not a run folder");
     assert_eq!(shell.read("run/weights.safetensors"), weights);

@@ -2,6 +2,7 @@
 
 pub mod op;
 pub mod product;
+pub mod tiles;
 
 use burn::backend::DispatchDevice;
 use burn::tensor::Device;

@@ -7,7 +7,7 @@ use cubecl::prelude::*;
 
 use super::{EPSILON, Norm};
 use crate::gpu::op::{Queued, blank, enqueue, grid, grid_of, queued, slice};
-use crate::gpu::product::sigmoid;
+use crate::gpu::tiles::sigmoid;
 use crate::graph::{self, FusedBackend};
 
 const THREADS: usize = 64;
