@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use fm_data::Schema;
 use fm_model::{Comparison, Engine, RecipeSource, Result, Run, SolverStudy, Spec, TrainingStudy};
 use fm_sample::{Grid, Solver};
 use serde_json::{Map, Value, json};
@@ -42,8 +43,8 @@ pub enum Study {
         source: Option<PathBuf>,
         #[command(flatten)]
         shared: Shared,
-        /// A recipe key to change, such as schedule=trig; repeat it for more
-        #[arg(long = "try", value_name = "KEY=VALUE", default_values = TUTORIAL_CHANGES)]
+        /// A recipe key to change, such as schedule=trig; repeat it for more [default: a schedule, three time samplers and OT]
+        #[arg(long = "try", value_name = "KEY=VALUE")]
         changes: Vec<String>,
         /// Runs of each choice
         #[arg(long, default_value_t = 3, value_name = "N")]
@@ -55,13 +56,12 @@ pub enum Study {
     },
 }
 
-const TUTORIAL_CHANGES: [&str; 5] = [
-    "schedule=trig",
-    "time_sampler=uniform",
-    "time_sampler=center",
-    "time_sampler=endpoint",
-    "coupling=ot",
-];
+fn usual_changes(schema: &Schema) -> Vec<String> {
+    let changes =
+        ["schedule=trig", "time_sampler=uniform", "time_sampler=center", "time_sampler=endpoint"];
+    let coupling = schema.vocabulary.is_none().then_some("coupling=ot");
+    changes.into_iter().chain(coupling).map(String::from).collect()
+}
 
 #[derive(clap::Args)]
 pub struct Shared {
@@ -102,7 +102,9 @@ pub fn run(study: &Study, common: &Common) -> Result<Report> {
             let engine = common.open(
                 Spec::new(&table, source.as_ref(), None, base.clone())?.training_workload(),
             )?;
-            let study = TrainingStudy { base, changes: changes.clone(), seeds: *seeds, budgets };
+            let changes =
+                if changes.is_empty() { usual_changes(table.schema()) } else { changes.clone() };
+            let study = TrainingStudy { base, changes, seeds: *seeds, budgets };
             let comparison = study.run(&table, source.as_ref(), &engine.device, watch)?;
             (engine, comparison)
         }

@@ -47,11 +47,8 @@ impl Array {
     pub fn table(self, options: &ReadOptions, like: Option<&Schema>) -> Result<Table, Reason> {
         let (Self { mut schema, mut values }, trained) = (self, like.and_then(|like| like.image));
         let (width, rows) = (schema.dim(), values.len() / schema.dim());
-        let Choice { picked, conditions, types } =
+        let Choice { picked, conditions, .. } =
             Header { names: schema.names.as_deref(), count: width }.choose(options, like)?;
-        if like.is_none() && (!types.is_empty() || options.size.is_some()) {
-            return Err("an array takes neither --type, which is for text, nor --size, which is for image files".into());
-        }
         if let Some((own, wanted)) = schema
             .image
             .zip(trained)

@@ -1,20 +1,33 @@
 //! Choosing columns by name or number.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use crate::error::Reason;
 use crate::words::{canonical, name_key};
 use crate::{ColumnType, ReadOptions, Schema};
 
-/// The positions of `name` in `names`: spelled the same, or else nearly so.
-pub fn find_name(names: &[String], name: &str) -> Vec<usize> {
-    let matching = |key: fn(&str) -> String| {
-        let wanted = key(name);
-        (0..names.len()).filter(|&index| key(&names[index]) == wanted).collect::<Vec<_>>()
-    };
-    Some(matching(canonical))
-        .filter(|found| !found.is_empty())
-        .unwrap_or_else(|| matching(name_key))
+/// Finds columns by name, in constant time.
+pub struct Names([HashMap<String, Vec<usize>>; 2]);
+
+impl Names {
+    /// From the strictest to the loosest.
+    const KEYS: [fn(&str) -> String; 2] = [canonical, name_key];
+
+    pub fn new(names: &[String]) -> Self {
+        Self(Self::KEYS.map(|key| {
+            let mut positions = HashMap::<_, Vec<_>>::new();
+            for (position, name) in names.iter().enumerate() {
+                positions.entry(key(name)).or_default().push(position);
+            }
+            positions
+        }))
+    }
+
+    /// The positions of `name`: spelled the same, or else nearly so.
+    pub fn find(&self, name: &str) -> &[usize] {
+        let found = self.0.iter().zip(Self::KEYS).find_map(|(all, key)| all.get(&key(name)));
+        found.map_or(&[], Vec::as_slice)
+    }
 }
 
 /// A list for a message.
@@ -46,10 +59,10 @@ impl Header<'_> {
     /// as `2-5`. A name wins over a number.
     fn select(self, wanted: &[String]) -> Result<Vec<usize>, Reason> {
         let (names, count, mut picked) = (self.names.unwrap_or_default(), self.count, Vec::new());
+        let known = Names::new(names);
         for item in wanted.iter().map(|item| item.trim()) {
             let (first, last) = item.split_once('-').unwrap_or((item, item));
-            match (find_name(names, item).as_slice(), first.parse::<usize>(), last.parse::<usize>())
-            {
+            match (known.find(item), first.parse::<usize>(), last.parse::<usize>()) {
                 (&[index], ..) => picked.push(index),
                 ([_, _, ..], ..) => {
                     return Err(format!(

@@ -103,7 +103,10 @@ impl Condition {
                     &levels.iter().copied().map(cell).collect::<Vec<_>>(),
                 ));
             }
-            Kind::Value { center, scale, .. } => codes[0] = ((value - center) / scale) as f32,
+            Kind::Value { center, scale, .. } => {
+                codes[0] = ((value - center) / scale) as f32;
+                ensure!(codes[0].is_finite(), "{value:e} is too far from the data's '{}'", name());
+            }
         }
         Ok(())
     }

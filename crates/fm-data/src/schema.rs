@@ -3,7 +3,7 @@ use std::collections::BTreeMap;
 use fm_core::{Error, ImageShape, Result, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::columns::{abridged, find_name};
+use crate::columns::{Names, abridged};
 use crate::words::Numbering;
 use crate::{ColumnType, Dtype, Style, Vocabulary, text};
 
@@ -133,15 +133,26 @@ impl Schema {
 
     /// The position of the column called `name`. Any column also goes by its number, from 1.
     pub fn position(&self, name: &str) -> Result<usize> {
-        let (labels, number) = (self.labels(), name.trim().parse::<usize>().ok());
-        let by_number =
-            number.filter(|number| (1..=self.dim()).contains(number)).map(|number| number - 1);
-        find_name(&labels, name).first().copied().or(by_number).ok_or_else(|| {
-            Error::Invalid(format!(
-                "there is no column '{name}'; the model's are {}",
-                abridged(&labels)
-            ))
-        })
+        Ok(self.positions([name])?[0])
+    }
+
+    /// The [`Schema::position`] of each of `names`.
+    pub fn positions(&self, names: impl IntoIterator<Item: AsRef<str>>) -> Result<Vec<usize>> {
+        let labels = self.labels();
+        let known = Names::new(&labels);
+        let find = |name: &str| {
+            let number = name.trim().parse::<usize>().ok();
+            let by_number = number
+                .filter(|number| (1..=labels.len()).contains(number))
+                .map(|number| number - 1);
+            known.find(name).first().copied().or(by_number).ok_or_else(|| {
+                Error::Invalid(format!(
+                    "there is no column '{name}'; the model's are {}",
+                    abridged(&labels)
+                ))
+            })
+        };
+        names.into_iter().map(|name| find(name.as_ref())).collect()
     }
 
     /// The position and value of each of `given`, a list of names and cells.

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use fm_core::named_variants;
+use fm_core::{ensure, named_variants};
 use serde::{Deserialize, Serialize};
 
 use crate::array::Array;
@@ -127,11 +127,7 @@ pub fn load_some_of(
         Ok(text::Document::open(0, File::open(path)?, options, None)?.rows.layout.names)
     };
     let names = names().map_err(|reason| refusal(path, reason))?.unwrap_or_default();
-    let positions: Vec<usize> = names
-        .iter()
-        .map(|name| schema.position(name))
-        .collect::<Result<_, _>>()
-        .map_err(|error| refusal(path, error))?;
+    let positions = schema.positions(&names).map_err(|error| refusal(path, error))?;
     load_like(path, &Schema { names: Some(names), ..schema.of_columns(&positions) }, options)
 }
 
@@ -159,7 +155,11 @@ fn labelled(table: Table, options: &ReadOptions) -> Result<Table> {
 }
 
 fn read(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Table, Reason> {
-    match Source::of(path) {
+    let source = Source::of(path);
+    if like.is_none() {
+        refuse_idle(source, options)?;
+    }
+    match source {
         Source::Builtin(builtin) => {
             let (schema, storage) = builtin
                 .table(options.builtin_rows.map_or(Builtin::ROWS, usize::from), 0)
@@ -187,11 +187,29 @@ fn read(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Tab
     }
 }
 
+/// An option that would do nothing for `source` shows a misunderstanding.
+fn refuse_idle(source: Source, options: &ReadOptions) -> fm_core::Result<()> {
+    let for_text = [
+        ("--type", !options.types.is_empty()),
+        ("--tokens", options.tokens.is_some()),
+        ("--gap", !options.gaps.is_empty()),
+        ("--dates", options.dates.is_some()),
+    ];
+    for (option, is_set) in for_text {
+        ensure!(!is_set || source == Source::Text, "{option} is only for text files");
+    }
+    ensure!(
+        options.size.is_none() || source == Source::Pictures,
+        "--size is only for picture files"
+    );
+    Ok(())
+}
+
 fn refuse_columns(what: &str, options: &ReadOptions, like: Option<&Schema>) -> fm_core::Result<()> {
     let are_unused = options.columns.is_empty()
         && options.types.is_empty()
         && options.conditions.iter().all(|name| name == "label");
-    fm_core::ensure!(
+    ensure!(
         are_unused || like.is_some(),
         "{what} have no columns for --columns, --condition or --type; --labels gives them classes"
     );

@@ -33,16 +33,9 @@ impl Given {
     pub(crate) fn positions(&self, schema: &Schema) -> Result<Vec<usize>> {
         Ok(match self {
             Self::Training => Vec::new(),
-            Self::Values(values) => {
-                values.iter().map(|(name, _)| schema.position(name)).collect::<Result<_, _>>()?
-            }
+            Self::Values(values) => schema.positions(values.iter().map(|(name, _)| name))?,
             Self::Rows(_) if !schema.conditions.is_empty() => schema.conditions.clone(),
-            Self::Rows(table) => table
-                .schema()
-                .labels()
-                .iter()
-                .map(|name| schema.position(name))
-                .collect::<Result<_, _>>()?,
+            Self::Rows(table) => schema.positions(table.schema().labels())?,
         })
     }
 }

@@ -125,8 +125,9 @@ impl Sampling {
             || self.log_density
             || self.schedule.is_some();
         if let Space::Tokens(path) = spec.space()? {
+            let solver = self.solver.or(spec.recipe.solver);
             let is_open =
-                self.solver.is_none_or(|solver| solver == Solver::Jump) && self.tolerance.is_none();
+                solver.is_none_or(|solver| solver == Solver::Jump) && self.tolerance.is_none();
             ensure!(is_open, "tokens take the solver jump, and no tolerance");
             let sampler = self
                 .grid

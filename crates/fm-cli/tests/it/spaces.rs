@@ -144,3 +144,14 @@ fn lines_obey_their_rule_and_are_completed() {
     shell.write("long.txt", "a".repeat(300));
     shell.fails("train long.txt --out other", 1, "line 1 has 300 characters, and the limit is 256");
 }
+
+#[test]
+fn text_has_a_usual_study_and_refuses_a_recipe_with_another_solver() {
+    let shell = Shell::new();
+    shell.write("words.txt", (100..400).map(|number| format!("n{number}\n")).collect::<String>());
+    let tiny = "words.txt --model mlp --hidden 16 --steps 5";
+    let study = shell.json(&format!("compare training {tiny} --seeds 1 --nfe 4 --out study"));
+    assert_eq!(study["results"].as_array().unwrap().len(), 6);
+    shell.write("rk4.toml", "solver = 'rk4'");
+    shell.fails(&format!("train {tiny} --recipe rk4.toml --out run"), 1, "the solver jump");
+}

@@ -9,7 +9,7 @@ use super::date::is_date;
 use super::gap::is_gap;
 use super::number::is_number;
 use crate::Schema;
-use crate::columns::{abridged, find_name};
+use crate::columns::{Names, abridged};
 use crate::error::Reason;
 
 /// In order of preference: a semicolon file may also have a comma in every number.
@@ -110,8 +110,8 @@ impl Layout {
         let known = like.and_then(|like| like.names.as_ref()).filter(|_| header != Some(false));
         let by_known_names = known.and_then(|known| {
             let has_all = |row: &Row| {
-                row.cells.starts_with(known)
-                    || known.iter().all(|name| !find_name(&row.cells, name).is_empty())
+                let cells = Names::new(&row.cells);
+                known.iter().all(|name| !cells.find(name).is_empty())
             };
             rows.iter().take(20).position(|row| row.cells.len() >= used && has_all(row))
         });

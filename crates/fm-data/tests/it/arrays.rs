@@ -73,3 +73,17 @@ fn a_header_of_nested_brackets_is_refused_at_once() {
     let message = crate::load("nested.npy", bytes, &ReadOptions::default()).unwrap_err();
     assert!(message.contains("nests too deeply"), "{message}");
 }
+
+#[test]
+fn options_for_other_files_are_refused() {
+    let plain = ReadOptions::default;
+    let cases = [
+        (ReadOptions { gaps: vec!["-999".into()], ..plain() }, "--gap is only for text"),
+        (ReadOptions { tokens: "words".parse().ok(), ..plain() }, "--tokens is only for text"),
+        (ReadOptions { size: "32".parse().ok(), ..plain() }, "--size is only for picture"),
+    ];
+    for (options, expected) in cases {
+        let message = load("a.npy", npy("|u1", false, "(2, 3)", 0..6), &options).unwrap_err();
+        assert!(message.contains(expected), "{message}");
+    }
+}
