@@ -101,9 +101,7 @@ impl ExactField {
         let logits: Vec<f64> = if data.deviations.is_none() {
             let [_, variance] = self.variances(at, 0);
             let (rate, norm) = (0.5 / variance, 0.5 * dim as f64 * (TAU * variance).ln());
-            let distance = |mean: &[f64]| {
-                x.iter().zip(mean).map(|(x, mean)| (x - at.alpha * mean).powi(2)).sum::<f64>()
-            };
+            let distance = |mean| scaled_distance(x, at.alpha, mean);
             components.map(|(mean, log_weight)| log_weight - norm - rate * distance(mean)).collect()
         } else {
             let term = |index: usize| {
@@ -131,8 +129,8 @@ impl ExactField {
     }
 
     /// At one coordinate of one component: its prediction, that prediction's slope, and its score.
-    fn conditional(&self, at: Coefficients, index: usize, x: f64) -> [f64; 3] {
-        let ([own, variance], mean) = (self.variances(at, index), self.data.means[index]);
+    fn conditional(&self, at: Coefficients, index: usize, mean: f64, x: f64) -> [f64; 3] {
+        let [own, variance] = self.variances(at, index);
         let ([source, data], _) = self.prediction.fraction(at);
         // A score's divisor cancels the source's sigma.
         let source = if self.prediction == Prediction::Score { source } else { source * at.sigma };
@@ -143,14 +141,27 @@ impl ExactField {
     /// Writes the prediction at `x`, followed by its product with each of `vectors`, to `out`.
     fn predict(&self, at: Coefficients, x: &[f64], vectors: &[&[f64]], out: &mut [f64]) {
         let (dim, shares) = (x.len(), self.weigh(at, x).shares);
+        let (means, are_points) = (&self.data.means, self.data.deviations.is_none());
         let parts = |component: usize| {
-            x.iter().zip(component * dim..).map(move |(&x, index)| self.conditional(at, index, x))
+            let part = move |(&x, index)| self.conditional(at, index, means[index], x);
+            x.iter().zip(component * dim..).map(part)
         };
         let (mean, products) = out.split_at_mut(dim);
-        for &(component, share) in &shares {
+        if are_points {
+            // A point's prediction is affine in it, so the points can be averaged first.
+            for &(component, share) in &shares {
+                let point = &means[component * dim..];
+                mean.iter_mut().zip(point).for_each(|(mean, value)| *mean += share * value);
+            }
             mean.iter_mut()
-                .zip(parts(component))
-                .for_each(|(mean, [value, ..])| *mean += share * value);
+                .zip(x)
+                .for_each(|(mean, &x)| *mean = self.conditional(at, 0, *mean, x)[0]);
+        } else {
+            for &(component, share) in &shares {
+                mean.iter_mut()
+                    .zip(parts(component))
+                    .for_each(|(mean, [value, ..])| *mean += share * value);
+            }
         }
         for (product, vector) in products.chunks_exact_mut(dim).zip(vectors) {
             for &(component, share) in &shares {
@@ -168,6 +179,17 @@ impl ExactField {
             }
         }
     }
+}
+
+/// `|x - scale * point|^2`, in several sums so that the additions overlap.
+fn scaled_distance(x: &[f64], scale: f64, point: &[f64]) -> f64 {
+    const SUMS: usize = 8;
+    let square = |(x, value): (&f64, &f64)| (x - scale * value).powi(2);
+    let ((x, x_rest), (point, point_rest)) = (x.as_chunks::<SUMS>(), point.as_chunks::<SUMS>());
+    let sums = x.iter().zip(point).fold([0.0; SUMS], |sums, (x, point)| {
+        std::array::from_fn(|lane| sums[lane] + square((&x[lane], &point[lane])))
+    });
+    sums.iter().sum::<f64>() + x_rest.iter().zip(point_rest).map(square).sum::<f64>()
 }
 
 impl Network for ExactField {

@@ -79,3 +79,17 @@ fn bad_mixtures_are_refused() {
             && Mixture::points(vec![0.0; 3], &[1.0; 2]).is_err()
     );
 }
+
+#[test]
+fn points_in_many_dimensions_are_the_limit_of_narrow_gaussians() {
+    const DIM: usize = 19;
+    let means: Vec<f64> = (0..3 * DIM).map(|index| f64::sin(index as f64)).collect();
+    let narrow =
+        |mean: &[f64]| Component { weight: 1.0, mean: mean.into(), deviation: vec![1e-6; DIM] };
+    let gaussians = Mixture::new(&means.chunks(DIM).map(narrow).collect::<Vec<_>>()).unwrap();
+    let x = precise((0..2 * DIM).map(|index| f64::cos(0.3 * index as f64)).collect(), DIM);
+    let [found, expected] = [Mixture::points(means, &[1.0; 3]).unwrap(), gaussians].map(|data| {
+        values(&ExactField::new(data, AffinePath::linear()).forward(x.clone(), &Query::at(0.2)))
+    });
+    assert_close(&found, &expected, 1e-9);
+}
