@@ -115,13 +115,18 @@ impl Generator {
         seed: u64,
     ) -> Result<Order> {
         let (key, dim) = (Key::new(seed), self.spec.codec.dim());
+        let listed = |points| match Rows::new(points, dim) {
+            Err(fm_core::Error::NonFinite { row }) => Err(fm_core::Error::Invalid(format!(
+                "starting point {} has a gap, or a value that is too large",
+                row + 1
+            ))),
+            rows => rows.map(Supply::Listed),
+        };
         let starts = match (start, &self.spec.source) {
             (Start::Random(_), _) => {
                 Supply::Drawn(self.memory.source(&self.spec)?, key.purpose("source"))
             }
-            (Start::Points(table), Some(codec)) => {
-                Supply::Listed(Rows::new(codec.encode(table.rows())?, dim)?)
-            }
+            (Start::Points(table), Some(codec)) => listed(codec.encode(table.rows())?)?,
             (Start::Points(table), None) => {
                 ensure!(
                     !self.spec.has_tokens(),
@@ -132,10 +137,7 @@ impl Generator {
                     found == dim,
                     "a starting point has {found} values, but the model's source has {dim}"
                 );
-                Supply::Listed(Rows::new(
-                    table.values().iter().map(|&value| value as f32).collect(),
-                    dim,
-                )?)
+                listed(table.values().iter().map(|&value| value as f32).collect())?
             }
         };
         let conditions = self.memory.conditions.as_ref().map(|kept| match &fixed {
