@@ -40,8 +40,8 @@ pub struct Args {
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let (destination, run) =
         (common.destination(args.out.as_deref())?, Run::open_trained(&args.run)?);
-    let (schema, options) = args.read.like(run.spec())?;
-    let sheet = Sheet::open(&args.file, &schema, &options)?;
+    let (schema, options) = (run.spec().codec.schema(), args.read.like(run.spec())?);
+    let sheet = Sheet::open(&args.file, schema, &options)?;
     let draws = args.draws.unwrap_or(if args.average { AVERAGED_DRAWS } else { 1 }) as usize;
     let (engine, generator) =
         common.load(&run, sheet.table().count(), draws * run.spec().recipe.nfe)?;

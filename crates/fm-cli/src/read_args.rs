@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use fm_data::{
-    Builtin, ColumnType, DateOrder, DecimalMark, ReadOptions, Schema, Size, Source, Table, Unit,
+    Builtin, ColumnType, DateOrder, DecimalMark, ReadOptions, Size, Source, Table, Unit,
 };
 use fm_model::{Origin, Result, Spec};
 
@@ -22,6 +22,20 @@ pub struct ReadArgs {
     /// A file with one class per row, which becomes the condition `label`
     #[arg(long, value_name = "FILE")]
     labels: Option<PathBuf>,
+    /// Read the file as lines of characters or of words [default for .txt: characters]
+    #[arg(long, value_name = "UNIT")]
+    tokens: Option<Unit>,
+    /// Bring picture files to this size, such as 32 or 48x64 [default: their own, up to 64]
+    #[arg(long, value_name = "N")]
+    size: Option<Size>,
+    #[command(flatten)]
+    spelling: SpellingArgs,
+}
+
+/// What a text file may leave open.
+#[derive(clap::Args)]
+#[command(next_help_heading = "Reading the data")]
+pub struct SpellingArgs {
     /// The first row holds names, even if they are numbers
     #[arg(long, conflicts_with = "no_header")]
     header: bool,
@@ -34,15 +48,37 @@ pub struct ReadArgs {
     /// day-first or month-first, if the file leaves it open
     #[arg(long, value_name = "ORDER")]
     dates: Option<DateOrder>,
-    /// Read the file as lines of characters or of words [default for .txt: characters]
-    #[arg(long, value_name = "UNIT")]
-    tokens: Option<Unit>,
-    /// Bring picture files to this size, such as 32 or 48x64 [default: their own, up to 64]
-    #[arg(long, value_name = "N")]
-    size: Option<Size>,
     /// Another spelling of a missing value, such as -999; repeat it for more
     #[arg(long = "gap", value_name = "TEXT", allow_hyphen_values = true)]
     gaps: Vec<String>,
+}
+
+impl SpellingArgs {
+    /// `earlier` with the options that were given.
+    fn over(&self, earlier: ReadOptions) -> ReadOptions {
+        ReadOptions {
+            header: (self.header || self.no_header).then_some(self.header).or(earlier.header),
+            decimal: self.decimal.or(earlier.decimal),
+            dates: self.dates.or(earlier.dates),
+            gaps: or(&self.gaps, earlier.gaps),
+            ..earlier
+        }
+    }
+
+    /// The options for a file that is spelled like `spec`'s data, but has other columns.
+    pub fn like(&self, spec: &Spec) -> ReadOptions {
+        let ReadOptions { decimal, gaps, .. } = trained(spec);
+        let trained = Some(ReadOptions { decimal, gaps, ..ReadOptions::default() }.into());
+        self.over(ReadOptions { trained, ..ReadOptions::default() })
+    }
+}
+
+fn or(given: &[String], earlier: Vec<String>) -> Vec<String> {
+    if given.is_empty() { earlier } else { given.into() }
+}
+
+fn trained(spec: &Spec) -> ReadOptions {
+    spec.origin.as_ref().map(|origin| origin.options.clone()).unwrap_or_default()
 }
 
 fn typed(text: &str) -> Result<(String, ColumnType), String> {
@@ -73,21 +109,15 @@ impl ReadArgs {
         };
         let Origin { data: earlier_data, source: earlier_source, options: earlier } =
             earlier.cloned().unwrap_or(default);
-        let or =
-            |given: &Vec<String>, earlier| if given.is_empty() { earlier } else { given.clone() };
-        let options = ReadOptions {
+        let options = self.spelling.over(ReadOptions {
             columns: or(&self.columns, earlier.columns),
             conditions: or(&self.conditions, earlier.conditions),
             labels: locate(self.labels.as_deref())?.or(earlier.labels),
-            header: (self.header || self.no_header).then_some(self.header).or(earlier.header),
-            decimal: self.decimal.or(earlier.decimal),
             types: earlier.types.into_iter().chain(self.types.iter().cloned()).collect(),
             tokens: self.tokens.or(earlier.tokens),
             size: self.size.or(earlier.size),
-            dates: self.dates.or(earlier.dates),
-            gaps: or(&self.gaps, earlier.gaps),
-            builtin_rows: earlier.builtin_rows,
-        };
+            ..earlier
+        });
         Ok(Origin {
             data: locate(data)?.unwrap_or(earlier_data),
             source: locate(source)?.or(earlier_source),
@@ -95,23 +125,23 @@ impl ReadArgs {
         })
     }
 
-    /// The schema and the options for reading rows with the columns of `spec`'s data.
-    pub fn like(&self, spec: &Spec) -> Result<(Schema, ReadOptions)> {
-        let (mut options, mut schema) =
-            (self.origin(None, None, None)?.options, spec.codec.schema().clone());
-        let trained = spec.origin.as_ref().map(|origin| origin.options.clone()).unwrap_or_default();
-        options.gaps.extend(trained.gaps);
-        if self.columns.is_empty() {
-            (options.columns, options.conditions) = (trained.columns, trained.conditions);
-        } else {
-            schema.names = None;
+    /// The options for reading rows with the columns of `spec`'s data.
+    pub fn like(&self, spec: &Spec) -> Result<ReadOptions> {
+        let (asked, own) = (self.origin(None, None, None)?.options, trained(spec));
+        let settled = [
+            ("--condition", asked.conditions.iter().all(|name| own.conditions.contains(name))),
+            ("--type", asked.types.iter().all(|(name, kind)| own.types.get(name) == Some(kind))),
+            ("--tokens", asked.tokens.is_none() || asked.tokens == own.tokens),
+            ("--size", asked.size.is_none() || asked.size == own.size),
+        ];
+        for (option, agrees) in settled {
+            fm_core::ensure!(agrees, "{option} was settled in training; leave it out");
         }
-        Ok((schema, options))
+        Ok(ReadOptions { trained: Some(own.into()), ..asked })
     }
 
     pub fn load_like(&self, path: &Path, spec: &Spec) -> Result<Table> {
-        let (schema, options) = self.like(spec)?;
-        Ok(fm_data::load_like(path, &schema, &options)?)
+        Ok(fm_data::load_like(path, spec.codec.schema(), &self.like(spec)?)?)
     }
 }
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use fm_data::{ReadOptions, Table};
+use fm_data::Table;
 use fm_model::{Given, Result, Run, Sampling, Spec, Start};
 use serde_json::json;
 
@@ -11,6 +11,7 @@ use crate::common::Common;
 use crate::method_args::{self, MethodArgs};
 use crate::progress::Progress;
 use crate::ranks;
+use crate::read_args::SpellingArgs;
 use crate::report::{Report, describe, note};
 
 #[derive(clap::Args)]
@@ -29,7 +30,7 @@ pub struct Args {
     /// Fix a column; repeat it, or separate several with commas
     #[arg(long, value_name = "A=VALUE", value_parser = assignments)]
     given: Vec<Assignments>,
-    /// A table with one row per sample: its conditions, or any columns if the model has none
+    /// A table with one row per sample: all conditions, and any other columns to fix
     #[arg(long, value_name = "FILE", conflicts_with = "given")]
     given_file: Option<PathBuf>,
     /// Sample an SDE with this much noise; 1 is the reverse diffusion. For text, the corrector's level
@@ -43,6 +44,8 @@ pub struct Args {
     half: bool,
     #[command(flatten)]
     method: MethodArgs,
+    #[command(flatten)]
+    spelling: SpellingArgs,
 }
 
 type Assignments = Vec<(String, String)>;
@@ -62,20 +65,18 @@ fn assignments(text: &str) -> Result<Assignments, &'static str> {
 
 impl Args {
     fn points(&self, spec: &Spec) -> Result<Option<Table>> {
+        let options = self.spelling.like(spec);
         let load = |path| match &spec.source {
-            Some(codec) => fm_data::load_like(path, codec.schema(), &ReadOptions::default()),
-            None => fm_data::load(path, &ReadOptions::default()),
+            Some(codec) => fm_data::load_like(path, codec.schema(), &options),
+            None => fm_data::load(path, &options),
         };
         Ok(self.from.as_ref().map(load).transpose()?)
     }
 
     fn given(&self, spec: &Spec) -> Result<Given> {
-        let (schema, options) = (spec.codec.schema(), ReadOptions::default());
+        let options = self.spelling.like(spec);
         Ok(match &self.given_file {
-            Some(path) if schema.conditions.is_empty() => {
-                Given::Rows(fm_data::load_some_of(path, schema, &options)?)
-            }
-            Some(path) => Given::Rows(fm_data::load_like(path, &schema.of_conditions(), &options)?),
+            Some(path) => Given::Rows(fm_data::load_given(path, spec.codec.schema(), &options)?),
             None if !self.given.is_empty() => Given::Values(self.given.concat()),
             None => Given::Training,
         })

@@ -1,6 +1,6 @@
 //! Choosing columns by name or number.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::error::Reason;
 use crate::words::{canonical, name_key};
@@ -93,15 +93,25 @@ impl Header<'_> {
         }
     }
 
-    /// What `options` asks for. With `like`, the columns of that schema, with its types: by name if
-    /// both sides have names, else all of a file that has just as many.
+    /// What `options` asks for. With `like`, the columns of that schema, with its types.
     pub fn choose(self, options: &ReadOptions, like: Option<&Schema>) -> Result<Choice, Reason> {
         let Some(like) = like else { return self.asked_for(options) };
         let own = like.dim() - usize::from(like.has_label);
-        let picked = match (like.names.as_ref().map(|names| &names[..own]), self.names) {
-            (Some(wanted), Some(names)) if wanted != names => self.select(wanted)?,
-            _ if self.count == own => (0..own).collect(),
-            _ => self.asked_for(options)?.picked,
+        let by_name = like.names.as_ref().zip(self.names).map(|(wanted, names)| {
+            if wanted[..own] == *names {
+                Ok((0..own).collect())
+            } else {
+                self.select(&wanted[..own])
+            }
+        });
+        let picked = if options.columns.is_empty() {
+            by_name.unwrap_or_else(|| self.by_position(own, options.trained.as_deref()))?
+        } else {
+            // The model's own names go to their places, in whichever order they are listed.
+            let asked = self.asked_for(options)?.picked;
+            let are_asked =
+                |named: &Vec<usize>| BTreeSet::from_iter(named) == BTreeSet::from_iter(&asked);
+            by_name.and_then(Result::ok).filter(are_asked).unwrap_or(asked)
         };
         if picked.len() != own {
             return Err(
@@ -111,6 +121,21 @@ impl Header<'_> {
         let loosened = |kind| if kind == ColumnType::Integer { ColumnType::Number } else { kind };
         let types = (0..own).map(|place| (place, loosened(like.kind(place)))).collect();
         Ok(Choice { picked, conditions: Vec::new(), types })
+    }
+
+    /// The `own` columns of a model where names cannot tell: all, or those that training picked.
+    fn by_position(self, own: usize, trained: Option<&ReadOptions>) -> Result<Vec<usize>, Reason> {
+        let picked =
+            self.asked_for(trained.unwrap_or(&ReadOptions::default())).map(|choice| choice.picked);
+        match picked {
+            _ if self.count != own => picked,
+            Ok(picked) if picked.len() == own && !picked.is_sorted() => {
+                let numbers: Vec<String> =
+                    picked.iter().map(|index| (index + 1).to_string()).collect();
+                Err(format!("training changed the order of the columns; pass --columns {} if this file is like the training file, or --columns 1-{own} if it is like the samples", abridged(&numbers)).into())
+            }
+            _ => Ok((0..own).collect()),
+        }
     }
 
     fn asked_for(self, options: &ReadOptions) -> Result<Choice, Reason> {

@@ -48,7 +48,7 @@ pub use limits::{check_memory, check_size};
 pub use pictures::{Pixels, Size, write_folder};
 pub use schema::Schema;
 pub use sequence::{Unit, Vocabulary};
-pub use source::{DateOrder, DecimalMark, ReadOptions, Source, load, load_like, load_some_of};
+pub use source::{DateOrder, DecimalMark, ReadOptions, Source, load, load_given, load_like};
 pub use style::{ColumnType, Style};
 pub use table::Table;
 pub use tabular::{Profile, Purpose, grid::rounded_like};

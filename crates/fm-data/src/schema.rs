@@ -170,7 +170,8 @@ impl Schema {
         let (name, kind) = (self.label(position), self.kind(position));
         ensure!(!kind.is_placeholder(), "'{name}' is not modelled, since its type is {kind}");
         let Some(words) = self.categories.get(&position) else {
-            let wanted = if kind == ColumnType::Date { "a date" } else { "a number" };
+            let wanted =
+                if kind == ColumnType::Date { "a date" } else { "a number such as 2500 or 2.5" };
             return text::parse_value(cell, self.styles.get(&position))
                 .ok_or_else(|| Error::Invalid(format!("'{name}' takes {wanted}, not '{cell}'")));
         };

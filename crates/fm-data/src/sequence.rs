@@ -146,7 +146,7 @@ pub fn read(
         (Vocabulary { unit, tokens: tokens.into_iter().collect() }, longest + 1),
         |(known, width)| (known.clone(), width),
     );
-    let hole = options.gaps.first().map_or(HOLES[0], String::as_str);
+    let hole = options.all_gaps().next().map_or(HOLES[0], String::as_str);
     let values = numbered(&lines, &vocabulary, width, known.map(|_| hole))?;
     let schema =
         Schema { dtype: Dtype::U16, vocabulary: Some(vocabulary), ..Schema::unnamed(width) };

@@ -8,6 +8,7 @@ use fm_core::{ensure, named_variants};
 use serde::{Deserialize, Serialize};
 
 use crate::array::Array;
+use crate::columns::Names;
 use crate::error::Reason;
 use crate::{
     Builtin, ColumnType, Error, Result, Schema, Size, Table, Unit, idx, npy, pictures, sequence,
@@ -62,6 +63,15 @@ pub struct ReadOptions {
     pub size: Option<Size>,
     /// How many rows of a built-in set to make; by default [`Builtin::ROWS`].
     pub builtin_rows: Option<NonZeroUsize>,
+    /// For [`load_like`]: how the model's own data was read, which settles what a file leaves open.
+    #[serde(skip)]
+    pub trained: Option<Box<Self>>,
+}
+
+impl ReadOptions {
+    pub(crate) fn all_gaps(&self) -> impl Iterator<Item = &String> {
+        self.gaps.iter().chain(self.trained.iter().flat_map(|trained| &trained.gaps))
+    }
 }
 
 /// Where rows come from.
@@ -106,7 +116,7 @@ pub fn load(source: impl AsRef<Path>, options: &ReadOptions) -> Result<Table> {
 /// Loads rows that must have the columns of `schema`, with its types, conditions and categories.
 ///
 /// If both have names, columns are matched by name and any others are ignored. Otherwise the file
-/// has just those columns, or `options` picks them.
+/// has just those columns. `options.columns` names others to stand for them, in the model's order.
 pub fn load_like(
     source: impl AsRef<Path>,
     schema: &Schema,
@@ -116,19 +126,38 @@ pub fn load_like(
     conformed(read(path, options, Some(schema)), path, schema, options)
 }
 
-/// Loads those columns of `schema` that the file's header names.
-pub fn load_some_of(
+/// Loads the cells that samples are given: the conditions of `schema`, and those of its other columns
+/// that the file's header names. A file with conditions and all other columns holds real rows, and gives
+/// only its conditions.
+pub fn load_given(
     source: impl AsRef<Path>,
     schema: &Schema,
     options: &ReadOptions,
 ) -> Result<Table> {
-    let (path, options) = (source.as_ref(), &ReadOptions { header: Some(true), ..options.clone() });
-    let names = || -> Result<_, Reason> {
-        Ok(text::Document::open(0, File::open(path)?, options, None)?.rows.layout.names)
+    let (path, named) = (source.as_ref(), &ReadOptions { header: Some(true), ..options.clone() });
+    let header = || {
+        let names =
+            || Ok(text::Document::open(0, File::open(path)?, named, None)?.rows.layout.names);
+        names().map(Option::unwrap_or_default).map_err(|reason: Reason| refusal(path, reason))
     };
-    let names = names().map_err(|reason| refusal(path, reason))?.unwrap_or_default();
-    let positions = schema.positions(&names).map_err(|error| refusal(path, error))?;
-    load_like(path, &Schema { names: Some(names), ..schema.of_columns(&positions) }, options)
+    if schema.conditions.is_empty() {
+        let names = header()?;
+        let positions = schema.positions(&names).map_err(|error| refusal(path, error))?;
+        return load_like(
+            path,
+            &Schema { names: Some(names), ..schema.of_columns(&positions) },
+            named,
+        );
+    }
+    let mut positions = schema.conditions.clone();
+    if let (Some(names), Source::Text) = (&schema.names, Source::of(path)) {
+        let header = Names::new(&header()?);
+        let drawn = schema.modelled().filter(|&position| !schema.kind(position).is_placeholder());
+        let (given, open): (Vec<usize>, Vec<usize>) =
+            drawn.partition(|&position| !header.find(&names[position]).is_empty());
+        positions.extend(given.into_iter().filter(|_| !open.is_empty()));
+    }
+    load_like(path, &schema.of_columns(&positions), options)
 }
 
 pub(crate) fn conformed(

@@ -57,6 +57,9 @@ pub struct Style {
     /// A date's `strftime` pattern, and its offset from UTC in seconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calendar: Option<(String, i32)>,
+    /// The latest year that two digits stand for, if it is not 2068.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_year: Option<i16>,
     /// If identifiers are numbers, a round number above them all, from which placeholders count.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_serial: Option<u64>,

@@ -23,8 +23,8 @@ pub enum Given {
     Training,
     /// These columns have these values, and the rest is drawn to fit them.
     Values(Vec<(String, String)>),
-    /// One row per sample: its conditions, as in [`Schema::of_conditions`], or for a model without
-    /// any, the columns that the table names.
+    /// One row per sample: its conditions, as in [`Schema::of_conditions`], or else the columns that
+    /// the table names, with all conditions among them.
     Rows(Table),
 }
 
@@ -34,8 +34,17 @@ impl Given {
         Ok(match self {
             Self::Training => Vec::new(),
             Self::Values(values) => schema.positions(values.iter().map(|(name, _)| name))?,
-            Self::Rows(_) if !schema.conditions.is_empty() => schema.conditions.clone(),
-            Self::Rows(table) => schema.positions(table.schema().labels())?,
+            Self::Rows(table) if table.schema().dim() <= schema.conditions.len() => {
+                schema.conditions.clone()
+            }
+            Self::Rows(table) => {
+                let positions = schema.positions(table.schema().labels())?;
+                ensure!(
+                    schema.conditions.iter().all(|condition| positions.contains(condition)),
+                    "a table of given cells needs all of the model's conditions"
+                );
+                positions
+            }
         })
     }
 }

@@ -146,7 +146,7 @@ impl Sampling {
         }
         if spec.is_distilled() {
             let is_one_step = self.solver.is_none_or(|solver| solver == Solver::Euler)
-                && self.grid.is_none()
+                && self.grid.as_ref().is_none_or(|grid| *grid == Grid::Uniform)
                 && self.tolerance.is_none();
             ensure!(
                 is_one_step && !needs_ode,

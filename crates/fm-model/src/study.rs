@@ -31,7 +31,7 @@ pub struct SolverStudy {
 
 impl SolverStudy {
     /// Besides the usual metrics, `solver_error` is the root mean square distance per coordinate from
-    /// the converged solution. The tables are those of [`Generator::evaluate`].
+    /// the converged solution, where there is an ODE to solve. The tables are those of [`Generator::evaluate`].
     pub fn run(
         &self,
         generator: &Generator,
@@ -43,7 +43,9 @@ impl SolverStudy {
         let draw = |sampling: Sampling| {
             generator.codes(&sampling.sampler(spec)?, judge.real.count(), self.seed)
         };
-        let (converged, _) = draw(Sampling { tolerance: Some(1e-5), ..Sampling::default() })?;
+        let converged = (!spec.has_tokens() && !spec.is_distilled())
+            .then(|| draw(Sampling { tolerance: Some(1e-5), ..Sampling::default() }))
+            .transpose()?;
         let (mut entries, mut notes) = (
             Vec::new(),
             vec![format!(
@@ -68,11 +70,9 @@ impl SolverStudy {
                     ..Sampling::default()
                 }) {
                     Ok((samples, nfe)) => {
-                        let scores = [
-                            judge.scores(&samples)?.as_slice(),
-                            &[root_mean_square(&samples, &converged)],
-                        ]
-                        .concat();
+                        let error =
+                            converged.iter().map(|(end, _)| root_mean_square(&samples, end));
+                        let scores = judge.scores(&samples)?.into_iter().chain(error).collect();
                         entries.push(Entry::new(&choice, Some(budget), &[(nfe, scores)]));
                     }
                     Err(Error::Sample(fm_sample::Error::Budget { needed, .. })) => {
@@ -84,13 +84,15 @@ impl SolverStudy {
             }
         }
         ensure!(!entries.is_empty(), "no solver fits any of the budgets");
-        entries.push(Entry::new(
-            REAL,
-            None,
-            &[(0.0, [judge.scores(&judge.real)?.as_slice(), &[f64::NAN]].concat())],
-        ));
+        let real =
+            judge.scores(&judge.real)?.into_iter().chain(converged.is_some().then_some(f64::NAN));
+        entries.push(Entry::new(REAL, None, &[(0.0, real.collect())]));
         Ok(Comparison {
-            metrics: METRICS.iter().map(|metric| metric.0).chain(["solver_error"]).collect(),
+            metrics: METRICS
+                .iter()
+                .map(|metric| metric.0)
+                .chain(converged.map(|_| "solver_error"))
+                .collect(),
             entries,
             notes,
         })

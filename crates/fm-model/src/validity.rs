@@ -37,6 +37,10 @@ impl Spec {
 
     fn check_space(&self) -> Result<()> {
         let recipe = &self.recipe;
+        ensure!(
+            self.has_tokens() || (recipe.token_source, recipe.token_loss) == Default::default(),
+            "--token-source and --token-loss are only for lines of text"
+        );
         let (place, is_paired) = match self.space()? {
             Space::Flat => return Ok(()),
             Space::Curved(_) => (

@@ -8,6 +8,7 @@ mod images;
 mod judging;
 mod kinds;
 mod main_job;
+mod other_files;
 mod ranks;
 mod runs;
 mod saved_runs;

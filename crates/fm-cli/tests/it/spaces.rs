@@ -152,6 +152,10 @@ fn text_has_a_usual_study_and_refuses_a_recipe_with_another_solver() {
     let tiny = "words.txt --model mlp --hidden 16 --steps 5";
     let study = shell.json(&format!("compare training {tiny} --seeds 1 --nfe 4 --out study"));
     assert_eq!(study["results"].as_array().unwrap().len(), 6);
+    shell.run(&format!("train {tiny} --out words"));
+    assert!(
+        shell.run("compare solvers words --solvers jump --nfe 2,4 --out jumps").contains("jump")
+    );
     shell.write("rk4.toml", "solver = 'rk4'");
     shell.fails(&format!("train {tiny} --recipe rk4.toml --out run"), 1, "the solver jump");
 }

@@ -24,6 +24,7 @@ impl Grid {
         let mut units = 0;
         for value in values {
             match (value * POWERS_OF_TEN[decimals]).round().abs() {
+                MAX_UNITS.. if decimals == 0 => units = 1,
                 MAX_UNITS.. => return Self::default(),
                 _ if units == 1 => {}
                 whole => units = gcd(units, whole as u64),

@@ -26,9 +26,15 @@ pub struct Timeline {
 
 impl Timeline {
     pub fn find(table: &Table, columns: &[usize]) -> Self {
+        let is_clock = |column| {
+            let calendar =
+                table.schema().styles.get(&column).and_then(|style| style.calendar.as_ref());
+            calendar.is_some_and(|(pattern, _)| !pattern.contains("%Y") && !pattern.contains("%y"))
+        };
         let mut orders: Vec<Order> = Vec::new();
         for (index, &a) in columns.iter().enumerate() {
-            orders.extend(columns[index + 1..].iter().filter_map(|&b| {
+            let alike = columns[index + 1..].iter().filter(|&b| is_clock(*b) == is_clock(a));
+            orders.extend(alike.filter_map(|&b| {
                 Order::between(table, a, b).or_else(|| Order::between(table, b, a))
             }));
         }

@@ -7,6 +7,7 @@ use jiff::civil::{Date, DateTime, Time};
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::Offset;
 
+use super::century;
 use crate::DateOrder;
 
 const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
@@ -90,10 +91,9 @@ impl Calendar {
 
     /// The most detailed pattern that was met, and the first offset from UTC.
     pub fn spelling(&self) -> Option<(String, i32)> {
-        let (pattern, _) = self
-            .met
-            .iter()
-            .max_by_key(|(pattern, detail)| (detail, pattern.contains("%d"), pattern))?;
+        let (pattern, _) = self.met.iter().max_by_key(|(pattern, detail)| {
+            (detail, pattern.contains("%d"), !century::is_open(pattern), pattern)
+        })?;
         Some((pattern.clone(), if pattern.ends_with('z') { self.offset.unwrap_or(0) } else { 0 }))
     }
 }
@@ -117,8 +117,18 @@ fn read(pattern: &str, cell: &str) -> Option<(f64, Option<i32>)> {
     };
     let time = if parts.hour().is_some() { parts.to_time().ok()? } else { Time::midnight() };
     let offset = parts.offset().map(Offset::seconds);
-    let seconds = date.to_datetime(time).duration_since(EPOCH).as_micros() as f64 / 1e6;
+    let seconds = seconds_of(date.to_datetime(time));
     is_whole.then_some((seconds - f64::from(offset.unwrap_or(0)), offset))
+}
+
+pub fn seconds_of(moment: DateTime) -> f64 {
+    moment.duration_since(EPOCH).as_micros() as f64 / 1e6
+}
+
+/// Not through a `Timestamp`, which ends before the 9999-12-31 that stands for "never".
+pub fn moment(seconds: f64) -> Option<DateTime> {
+    let micros = (!seconds.is_nan()).then(|| (seconds * 1e6).round() as i64)?;
+    EPOCH.checked_add(SignedDuration::from_micros(micros)).ok()
 }
 
 pub fn is_date(cell: &str) -> bool {
@@ -133,18 +143,17 @@ pub fn order_of(pattern: &str) -> Option<DateOrder> {
         .or(is_among(MONTH_FIRST).then_some(DateOrder::MonthFirst))
 }
 
-/// A date that a user has typed for a column with this pattern and offset.
-pub fn parse_typed(cell: &str, pattern: &str, offset: i32) -> Option<f64> {
+/// A date that a user has typed for a column with this pattern, offset and end of the century.
+pub fn parse_typed(cell: &str, pattern: &str, offset: i32, last_year: Option<i16>) -> Option<f64> {
     let mut calendar = Calendar::new(order_of(pattern).unwrap_or(DateOrder::DayFirst));
-    let seconds = calendar.parse(cell)?;
+    let (seconds, (typed, _)) = (calendar.parse(cell)?, calendar.spelling()?);
+    let seconds = century::settled(seconds, last_year.filter(|_| century::is_open(&typed)));
     Some(if calendar.offset.is_some() { seconds } else { seconds - f64::from(offset) })
 }
 
 pub fn write(seconds: f64, pattern: &str, offset: i32, out: &mut String) {
     let mut format = || {
-        let since = SignedDuration::from_micros((seconds * 1e6).round() as i64);
-        // Not through a `Timestamp`, which ends before the 9999-12-31 that stands for "never".
-        let local = EPOCH.checked_add(since + SignedDuration::from_secs(offset.into())).ok()?;
+        let local = moment(seconds)?.checked_add(SignedDuration::from_secs(offset.into())).ok()?;
         let mut parts = BrokenDownTime::from(local);
         parts.set_offset(Some(Offset::from_seconds(offset).ok()?));
         parts.format(pattern, &mut *out).ok()

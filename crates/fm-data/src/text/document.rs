@@ -1,6 +1,6 @@
 //! Reads the rows of a text file.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{Chain, Cursor, Read};
 
 use csv::ByteRecord;
@@ -11,12 +11,12 @@ use super::collect::Collector;
 use super::gap::{Gaps, is_gap};
 use super::layout::{Layout, cells, is_comment, reader};
 use super::spellings::Place;
-use super::{date, number};
+use super::{century, date, number};
 use crate::columns::{Choice, Header};
 use crate::error::Reason;
 use crate::limits::check_size;
 use crate::storage::Storage;
-use crate::{DateOrder, DecimalMark, ReadOptions, Schema, Table};
+use crate::{DateOrder, DecimalMark, ReadOptions, Schema, Style, Table};
 
 /// How much of a file decides its layout: several rows of the widest table.
 const HEAD_BYTES: u64 = 8 << 20;
@@ -34,6 +34,8 @@ pub struct Dialect {
     pub asked_dates: Option<DateOrder>,
     /// The order that the file's first rows show, or else the model's data.
     pub dates: Option<DateOrder>,
+    /// The styles of the model that the file is read like.
+    trained: Option<BTreeMap<usize, Style>>,
 }
 
 /// A file whose start has been read and understood.
@@ -144,7 +146,17 @@ impl<R: Read> Document<R> {
                 .into_iter()
                 .enumerate()
         {
-            let (column, style, words) = collected?;
+            let (mut column, mut style, words) = collected?;
+            if style.calendar.as_ref().is_some_and(|(pattern, _)| century::is_open(pattern)) {
+                style.last_year = match &dialect.trained {
+                    Some(styles) => styles.get(&place).and_then(|style| style.last_year),
+                    None => century::last_year(column.occurring()),
+                };
+                column
+                    .occurring_mut()
+                    .iter_mut()
+                    .for_each(|value| *value = century::settled(*value, style.last_year));
+            }
             storage.columns.push(column);
             schema.styles.insert(place, style);
             schema.categories.extend(words.map(|words| (place, words)));
@@ -183,7 +195,8 @@ impl Dialect {
             .collect();
         let sample =
             || layout.sample.iter().flat_map(|row| columns.iter().map(|&column| row.cell(column)));
-        let mark = options.decimal.map_or_else(|| number::decimal_mark(sample(), layout.delimiter), |mark| Ok(Some(mark))).map_err(|cell| {
+        let trained_mark = options.trained.as_ref().and_then(|trained| trained.decimal);
+        let mark = options.decimal.map_or_else(|| number::decimal_mark(sample(), layout.delimiter).or_else(|cell| trained_mark.map(Some).ok_or(cell)), |mark| Ok(Some(mark))).map_err(|cell| {
             format!("'{cell}' could be a fraction or a number of thousands; pass --decimal point or --decimal comma")
         })?;
         let styles = || like.into_iter().flat_map(|like| like.styles.values());
@@ -195,13 +208,14 @@ impl Dialect {
             mark: mark.unwrap_or(DecimalMark::Point),
             unproven: mark.is_none().then_some(layout.delimiter),
             gaps: Gaps {
-                named: options.gaps.clone(),
+                named: options.all_gaps().cloned().collect(),
                 among_values: among_values.into_iter().map(Into::into).collect(),
             },
             asked_dates: options.dates,
             dates: date::order_shown(sample().filter(|cell| cell.parse::<f64>().is_err()))
                 .unwrap_or(None)
                 .or(trained),
+            trained: like.map(|like| like.styles.clone()),
         })
     }
 }

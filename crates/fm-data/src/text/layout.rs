@@ -7,9 +7,10 @@ use csv::{ByteRecord, Reader, ReaderBuilder};
 
 use super::date::is_date;
 use super::gap::is_gap;
+use super::header::find_header;
 use super::number::is_number;
 use crate::Schema;
-use crate::columns::{Names, abridged};
+use crate::columns::Names;
 use crate::error::Reason;
 
 /// In order of preference: a semicolon file may also have a comma in every number.
@@ -41,7 +42,7 @@ pub fn is_comment(first_cell: &[u8]) -> bool {
     first_cell == b"#" || first_cell.starts_with(b"# ")
 }
 
-fn is_value(cell: &str) -> bool {
+pub fn is_value(cell: &str) -> bool {
     is_number(cell) || is_date(cell)
 }
 
@@ -53,7 +54,7 @@ pub struct Row {
 }
 
 impl Row {
-    fn is_comment(&self) -> bool {
+    pub fn is_comment(&self) -> bool {
         is_comment(self.cells[0].as_bytes())
     }
 
@@ -61,7 +62,7 @@ impl Row {
         self.cells.get(column).map_or("", String::as_str)
     }
 
-    fn filled(&self) -> usize {
+    pub fn filled(&self) -> usize {
         self.cells.iter().filter(|cell| !cell.is_empty()).count()
     }
 }
@@ -141,54 +142,6 @@ impl Layout {
     }
 }
 
-/// The names of the `width` columns, if there are any, and the index of the first row of data.
-fn find_header(
-    rows: &[Row],
-    width: usize,
-    numeric: &[usize],
-    header: Option<bool>,
-    may_be_sparse: bool,
-) -> Result<(Option<Vec<String>>, usize), Reason> {
-    let mut counts: Vec<usize> = rows.iter().map(Row::filled).collect();
-    let usual_filled = *counts.select_nth_unstable(rows.len() / 2).1;
-    // A title, or a line such as `Exported,2024-01-31`, fills few cells, and a header comes after it.
-    let is_title = |index: usize| {
-        let is_header = |row: &Row| {
-            row.filled() + 1 >= width
-                && row.filled() > rows[index].filled()
-                && !row.cells.iter().any(|cell| is_value(cell) || !cell.is_empty() && is_gap(cell))
-        };
-        rows[index].filled() <= 2
-            && rows[index].filled() < usual_filled
-            && rows[index + 1..].iter().take(20).any(is_header)
-    };
-    let is_data = |(index, row): (usize, &Row)| {
-        let cells = || numeric.iter().map(|&column| row.cell(column));
-        let is_remark = row.is_comment()
-            || row.cells.len() < width && (row.cells[0].starts_with('#') || is_title(index));
-        let has_data = cells().any(is_value)
-            || cells().all(|cell| is_gap(cell) && (may_be_sparse || !cell.is_empty()));
-        !is_remark && has_data && !is_title(index)
-    };
-    let mut start = rows.iter().enumerate().position(is_data).unwrap_or(0);
-    let above = if numeric.is_empty() { &rows[..0] } else { &rows[..start] };
-    let mut names = find_names(above, width, numeric, header != Some(false))?;
-    // A row between the header and the first number is data with gaps, and must not vanish.
-    let is_names = |row: &Row| names.is_some() && header_names(row, width, numeric) == names;
-    start = above.iter().rposition(is_names).map_or(start, |index| index + 1);
-    if names.is_none() && header.unwrap_or_else(|| looks_like_names(&rows[start..], numeric)) {
-        names = Some(rows[start].cells.clone());
-        start += 1;
-    }
-    if let (None, None, Some(last)) =
-        (&names, header, rows[..start].iter().rfind(|row| !row.cells[0].starts_with('#')))
-    {
-        let text = last.cells.join(" ");
-        return Err(format!("the line '{text}' does not have one name for each of the {width} columns below it; correct it, or pass --no-header to skip it").into());
-    }
-    Ok((names, start))
-}
-
 /// The delimiter, the rows that it gives, and their usual number of cells.
 fn split(head: &[u8]) -> Result<(u8, Vec<Row>, usize), Reason> {
     // Last comes the share of rows that have the usual number.
@@ -234,67 +187,4 @@ fn rows(head: &[u8], delimiter: u8) -> csv::Result<Vec<Row>> {
         }
     }
     Ok(rows)
-}
-
-/// The header among the rows `above` the data. Two that fit are refused if the names matter: the
-/// first may be a title, or the second may hold units.
-fn find_names(
-    above: &[Row],
-    width: usize,
-    numeric: &[usize],
-    matters: bool,
-) -> Result<Option<Vec<String>>, Reason> {
-    let fitting = |is_marked: bool| {
-        let rows = above.iter().filter(move |row| row.cells[0].starts_with('#') == is_marked);
-        rows.filter_map(|row| header_names(row, width, numeric))
-    };
-    match fitting(false).collect::<Vec<_>>().as_slice() {
-        [] => Ok(fitting(true).next_back()),
-        [.., first, second] if matters => {
-            let [first, second] = [first, second].map(|names| abridged(names));
-            Err(format!("both '{first}' and '{second}' could be the header; remove the other line, or start it with '# '").into())
-        }
-        [.., names] => Ok(Some(names.clone())),
-    }
-}
-
-/// The names in a row above the data, if it has enough. NumPy writes its header as a comment.
-fn header_names(row: &Row, width: usize, numeric: &[usize]) -> Option<Vec<String>> {
-    let mut names = row.cells.clone();
-    if names[0] == "#" && names.len() > width {
-        names.remove(0);
-    } else if let Some(first) = names[0].strip_prefix("# ") {
-        names[0] = first.trim().to_owned();
-    }
-    let fits = names.len() == width || names.len() > width && !row.is_comment();
-    // pandas leaves the name of its index empty.
-    let is_named = |column: usize| column == 0 || !names[column].is_empty();
-    (fits
-        && numeric.iter().all(|&column| is_named(column))
-        && (0..width).filter(|&column| is_named(column)).count() > width / 2)
-        .then_some(names)
-}
-
-/// Whether the first row is a header: `name,2020`, pandas' `0,1,2`, or words that do not recur below.
-fn looks_like_names(rows: &[Row], numeric: &[usize]) -> bool {
-    if numeric.is_empty() {
-        let recurs =
-            |column: &usize| rows[1..].iter().any(|row| row.cell(*column) == rows[0].cell(*column));
-        return 2 * (0..rows[0].cells.len()).filter(recurs).count() <= rows[0].cells.len();
-    }
-    let is_word = |cell: &str| !is_value(cell) && !is_gap(cell) && cell.parse::<f64>().is_err();
-    let whole_numbers = |row: &Row| -> Option<Vec<i64>> {
-        let cells = numeric.iter().map(|&column| row.cell(column));
-        cells.skip_while(|cell| cell.is_empty()).map(|cell| cell.parse().ok()).collect()
-    };
-    let counts_up = whole_numbers(&rows[0]).is_some_and(|numbers| {
-        (numbers.len() > 2 || numbers.first() == Some(&0))
-            && numbers.array_windows().all(|[a, b]| a.checked_add(1) == Some(*b))
-    });
-    let has_fraction =
-        |row: &Row| numeric.iter().any(|&column| row.cell(column).contains(['.', ',']));
-    numeric.iter().any(|&column| is_word(rows[0].cell(column)))
-        || counts_up
-            && rows[1..].iter().all(|row| whole_numbers(row).is_none())
-            && rows[1..].iter().any(has_fraction)
 }

@@ -17,7 +17,7 @@ pub struct Number<'a> {
 }
 
 /// The number in `cell`, which may have grouped thousands, a currency or percent sign, and an
-/// accountant's brackets.
+/// accountant's brackets or dash.
 pub fn parse(cell: &str, mark: DecimalMark) -> Option<Number<'_>> {
     let plain = |text: &str, unit| {
         let value = text.parse().ok().filter(|value: &f64| value.is_finite())?;
@@ -33,6 +33,9 @@ pub fn parse(cell: &str, mark: DecimalMark) -> Option<Number<'_>> {
         let inner = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
         let (is_negative, rest) = inner.map_or_else(|| without_sign(cell), |inner| (true, inner));
         let is_unit = |letter: char| UNITS.contains(&letter) || letter.is_whitespace();
+        if cell.trim_matches(is_unit) == "-" && cell.contains(UNITS) {
+            return Some(Number { value: 0.0, decimals: None, unit: ["", ""] });
+        }
         let unit_end = rest.len() - rest.trim_start_matches(is_unit).len();
         let core = rest.trim_matches(is_unit);
         let (sign_inside, digits) = without_sign(core);

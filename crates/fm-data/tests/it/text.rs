@@ -174,3 +174,37 @@ fn a_stray_zero_in_front_leaves_fractions_numbers() {
     let table = load("slip.csv", format!("size\n{rows}05\n"), &ReadOptions::default()).unwrap();
     assert_eq!(table.get(100, 0), 5.0);
 }
+
+#[test]
+fn years_and_counts_can_be_names() {
+    let names =
+        |text: &str| read(text).unwrap().schema().names.clone().map(|names| names.join(","));
+    for header in ["country,2021,2022", "country,2010,2000", "# of items,a,b"] {
+        let first = if header.starts_with('#') { "7" } else { "fr" };
+        let text = format!("{header}\n{first},45,57\n{first},62,56\n{first},3000,1\n");
+        assert_eq!(names(&text).as_deref(), Some(header));
+    }
+    assert_eq!(names("ann,2021,2022\nbob,1990,2004\ncy,2001,2003\n"), None);
+    assert_eq!(names("fr,2021\nfr,5\nde,7\n"), None);
+}
+
+#[test]
+fn an_accountants_dash_is_zero() {
+    assert_eq!(read("amount\n $-   \n $37.17 \n $ - \n").unwrap().values(), [0.0, 37.17, 0.0]);
+}
+
+#[test]
+fn two_digit_years_stay_together() {
+    let dates = |years: &[u32], digits: u32| {
+        let lines = years.iter().map(|year| format!("03/19/{:02}\n", year % 10u32.pow(digits)));
+        read(format!("born\n{}", lines.collect::<String>())).unwrap()
+    };
+    for years in [[1940, 1955, 1968, 1971, 1994, 2003], [1970, 2021, 2022, 2023, 2024, 2025]] {
+        assert_eq!(dates(&years, 2).values(), dates(&years, 4).values());
+    }
+    let trained = dates(&[1940, 1955, 1968, 1971], 2);
+    let given =
+        |cell: &str| trained.schema().parse_given(&[("born".into(), cell.into())]).unwrap()[0].1;
+    assert_eq!([given("03/19/55"), given("1955-03-19")], [trained.get(1, 0); 2]);
+    assert!(given("2055-03-19") > trained.get(3, 0));
+}
