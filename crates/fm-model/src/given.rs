@@ -81,6 +81,14 @@ impl Fixed {
                     &[positions.len()],
                     &[table.schema().dim()],
                 )?;
+                // Only the table can spell a word that the model lacks, so it is refused here.
+                for (&column, words) in &table.schema().categories {
+                    let (schema, position) = (codec.schema(), positions[column]);
+                    let known = schema.categories.get(&position).map_or(0, Vec::len);
+                    if let Some(word) = words.get(known) {
+                        schema.parse_given(&[(schema.label(position), word.clone())])?;
+                    }
+                }
                 (table.clone(), false)
             }
             _ => return Ok(None),

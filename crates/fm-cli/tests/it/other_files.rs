@@ -65,3 +65,13 @@ fn huge_whole_numbers_stay_whole() {
     shell.run("train a.csv --type size=integer --steps 5 --out run");
     assert!(shell.columns("sample run")[0].iter().all(|size| size.fract() == 0.0));
 }
+
+#[test]
+fn an_unknown_word_in_a_given_file_is_named() {
+    let shell = shell_with("a.csv", "x,kind\n", |row| format!("{:.4},k{}", row.sin(), row % 2.0));
+    shell.write("given.csv", "kind\nk1\nk7\n");
+    for options in ["", "--condition kind"] {
+        shell.run(&format!("train a.csv {options} --steps 5 --force --out run"));
+        shell.fails("sample run --given-file given.csv", 1, "never learnt 'k7' for 'kind'");
+    }
+}
