@@ -58,6 +58,9 @@ impl Header<'_> {
     /// The positions, from 0, that `wanted` picks: names, numbers from 1, or ranges of numbers such
     /// as `2-5`. A name wins over a number.
     fn select(self, wanted: &[String]) -> Result<Vec<usize>, Reason> {
+        if wanted.is_empty() {
+            return Ok(Vec::new());
+        }
         let (names, count, mut picked) = (self.names.unwrap_or_default(), self.count, Vec::new());
         let known = Names::new(names);
         for item in wanted.iter().map(|item| item.trim()) {

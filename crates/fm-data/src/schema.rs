@@ -158,8 +158,8 @@ impl Schema {
     /// The position and value of each of `given`, a list of names and cells.
     pub fn parse_given(&self, given: &[(String, String)]) -> Result<Vec<(usize, f64)>> {
         let mut parsed: Vec<(usize, f64)> = Vec::new();
-        for (name, cell) in given {
-            let position = self.position(name)?;
+        let positions = self.positions(given.iter().map(|(name, _)| name))?;
+        for ((name, cell), position) in given.iter().zip(positions) {
             ensure!(parsed.iter().all(|(other, _)| *other != position), "'{name}' is given twice");
             parsed.push((position, self.parse_cell(position, cell.trim())?));
         }
