@@ -136,8 +136,7 @@ pub fn load_given(
 ) -> Result<Table> {
     let (path, named) = (source.as_ref(), &ReadOptions { header: Some(true), ..options.clone() });
     let header = || {
-        let names =
-            || Ok(text::Document::open(0, File::open(path)?, named, None)?.rows.layout.names);
+        let names = || Ok(text::Records::open(File::open(path)?, named.header, None)?.layout.names);
         names().map(Option::unwrap_or_default).map_err(|reason: Reason| refusal(path, reason))
     };
     if schema.conditions.is_empty() {

@@ -41,6 +41,8 @@ fn a_given_file_fixes_columns_beside_the_conditions() {
     shell.run(&format!("train a.csv --condition class {TINY} --steps 5 --out run"));
     shell.write("some.csv", "note,class,y\na,1,0.25\nb,0,-0.5\n");
     assert_eq!(shell.columns("sample run --given-file some.csv")[1..], [[0.25, -0.5], [1.0, 0.0]]);
+    shell.write("noted.csv", "note,class\n\"1,250\",1\n\"2,500\",0\n");
+    assert_eq!(shell.columns("sample run --given-file noted.csv")[2], [1.0, 0.0]);
     shell.write("all.csv", "x,y,class\n0.5,0.25,1\n");
     let sample = shell.columns("sample run --given-file all.csv");
     assert!(sample[1] != [0.25] && sample[2] == [1.0]);

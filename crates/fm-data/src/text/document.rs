@@ -61,39 +61,15 @@ impl<R: Read> Document<R> {
         options: &ReadOptions,
         like: Option<&Schema>,
     ) -> Result<Self, Reason> {
-        let (mut input, mut head) = (DecodeReaderBytesBuilder::new().build(file), Vec::new());
-        let is_whole =
-            (input.by_ref().take(HEAD_BYTES).read_to_end(&mut head)? as u64) < HEAD_BYTES;
-        let last_break = head.iter().rposition(|byte| b"\r\n".contains(byte));
-        let lines = if is_whole {
-            &head
-        } else {
-            &head[..last_break.ok_or("the first line is over 8 MiB long")?]
-        };
-        let layout = Layout::of(lines, options.header, like)?;
-        if let Some(name) =
-            layout.names.iter().flatten().find(|name| name.contains(char::REPLACEMENT_CHARACTER))
-        {
-            return Err(format!(
-                "the column name '{name}' is not UTF-8; save the file as CSV UTF-8"
-            )
-            .into());
-        }
+        let rows = Records::open(file, options.header, like)?;
+        let (layout, head) = (&rows.layout, rows.input.get_ref().0.get_ref());
         let choice =
             Header { names: layout.names.as_deref(), count: layout.width }.choose(options, like)?;
         // Half the estimate, since later rows may be longer. It spares reading a file far past the limits.
-        let line_ends = lines.iter().filter(|&byte| Some(byte) == layout.line_end.last()).count();
+        let line_ends = head.iter().filter(|&byte| Some(byte) == layout.line_end.last()).count();
         check_size(line_ends * (bytes / HEAD_BYTES) as usize / 2, choice.picked.len())?;
-        let dialect = Dialect::of(&layout, &choice, options, like)?;
-        Ok(Self {
-            rows: Records {
-                layout,
-                keeps_empty_rows: false,
-                input: Cursor::new(head).chain(input),
-            },
-            choice,
-            dialect,
-        })
+        let dialect = Dialect::of(layout, &choice, options, like)?;
+        Ok(Self { rows, choice, dialect })
     }
 
     pub fn table(self) -> Result<Table, Reason> {
@@ -221,6 +197,29 @@ impl Dialect {
 }
 
 impl<R: Read> Records<R> {
+    /// Reads as much of `file` as its layout needs.
+    pub fn open(file: R, header: Option<bool>, like: Option<&Schema>) -> Result<Self, Reason> {
+        let (mut input, mut head) = (DecodeReaderBytesBuilder::new().build(file), Vec::new());
+        let is_whole =
+            (input.by_ref().take(HEAD_BYTES).read_to_end(&mut head)? as u64) < HEAD_BYTES;
+        let last_break = head.iter().rposition(|byte| b"\r\n".contains(byte));
+        let lines = if is_whole {
+            &head
+        } else {
+            &head[..last_break.ok_or("the first line is over 8 MiB long")?]
+        };
+        let layout = Layout::of(lines, header, like)?;
+        if let Some(name) =
+            layout.names.iter().flatten().find(|name| name.contains(char::REPLACEMENT_CHARACTER))
+        {
+            return Err(format!(
+                "the column name '{name}' is not UTF-8; save the file as CSV UTF-8"
+            )
+            .into());
+        }
+        Ok(Self { layout, keeps_empty_rows: false, input: Cursor::new(head).chain(input) })
+    }
+
     /// Calls `visit` with the cells of each row of data, of which there are at least the layout's width.
     pub fn for_each(
         self,

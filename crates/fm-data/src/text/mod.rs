@@ -14,7 +14,7 @@ mod sheet;
 mod spellings;
 mod write;
 
-pub use document::Document;
+pub use document::{Document, Records};
 pub use sheet::Sheet;
 pub use write::{spelled, write, write_cells};
 
