@@ -128,7 +128,7 @@ impl Sampler {
             "a log-density needs an interval with one end at t = 0, where it is known"
         );
         ensure!(
-            self.known.is_none() || self.divergence.is_none() && solver != Solver::MeanFlow,
+            !self.needs_known || self.divergence.is_none() && solver != Solver::MeanFlow,
             "known values go with neither a log-density nor meanflow steps"
         );
         let Guidance { scale, interval: [low, high] } = self.guidance;
@@ -137,7 +137,7 @@ impl Sampler {
             "guidance needs a scale up to 100 and an interval within [0, 1], not {scale} on [{low}, {high}]"
         );
         ensure!(
-            scale == 1.0 || self.conditions.is_some() || self.known.is_some(),
+            scale == 1.0 || self.needs_conditions || self.needs_known,
             "guidance needs a condition to guide towards"
         );
         if solver == Solver::MeanFlow {
@@ -173,7 +173,7 @@ impl Sampler {
             "tokens jump only forwards, and give no log-density"
         );
         let is_flow = self.noise == 0.0
-            && self.known.is_none()
+            && !self.needs_known
             && self.solver != Solver::MeanFlow
             && self.tokens.is_none();
         ensure!(

@@ -37,6 +37,8 @@ pub struct Sampler {
     pub(crate) conditions: Option<Tensor<2>>,
     pub(crate) guidance: Guidance,
     pub(crate) known: Option<Known>,
+    pub(crate) needs_conditions: bool,
+    pub(crate) needs_known: bool,
     pub(crate) manifold: Option<Arc<dyn Manifold>>,
     pub(crate) tokens: Option<MixturePath>,
     singular: Vec<f64>,
@@ -79,6 +81,8 @@ impl Sampler {
             conditions: None,
             guidance: Guidance::OFF,
             known: None,
+            needs_conditions: false,
+            needs_known: false,
             manifold: None,
             tokens: None,
             singular: Vec::new(),
@@ -144,7 +148,12 @@ impl Sampler {
 
     /// Gives each row its condition, `[rows, k]`, or all rows the same one, `[1, k]`.
     pub fn given(self, conditions: Tensor<2>) -> Self {
-        Self { conditions: Some(conditions), ..self }
+        Self { conditions: Some(conditions), ..self.needing_conditions() }
+    }
+
+    /// Says that [`Sampler::given`] is still to come. Without it, sampling is refused.
+    pub fn needing_conditions(self) -> Self {
+        Self { needs_conditions: true, ..self }
     }
 
     /// Draws the open values of each row given the known ones, which the result has too.
@@ -153,7 +162,12 @@ impl Sampler {
     /// follow their own path, and the rest adapts to them only as far as [`Sampler::noise`] lets it
     /// (Lugmayr et al., 2022); that needs an independent standard normal source.
     pub fn known(self, known: Known) -> Self {
-        Self { known: Some(known), ..self }
+        Self { known: Some(known), ..self.needing_known() }
+    }
+
+    /// Says that [`Sampler::known`] is still to come. Without it, sampling is refused.
+    pub fn needing_known(self) -> Self {
+        Self { needs_known: true, ..self }
     }
 
     /// Strengthens or weakens the conditions.
@@ -247,24 +261,33 @@ impl Sampler {
         }
     }
 
-    /// The network's condition input for `rows` rows, with the conditions and without.
-    fn condition_inputs(&self, rows: usize) -> Result<Option<[Tensor<2>; 2]>> {
+    /// The network's condition input for the rows of `start`, with the conditions and without.
+    fn condition_inputs(&self, start: &Tensor<2>) -> Result<Option<[Tensor<2>; 2]>> {
         let Some(conditions) = &self.conditions else { return Ok(None) };
+        let conditions = conditions.clone().to_device(&start.device());
+        let [rows, _] = start.dims();
         let [found, width] = conditions.dims();
         ensure!(found == 1 || found == rows, "there are {found} conditions for {rows} rows");
-        let given =
-            Query::at(0.0).given(&conditions.clone().expand([rows, width]), &1.0.into()).condition;
+        let given = Query::at(0.0).given(&conditions.expand([rows, width]), &1.0.into()).condition;
         Ok(given.map(|given| [given.clone(), given.zeros_like()]))
     }
 
     fn solve(&self, network: &dyn Network, start: Tensor<2>) -> Result<Solution<2>> {
         self.check()?;
+        ensure!(
+            !self.needs_conditions || self.conditions.is_some(),
+            "the network is conditional; pass the codes of its conditions to `Sampler::given`"
+        );
+        ensure!(
+            !self.needs_known || self.known.is_some(),
+            "some values are to be fixed; pass their codes to `Sampler::known`"
+        );
         let ([rows, dim], meter) = (start.dims(), Meter::new(network));
         self.manifold.iter().try_for_each(|manifold| {
             fm_core::Error::check_shape("a point", &[manifold.dim()], &[dim])
         })?;
         let (velocity, key) = (
-            self.velocity(&meter, self.condition_inputs(rows)?),
+            self.velocity(&meter, self.condition_inputs(&start)?),
             Key::new(self.seed).purpose("probes"),
         );
         let mut shapes =

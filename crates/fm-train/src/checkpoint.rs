@@ -21,7 +21,9 @@ impl<M: Module> Trainer<M> {
     /// A trainer that has diverged leaves `path` as it is.
     pub fn save(&mut self, path: impl AsRef<Path>) -> Result<()> {
         self.settle()?;
-        let mut archive = Archive::of_module(self.live(), &(&self.config, &self.progress))?;
+        // `valid` also takes in the last step's running statistics, which a visitor would miss.
+        let mut archive =
+            Archive::of_module(&self.live().valid(), &(&self.config, &self.progress))?;
         for (index, (layout, slot)) in
             parameters::layouts(self.live()).iter().zip(&self.slots).enumerate()
         {

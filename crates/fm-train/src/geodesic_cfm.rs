@@ -2,6 +2,7 @@ use fm_core::{Error, GeodesicPath, Network, Pairs, Result, Rng, TimeSampler};
 use fm_kernels::squared_error;
 
 use crate::dropout::{self, DEFAULT_DROPOUT};
+use crate::objective::network_input;
 use crate::{Loss, Objective};
 
 /// Riemannian flow matching (Chen and Lipman, 2023): the squared error of the velocity along a geodesic.
@@ -31,7 +32,7 @@ impl<M: Network> Objective<M> for GeodesicCfm {
         let [x, velocity] = self
             .path
             .sample(&time, &pairs.source, &pairs.data)?
-            .map(|part| part.to_device(&pairs.device));
+            .map(|part| network_input(part, &pairs));
         let output = model.forward(x, &dropout::query(&time, &pairs, self.dropout, rng));
         Error::check_shape("the network's output", &velocity.dims(), &output.dims())?;
         Ok(Loss::by_time(squared_error(output, velocity), &time))

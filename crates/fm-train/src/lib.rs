@@ -40,7 +40,7 @@ mod token_flow;
 mod trainer;
 
 pub use archive::Archive;
-pub use atomic::{PARTIAL_PREFIX, write_atomically};
+pub use atomic::{PARTIAL_PREFIX, Partial, write_atomically};
 pub use cfm::{Cfm, Weighting};
 pub use config::{Decay, Optimizer, TrainConfig};
 pub use early_stop::HeldOut;

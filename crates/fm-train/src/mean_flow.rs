@@ -97,8 +97,9 @@ impl<M: Network + Module> Objective<M> for MeanFlow {
         let velocity = self.path.velocity(&time, &pairs.source, &pairs.data)?;
         let mut targets = Vec::from_iter((instants > 0).then(|| velocity.narrow(0, 0, instants)));
         if instants < rows {
-            let (spans, mut query) =
-                (|tensor: Tensor<2>| tensor.narrow(0, instants, rows - instants), query);
+            let spans =
+                |tensor: Tensor<2>| tensor.without_autodiff().narrow(0, instants, rows - instants);
+            let mut query = query;
             query.condition = query.condition.map(spans);
             let leg = |row| if row < all_instants { 0.0 } else { rng.random_range(0.1..0.9) };
             let legs = share.keep((0..total).map(leg).collect()).split_off(instants);

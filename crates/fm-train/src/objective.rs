@@ -29,7 +29,8 @@ pub trait Objective<M> {
     }
 
     /// Whether it reads the pairs' values on the host. They are then drawn there, which spares a GPU
-    /// the wait, and the objective moves the network's input to [`Pairs::device`].
+    /// the wait, and the objective moves the network's input to [`Pairs::device`], with autodiff
+    /// switched on if the pairs have it.
     fn reads_pairs(&self) -> bool {
         false
     }
@@ -50,4 +51,18 @@ pub(crate) fn draw_for<M>(
         pairs.device = device.clone();
     }
     Ok(pairs)
+}
+
+/// Burn's dropout and BatchNorm train only on an input that has autodiff switched on.
+pub(crate) fn in_training_mode(mut pairs: Pairs) -> Pairs {
+    pairs.source = pairs.source.autodiff();
+    pairs.data = pairs.data.autodiff();
+    pairs.condition = pairs.condition.map(Tensor::autodiff);
+    pairs
+}
+
+/// `x`, which was made from the values of `pairs` on the host, on the network's device and in their mode.
+pub(crate) fn network_input(x: Tensor<2>, pairs: &Pairs) -> Tensor<2> {
+    let x = x.to_device(&pairs.device);
+    if pairs.data.is_autodiff() { x.autodiff() } else { x }
 }

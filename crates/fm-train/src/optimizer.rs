@@ -6,6 +6,7 @@ use fm_kernels::{
     Adam, Average, Moments, Update, apply_update, clip_factor, nesterov, orthogonalize,
 };
 
+use crate::parameters::Layout;
 use crate::{Optimizer, Team, TrainConfig, team};
 
 const ADAM_BETAS: [f64; 2] = [0.9, 0.999];
@@ -19,16 +20,21 @@ const MUON_MIN_SIDE: usize = 16;
 pub struct Slot {
     /// Adam's two moments, or Muon's one.
     pub moments: Vec<Tensor<2>>,
+    /// Only trained parameters have one. Running statistics are averages already.
     pub average: Option<Tensor<2>>,
+    /// Muon's rate grows by this for a layer with more outputs than inputs.
+    widening: f64,
 }
 
 impl Slot {
-    pub fn new(weights: Tensor<2>, config: &TrainConfig) -> Self {
-        let is_wide = weights.dims().iter().all(|&side| side >= MUON_MIN_SIDE);
+    pub fn new(weights: Tensor<2>, layout: &Layout, config: &TrainConfig) -> Self {
+        let [inputs, outputs] = layout.fans();
+        let is_wide = inputs.min(outputs) >= MUON_MIN_SIDE;
         let moments = if config.optimizer == Optimizer::Muon && is_wide { 1 } else { 2 };
         Self {
             moments: (0..moments).map(|_| weights.zeros_like()).collect(),
-            average: config.ema.map(|_| weights),
+            average: (config.ema.is_some() && layout.is_trained).then_some(weights),
+            widening: (outputs as f64 / inputs as f64).max(1.0).sqrt(),
         }
     }
 
@@ -55,19 +61,23 @@ pub fn update<'a>(
     let adam = Adam { rate, betas: ADAM_BETAS, epsilon: ADAM_EPSILON, step };
     let decay = config.ema.unwrap_or(0.0).min(step as f64 / (step + 9) as f64);
     Ok(Box::new(move |index, weights| {
-        let (slot, Some(gradient)) = (&mut slots[index], &gradients[index]) else {
+        let slot = &mut slots[index];
+        let Some(gradient) = &gradients[index] else {
+            // This step did not use the parameter, but its average still closes in on it.
+            slot.average = slot
+                .average
+                .take()
+                .map(|average| (average - weights.clone()) * decay + weights.clone());
             return weights;
         };
         let update =
             Update { weights, average: slot.average.take().map(|value| Average { value, decay }) };
         let update = if slot.is_muon() {
             let direction = directions.next().expect("one direction per Muon slot");
-            let [inputs, outputs] = gradient.dims();
-            let widening = (outputs as f64 / inputs as f64).max(1.0).sqrt();
             apply_update(
                 update,
                 &direction,
-                rate * config.muon_lr_ratio * widening,
+                rate * config.muon_lr_ratio * slot.widening,
                 config.muon_weight_decay,
             )
         } else {

@@ -15,6 +15,21 @@ pub struct Layout {
     /// Field names joined by dots, such as `layers.0.weight`.
     pub name: String,
     pub shape: Vec<usize>,
+    /// Not so for a frozen parameter, or a running statistic such as BatchNorm's.
+    pub is_trained: bool,
+}
+
+impl Layout {
+    /// The inputs and outputs of the layer whose weight this is. Burn keeps a linear layer as
+    /// `[inputs, outputs]`, but a convolution as `[outputs, inputs, kernel...]`.
+    pub fn fans(&self) -> [usize; 2] {
+        match self.shape[..] {
+            [] => [1, 1],
+            [outputs] => [1, outputs],
+            [inputs, outputs] => [inputs, outputs],
+            [outputs, ref window @ ..] => [window.iter().product(), outputs],
+        }
+    }
 }
 
 /// The first axis against all others; a vector is one row.
@@ -36,7 +51,11 @@ pub fn layouts(module: &impl Module) -> Vec<Layout> {
         }
 
         fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<D>>) {
-            self.1.push(Layout { name: self.0.join("."), shape: param.lazy_shape().to_vec() });
+            self.1.push(Layout {
+                name: self.0.join("."),
+                shape: param.lazy_shape().to_vec(),
+                is_trained: param.val().is_require_grad(),
+            });
         }
     }
     let mut names = Names(Vec::new(), Vec::new());

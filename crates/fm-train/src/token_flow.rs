@@ -5,6 +5,7 @@ use fm_core::{
 use fm_kernels::Blocks;
 
 use crate::dropout::{self, DEFAULT_DROPOUT};
+use crate::objective::network_input;
 use crate::{Loss, Objective};
 
 /// The generalised KL divergence grows without bound towards t = 1, so its times stop here.
@@ -49,7 +50,7 @@ impl<M: Network> Objective<M> for TokenFlow {
         let time = pairs.share.times(self.times, rng);
         let time = Time::from(time.values().iter().map(|t| t.min(LAST_TIME)).collect::<Vec<_>>());
         let seen = self.path.sample_share(&time, [&pairs.source, &pairs.data], pairs.share, rng)?;
-        let x = seen.clone().to_device(&pairs.device);
+        let x = network_input(seen.clone(), &pairs);
         let logits = model.forward(x.clone(), &dropout::query(&time, &pairs, self.dropout, rng));
         Error::check_shape("the network's output", &[rows, length * vocabulary], &logits.dims())?;
         let by_position = if self.loss == TokenLoss::GeneralizedKl {

@@ -8,7 +8,7 @@ use fm_core::{Batch, Coupling, Key, Share, ensure};
 use serde::{Deserialize, Serialize};
 
 use crate::early_stop::Watch;
-use crate::objective::draw_for;
+use crate::objective::{draw_for, in_training_mode};
 use crate::optimizer::{self, Slot};
 use crate::{
     Alone, Error, HeldOut, History, Loss, Objective, Result, Team, TrainConfig, parameters, team,
@@ -42,6 +42,7 @@ pub struct Trainer<M> {
     team: Arc<dyn Team>,
     unread: Vec<Loss>,
     read_interval: usize,
+    has_plain_batches: bool,
     diverged_at: Option<u64>,
     last_tick: Option<Instant>,
 }
@@ -53,9 +54,14 @@ impl<M: Module> Trainer<M> {
         let device = device.clone().without_autodiff();
         let model = model.valid().to_device(&device).train();
         let values = parameters::values(&model);
+        let slots = values
+            .iter()
+            .zip(parameters::layouts(&model))
+            .map(|(weights, layout)| Slot::new(weights.clone(), &layout, &config))
+            .collect();
         Ok(Self {
             live: Some(parameters::assign(model, &values)),
-            slots: values.into_iter().map(|weights| Slot::new(weights, &config)).collect(),
+            slots,
             kept: None,
             progress: Progress::default(),
             config,
@@ -63,6 +69,7 @@ impl<M: Module> Trainer<M> {
             team: Arc::new(Alone),
             unread: Vec::new(),
             read_interval: if fm_kernels::is_cpu(&device) { 1 } else { GPU_READ_INTERVAL },
+            has_plain_batches: false,
             device,
             diverged_at: None,
             last_tick: None,
@@ -72,6 +79,12 @@ impl<M: Module> Trainer<M> {
     /// Ends the run early once the loss on `held_out` rises.
     pub fn with_held_out(self, held_out: HeldOut) -> Self {
         Self { held_out: Some(held_out), ..self }
+    }
+
+    /// Leaves autodiff off for the batches, which saves a little time in each step. Layers such as
+    /// dropout and BatchNorm take that for inference, so this is only for networks without them.
+    pub fn with_plain_batches(self) -> Self {
+        Self { has_plain_batches: true, ..self }
     }
 
     /// Shares each batch with the other processes of `team`, which must all train the same model in
@@ -101,6 +114,7 @@ impl<M: Module> Trainer<M> {
         let share = Share::part(self.team.rank(), self.team.ranks(), rows);
         let batch = Batch { key: key.purpose("pairs"), index, rows };
         let pairs = draw_for(objective, coupling, (batch, share), &self.device)?;
+        let pairs = if self.has_plain_batches { pairs } else { in_training_mode(pairs) };
         let loss =
             objective.loss(self.live(), pairs, &mut key.purpose("objective").index(index).rng())?;
         fm_core::Error::check_shape("the loss", &[share.range().len()], &loss.rows.dims())?;
@@ -171,8 +185,8 @@ impl<M: Module> Trainer<M> {
         &self.progress.history
     }
 
-    /// The trained model, without autodiff: the weights' average if one is kept, and an earlier
-    /// model if the held-out loss has risen since.
+    /// The trained model, without autodiff: the weights' average if one is kept, with the latest
+    /// running statistics, and an earlier model if the held-out loss has risen since.
     pub fn model(&self) -> M {
         match &self.kept {
             Some(kept) if self.progress.watch.prefers_kept() => {

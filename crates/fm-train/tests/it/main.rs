@@ -1,6 +1,7 @@
 //! The training loop, on every backend.
 
 mod checkpoint;
+mod layers;
 mod training;
 
 use burn::tensor::Device;
