@@ -6,8 +6,11 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use clap::error::ErrorKind;
-use fm_model::{Backend, Destination, Engine, Generator, Result, Run, Workload};
+use fm_model::{
+    Backend, Destination, Engine, Generator, Origin, Result, Run, Workload, refuse_to_overwrite,
+};
 
+use crate::asked::Asked;
 use crate::ranks;
 use crate::report::note;
 
@@ -32,6 +35,8 @@ pub struct Common {
     /// Print the result as one JSON object
     #[arg(long, global = true)]
     pub json: bool,
+    #[arg(skip)]
+    pub asked: Asked,
 }
 
 impl Common {
@@ -62,8 +67,14 @@ impl Common {
         Ok((engine, generator))
     }
 
-    /// The file `out`, or standard output unless `--json` needs that.
-    pub fn destination(&self, out: Option<&Path>) -> Result<Destination> {
+    /// The file `out`, or standard output unless `--json` needs that. It may be none of the command's
+    /// `inputs`, nor the data that `run` was trained on.
+    pub fn destination(
+        &self,
+        out: Option<&Path>,
+        run: &Run,
+        inputs: &[Option<&Path>],
+    ) -> Result<Destination> {
         if out.is_none() && self.json {
             clap::Error::raw(
                 ErrorKind::MissingRequiredArgument,
@@ -71,6 +82,14 @@ impl Common {
             )
             .exit();
         }
-        out.map_or(Ok(Destination::STDOUT), |path| Destination::file(path, self.force))
+        let Some(path) = out else { return Ok(Destination::STDOUT) };
+        spare_inputs(path, run, inputs)?;
+        Destination::file(path, self.force)
     }
+}
+
+/// Fails if `output` is one of `inputs`, or the data that `run` was trained on.
+pub fn spare_inputs(output: &Path, run: &Run, inputs: &[Option<&Path>]) -> Result<()> {
+    let trained_on = run.spec().origin.iter().flat_map(Origin::files);
+    refuse_to_overwrite(output, inputs.iter().flatten().copied().chain(trained_on))
 }

@@ -3,14 +3,17 @@
 use std::path::{Path, PathBuf};
 
 use fm_data::Schema;
-use fm_model::{Comparison, Engine, RecipeSource, Result, Run, SolverStudy, Spec, TrainingStudy};
+use fm_model::{
+    Comparison, Engine, RecipeSource, Result, Run, SolverStudy, Spec, TrainingStudy,
+    refuse_to_overwrite,
+};
 use fm_sample::{Grid, Solver};
 use serde_json::{Map, Value, json};
 
 use crate::common::Common;
 use crate::eval::Subject;
 use crate::progress::Progress;
-use crate::read_args::ReadArgs;
+use crate::read_args::{ReadArgs, is_builtin};
 use crate::recipe_args::RecipeArgs;
 use crate::report::Report;
 
@@ -75,13 +78,17 @@ pub struct Shared {
 
 pub fn run(study: &Study, common: &Common) -> Result<Report> {
     let (Study::Solvers { shared, .. } | Study::Training { shared, .. }) = study;
-    Comparison::files(&shared.out, common.force)?;
+    let files = Comparison::files(&shared.out, common.force)?;
     let (budgets, mut progress) = (shared.nfe.clone(), Progress::start());
-    let watch = &mut |share| progress.update(share, String::new);
+    let watch = &mut |share| {
+        progress.update(share, String::new);
+        Ok(())
+    };
     let (engine, comparison) = match study {
         Study::Solvers { solvers, grids, subject, .. } => {
             let run = Run::open_trained(&subject.run)?;
-            let (training, fresh) = subject.tables(&run)?;
+            files.iter().try_for_each(|file| subject.spare_inputs(file, &run))?;
+            let (training, fresh) = subject.tables(&run, common)?;
             let (engine, generator) = common.load(&run, 10_000, run.spec().recipe.nfe)?;
             let study = SolverStudy {
                 solvers: solvers.clone(),
@@ -94,7 +101,10 @@ pub fn run(study: &Study, common: &Common) -> Result<Report> {
         Study::Training { data, source, changes, seeds, read, recipe, .. } => {
             let named = RecipeSource::open(recipe.recipe.as_deref().unwrap_or(Path::new("quick")))?;
             let origin = named.typed(read.origin(data.as_deref(), source.as_deref(), None)?);
+            files.iter().try_for_each(|file| refuse_to_overwrite(file, origin.files()))?;
+            common.asked.refuse(&ReadArgs::idle(&origin))?;
             let table = origin.load()?;
+            common.asked.refuse(&read.idle_after(&table))?;
             let (source, base) = (
                 origin.load_source(&table)?,
                 named.recipe(&table, source.is_some(), &|base| recipe.apply(base, common.seed))?,
@@ -105,7 +115,15 @@ pub fn run(study: &Study, common: &Common) -> Result<Report> {
             let changes =
                 if changes.is_empty() { usual_changes(table.schema()) } else { changes.clone() };
             let study = TrainingStudy { base, changes, seeds: *seeds, budgets };
-            let comparison = study.run(&table, source.as_ref(), &engine.device, watch)?;
+            let idle = study.check(&table, source.as_ref())?;
+            common.asked.refuse(&idle)?;
+            named.refuse(&idle)?;
+            let mut comparison = study.run(&table, source.as_ref(), &engine.device, watch)?;
+            if is_builtin(&origin.data) {
+                comparison
+                    .notes
+                    .push(format!("The data is the built-in set {}.", origin.data.display()));
+            }
             (engine, comparison)
         }
     };

@@ -1,12 +1,13 @@
 //! `fm eval`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use fm_data::Table;
 use fm_model::{Result, Run};
 use serde_json::json;
 
-use crate::common::Common;
+use crate::asked::all_idle;
+use crate::common::{Common, spare_inputs};
 use crate::method_args::{self, MethodArgs};
 use crate::read_args::ReadArgs;
 use crate::report::{Report, note};
@@ -23,10 +24,24 @@ pub struct Subject {
 }
 
 impl Subject {
+    /// Fails if `output` is a file that judging `run` reads.
+    pub fn spare_inputs(&self, output: &Path, run: &Run) -> Result<()> {
+        spare_inputs(output, run, &[self.data.as_deref(), self.read.labels.as_deref()])
+    }
+
     /// The training table, if it can still be read, and the fresh one, if one was named.
-    pub fn tables(&self, run: &Run) -> Result<(Option<Table>, Option<Table>)> {
-        let fresh =
-            self.data.as_ref().map(|path| self.read.load_like(path, run.spec())).transpose()?;
+    pub fn tables(&self, run: &Run, common: &Common) -> Result<(Option<Table>, Option<Table>)> {
+        let fresh = match &self.data {
+            Some(path) => {
+                let options = self.read.like(path, run.spec(), common)?;
+                Some(fm_data::load_like(path, run.spec().codec.schema(), &options)?)
+            }
+            None => {
+                let reason = "no DATA is named, and the training data is read as it was then";
+                common.asked.refuse(&all_idle::<ReadArgs>(reason))?;
+                None
+            }
+        };
         match run.spec().training_data() {
             Err(error) if fresh.is_none() => Err(fm_core::Error::Invalid(format!(
                 "{error}; name real rows after the run to judge it against"
@@ -47,10 +62,10 @@ pub struct Args {
 
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let run = Run::open_trained(&args.subject.run)?;
-    let (training, fresh) = args.subject.tables(&run)?;
+    let sampling = args.method.sampling(run.spec(), common)?;
+    let (training, fresh) = args.subject.tables(&run, common)?;
     let (engine, generator) = common.load(&run, 10_000, run.spec().recipe.nfe)?;
-    let evaluation =
-        generator.evaluate(training.as_ref(), fresh.as_ref(), &args.method.sampling(common))?;
+    let evaluation = generator.evaluate(training.as_ref(), fresh.as_ref(), &sampling)?;
 
     let mut report = Report::new(
         &engine,
@@ -63,7 +78,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         (json!(evaluation.columns), json!(evaluation.pairs));
     evaluation.likeness_tables().iter().for_each(|table| report.table(table, &[]));
     report.table(&evaluation.table(), &evaluation.notes);
-    match run.report_path(common.force) {
+    let spared = |path: PathBuf| args.subject.spare_inputs(&path, &run).map(|()| path);
+    match run.report_path(common.force).and_then(spared) {
         Ok(path) => {
             evaluation.write_report(&path, common.force)?;
             report.json["report"] = path.display().to_string().into();

@@ -38,14 +38,18 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
-    let (destination, run) =
-        (common.destination(args.out.as_deref())?, Run::open_trained(&args.run)?);
-    let (schema, options) = (run.spec().codec.schema(), args.read.like(run.spec())?);
+    let run = Run::open_trained(&args.run)?;
+    let inputs = [Some(args.file.as_path()), args.read.labels.as_deref()];
+    let destination = common.destination(args.out.as_deref(), &run, &inputs)?;
+    let schema = run.spec().codec.schema();
+    let options = args.read.like(&args.file, run.spec(), common)?;
+    let sampling = args.method.sampling(run.spec(), common)?;
     let sheet = Sheet::open(&args.file, schema, &options)?;
     let draws = args.draws.unwrap_or(if args.average { AVERAGED_DRAWS } else { 1 }) as usize;
     let (engine, generator) =
         common.load(&run, sheet.table().count(), draws * run.spec().recipe.nfe)?;
-    let (filler, sampling) = (generator.filler(sheet.table())?, args.method.sampling(common));
+    let filler = generator.filler(sheet.table())?;
+    common.asked.refuse(&filler.idle())?;
     let (rows, cells) = (filler.rows(), filler.cells());
 
     let (started, mut progress, mut written, mut done) =
@@ -53,7 +57,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let watch = &mut |so_far: Written| {
         let share = (done * rows + so_far.rows) as f64 / (draws * rows) as f64;
         (written, done) = (so_far, done + usize::from(so_far.rows == rows));
-        progress.update(share, String::new)
+        progress.update(share, String::new);
+        Ok(())
     };
     if args.average {
         destination.write_sheet(
@@ -82,6 +87,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     left.for_each(|column| {
         note!("'{}' is not modelled, so its gaps stay", schema.label(column).escape_debug())
     });
+    for unseen in filler.unseen_categories() {
+        note!("{unseen}; such cells stay, and tell the model nothing");
+    }
     let json = json!({ "rows": sheet.table().count(), "cells": cells, "draws": draws, "nfe": method_args::count(written.nfe), "fill_seconds": seconds });
     Ok(Report::new(&engine, json))
 }

@@ -1,6 +1,9 @@
 //! The `fm` command: arguments, progress and printing around `fm-model`.
 
 mod allocator;
+mod asked;
+#[cfg(all(feature = "mpi", target_os = "linux"))]
+mod binding;
 mod common;
 mod compare;
 mod eval;
@@ -15,6 +18,7 @@ mod reflow;
 mod report;
 mod sample;
 mod score;
+mod signals;
 mod summary;
 mod train;
 
@@ -22,9 +26,10 @@ use std::io::{ErrorKind, Write};
 use std::process::ExitCode;
 use std::sync::LazyLock;
 
-use clap::{CommandFactory, Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 use fm_model::{Error, Result};
 
+use asked::Asked;
 use common::{Common, STARTED};
 use report::{Report, note};
 
@@ -78,7 +83,12 @@ fn main() -> ExitCode {
             std::env::set_var("XDG_RUNTIME_DIR", "/nonexistent")
         };
     }
-    let Cli { command, common } = Cli::parse();
+    signals::listen();
+    let mut parser = Cli::command();
+    let matches = parser.get_matches_mut();
+    let Cli { command, mut common } =
+        Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+    common.asked = Asked::of(&parser, &matches);
     let Some(command) = command else {
         Cli::command().print_help().ok();
         return ExitCode::SUCCESS;

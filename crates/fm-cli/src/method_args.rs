@@ -1,7 +1,7 @@
 //! The options that say how to integrate.
 
 use fm_core::NamedSchedule;
-use fm_model::{Sampling, Written};
+use fm_model::{Result, Sampling, Spec, Written};
 use fm_sample::{Grid, Guidance, Solver};
 use serde_json::{Value, json};
 
@@ -34,9 +34,10 @@ pub struct MethodArgs {
 }
 
 impl MethodArgs {
-    pub fn sampling(&self, common: &Common) -> Sampling {
+    /// The choices for a model of `spec`, which must have a use for each.
+    pub fn sampling(&self, spec: &Spec, common: &Common) -> Result<Sampling> {
         let Self { solver, nfe, tolerance, schedule, .. } = *self;
-        Sampling {
+        let sampling = Sampling {
             solver,
             grid: self.grid.clone(),
             nfe,
@@ -48,7 +49,9 @@ impl MethodArgs {
             }),
             seed: common.seed.unwrap_or(0),
             ..Sampling::default()
-        }
+        };
+        common.asked.refuse(&sampling.idle(spec))?;
+        Ok(sampling)
     }
 }
 

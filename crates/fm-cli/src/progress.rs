@@ -1,17 +1,13 @@
-//! Progress on standard error, and Ctrl-C.
+//! Progress on standard error.
 
 use std::io::IsTerminal;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
-use fm_model::Result;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::report::note;
 
 const BAR_LENGTH: f64 = 1000.0;
-
-static INTERRUPTED: AtomicBool = AtomicBool::new(false);
 
 /// A bar on a terminal, and elsewhere a line every ten seconds.
 pub struct Progress {
@@ -23,14 +19,7 @@ pub struct Progress {
 }
 
 impl Progress {
-    /// From here on, the first Ctrl-C asks for a clean stop and the second ends the process.
     pub fn start() -> Self {
-        let on_signal = || {
-            if INTERRUPTED.swap(true, Ordering::Relaxed) {
-                std::process::exit(1);
-            }
-        };
-        ctrlc::set_handler(on_signal).ok();
         let style =
             ProgressStyle::with_template("{bar:30} {wide_msg}").expect("the template is valid");
         let bar = (std::io::stderr().is_terminal() && crate::ranks::is_lead())
@@ -39,10 +28,7 @@ impl Progress {
     }
 
     /// Shows that `share` of the work is done.
-    ///
-    /// # Errors
-    /// If Ctrl-C was pressed.
-    pub fn update(&mut self, share: f64, details: impl FnOnce() -> String) -> Result<()> {
+    pub fn update(&mut self, share: f64, details: impl FnOnce() -> String) {
         let first_share = *self.first_share.get_or_insert(share);
         let interval =
             if self.bar.is_some() { Duration::from_millis(100) } else { Duration::from_secs(10) };
@@ -65,11 +51,6 @@ impl Progress {
                 }
                 None => note!("{text}"),
             }
-        }
-        if INTERRUPTED.load(Ordering::Relaxed) {
-            Err(std::io::Error::other("interrupted").into())
-        } else {
-            Ok(())
         }
     }
 }

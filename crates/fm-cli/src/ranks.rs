@@ -52,14 +52,29 @@ pub fn together(work: impl FnOnce() -> Result<()>) -> Result<()> {
     if !SIZES.into_iter().chain([PMIX_RANK]).any(|name| number(name).is_some()) {
         return work();
     }
-    let (universe, _) = mpi::initialize_with_threading(mpi::Threading::Funneled)
+    let (universe, threading) = mpi::initialize_with_threading(mpi::Threading::Funneled)
         .ok_or_else(|| Error::Backend("MPI could not be started".into()))?;
+    if threading == mpi::Threading::Single {
+        let reason = "this MPI allows a rank no threads; use one that grants MPI_THREAD_FUNNELED";
+        return Err(Error::Backend(reason.into()));
+    }
     let world = universe.world();
+    #[cfg(target_os = "linux")]
+    crate::binding::undo_default(world.size() as usize);
     let machine = world.split_shared(world.rank());
     let (seat, seats) = (machine.rank() as usize, machine.size() as usize);
     drop(machine);
-    let cores = (seats > 1).then(|| (num_cpus::get_physical() / seats).clamp(1, num_cpus::get()));
+    let share = num_cpus::get_physical() / seats;
+    let allowed = num_cpus::get();
+    let cores = (seats > 1).then(|| share.clamp(1, allowed));
     RANKS.get_or_init(|| Ranks { team: Arc::new(world::World), seat, cores });
+    // One core may have two hardware threads.
+    if allowed <= 2 && allowed < share {
+        crate::report::note!(
+            "the launcher has bound this rank to {allowed} of the machine's {} cores; `mpirun --bind-to none` or `srun --cpus-per-task` gives it more",
+            num_cpus::get_physical()
+        );
+    }
 
     // Leaving in the usual way waits for the others, which may be waiting for this rank.
     match std::panic::catch_unwind(std::panic::AssertUnwindSafe(work)) {

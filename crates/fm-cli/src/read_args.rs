@@ -2,10 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
+use fm_core::Idle;
 use fm_data::{
     Builtin, ColumnType, DateOrder, DecimalMark, ReadOptions, Size, Source, Table, Unit,
 };
 use fm_model::{Origin, Result, Spec};
+
+use crate::common::Common;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading the data")]
@@ -21,7 +24,7 @@ pub struct ReadArgs {
     types: Vec<(String, ColumnType)>,
     /// A file with one class per row, which becomes the condition `label`
     #[arg(long, value_name = "FILE")]
-    labels: Option<PathBuf>,
+    pub labels: Option<PathBuf>,
     /// Read the file as lines of characters or of words [default for .txt: characters]
     #[arg(long, value_name = "UNIT")]
     tokens: Option<Unit>,
@@ -65,11 +68,12 @@ impl SpellingArgs {
         }
     }
 
-    /// The options for a file that is spelled like `spec`'s data, but has other columns.
+    /// The options for a file that is spelled like `spec`'s data, but has other columns and
+    /// one row for each sample.
     pub fn like(&self, spec: &Spec) -> ReadOptions {
         let ReadOptions { decimal, gaps, .. } = trained(spec);
         let trained = Some(ReadOptions { decimal, gaps, ..ReadOptions::default() }.into());
-        self.over(ReadOptions { trained, ..ReadOptions::default() })
+        self.over(ReadOptions { trained, keeps_blank_rows: true, ..ReadOptions::default() })
     }
 }
 
@@ -125,8 +129,29 @@ impl ReadArgs {
         })
     }
 
-    /// The options for reading rows with the columns of `spec`'s data.
-    pub fn like(&self, spec: &Spec) -> Result<ReadOptions> {
+    /// The options that neither the data nor the source of `origin` has a use for.
+    pub fn idle(origin: &Origin) -> Idle {
+        let idle = origin.options.idle(&origin.data, None);
+        // Only the decimal mark is passed on to a source.
+        match &origin.source {
+            Some(source) if Source::of(source) == Source::Text => idle.except("decimal"),
+            _ => idle,
+        }
+    }
+
+    /// The options that turn out to have done nothing for `table`.
+    pub fn idle_after(&self, table: &Table) -> Idle {
+        // A number is a column's place in the file, which the table does not know.
+        let is_left_out = |name: &String| {
+            name.contains(char::is_alphabetic) && table.schema().position(name).is_err()
+        };
+        let left_out = self.types.iter().map(|(name, _)| name).find(|name| is_left_out(name));
+        let reason = format!("--columns leaves out '{}'", left_out.map_or("", String::as_str));
+        Idle::default().when(left_out.is_some(), &["type"], reason)
+    }
+
+    /// The options for reading the rows at `path`, which have the columns of `spec`'s data.
+    pub fn like(&self, path: &Path, spec: &Spec, common: &Common) -> Result<ReadOptions> {
         let (asked, own) = (self.origin(None, None, None)?.options, trained(spec));
         let settled = [
             ("--condition", asked.conditions.iter().all(|name| own.conditions.contains(name))),
@@ -137,11 +162,8 @@ impl ReadArgs {
         for (option, agrees) in settled {
             fm_core::ensure!(agrees, "{option} was settled in training; leave it out");
         }
+        common.asked.refuse(&asked.idle(path, Some(spec.codec.schema())))?;
         Ok(ReadOptions { trained: Some(own.into()), ..asked })
-    }
-
-    pub fn load_like(&self, path: &Path, spec: &Spec) -> Result<Table> {
-        Ok(fm_data::load_like(path, spec.codec.schema(), &self.like(spec)?)?)
     }
 }
 

@@ -41,6 +41,12 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let teacher = run.generator(&engine.device)?;
     let recipe = earlier.map_or_else(|| teacher.reflow_recipe(args.distill), |spec| spec.recipe);
     let spec = teacher.reflow_spec(args.recipe.apply(changes.changed(recipe)?, common.seed))?;
+    let idle = spec
+        .idle_keys()
+        .when(true, &["base", "types"], "reflow has a recipe of its own, and reads no data")
+        .when(!spec.is_distilled(), &["distill"], "the recipe or the resumed run has other times");
+    common.asked.refuse(&idle)?;
+    changes.refuse(&idle)?;
     note!("drawing pairs from {}", args.run.display());
     train::finish(Job::reflow(spec.clone(), &teacher)?, &spec, &engine, &args.target, common)
 }

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use fm_data::Table;
+use fm_core::Idle;
+use fm_data::{ReadOptions, Table};
 use fm_model::{Given, Result, Run, Sampling, Spec, Start};
 use serde_json::json;
 
+use crate::asked::all_idle;
 use crate::common::Common;
 use crate::method_args::{self, MethodArgs};
 use crate::progress::Progress;
@@ -64,19 +66,47 @@ fn assignments(text: &str) -> Result<Assignments, &'static str> {
 }
 
 impl Args {
+    /// The options of spelling that no file has a use for.
+    fn idle(&self, spec: &Spec) -> Idle {
+        let has_conditions = !spec.codec.schema().conditions.is_empty();
+        let table = spec.codec.schema().of_conditions();
+        let of_file = |path| ReadOptions::default().idle(path, Some(&table));
+        let from = self
+            .from
+            .as_deref()
+            .map(|path| of_file(path).when(true, &["dates"], "starting points are numbers"));
+        let given = self.given_file.as_deref().map(|path| {
+            of_file(path).when(
+                !has_conditions,
+                &["no_header"],
+                "only a header says which columns are given",
+            )
+        });
+        let files = from.into_iter().chain(given).reduce(|from, given| from.shared_with(&given));
+        files.unwrap_or_else(|| {
+            all_idle::<SpellingArgs>("it is for the file of --from or --given-file")
+        })
+    }
+
     fn points(&self, spec: &Spec) -> Result<Option<Table>> {
         let options = self.spelling.like(spec);
         let load = |path| match &spec.source {
             Some(codec) => fm_data::load_like(path, codec.schema(), &options),
             None => fm_data::load(path, &options),
         };
-        Ok(self.from.as_ref().map(load).transpose()?)
+        let points = self.from.as_ref().map(load).transpose()?;
+        Ok(points.map(Table::without_blank_tail).transpose()?)
     }
 
     fn given(&self, spec: &Spec) -> Result<Given> {
         let options = self.spelling.like(spec);
         Ok(match &self.given_file {
-            Some(path) => Given::Rows(fm_data::load_given(path, spec.codec.schema(), &options)?),
+            Some(path) => {
+                let table = fm_data::load_given(path, spec.codec.schema(), &options)?;
+                // A blank row asks for any sample, unless the model must be given its conditions.
+                let is_open = spec.codec.schema().conditions.is_empty();
+                Given::Rows(if is_open { table } else { table.without_blank_tail()? })
+            }
             None if !self.given.is_empty() => Given::Values(self.given.concat()),
             None => Given::Training,
         })
@@ -84,8 +114,10 @@ impl Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
-    let (destination, run) =
-        (common.destination(args.out.as_deref())?, Run::open_trained(&args.run)?);
+    let run = Run::open_trained(&args.run)?;
+    let inputs = [args.from.as_deref(), args.given_file.as_deref()];
+    let destination = common.destination(args.out.as_deref(), &run, &inputs)?;
+    common.asked.refuse(&args.idle(run.spec()))?;
     let (points, given) = (args.points(run.spec())?, args.given(run.spec())?);
     let listed = points
         .as_ref()
@@ -101,7 +133,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         noise: args.noise,
         log_density: args.log_density,
         given,
-        ..args.method.sampling(common)
+        ..args.method.sampling(run.spec(), common)?
     };
     let sampler = sampling.sampler(run.spec())?;
     let (engine, generator) =
@@ -113,7 +145,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let written =
         generator.write_together(team, start, &sampling, &destination, &mut |so_far| {
             progress
-                .update(so_far.rows as f64 / count as f64, || format!("{} samples", so_far.rows))
+                .update(so_far.rows as f64 / count as f64, || format!("{} samples", so_far.rows));
+            Ok(())
         })?;
     let seconds = started.elapsed().as_secs_f64();
     drop(progress);

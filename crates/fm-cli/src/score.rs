@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use fm_data::Schema;
+use fm_data::{ReadOptions, Schema, Style};
 use fm_model::{Result, Run, Scoring, Written};
 use fm_sample::Divergence;
 use serde_json::json;
@@ -36,30 +36,40 @@ pub struct Args {
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
-    let (destination, run) =
-        (common.destination(args.out.as_deref())?, Run::open_trained(&args.run)?);
-    let table = args.read.load_like(&args.file, run.spec())?;
+    let run = Run::open_trained(&args.run)?;
+    let inputs = [Some(args.file.as_path()), args.read.labels.as_deref()];
+    let destination = common.destination(args.out.as_deref(), &run, &inputs)?;
+    let method = args.method.sampling(run.spec(), common)?;
+    let options =
+        ReadOptions { keeps_blank_rows: true, ..args.read.like(&args.file, run.spec(), common)? };
+    let table = fm_data::load_like(&args.file, run.spec().codec.schema(), &options)?;
     let (count, passes) = (table.count(), 1 + run.spec().codec.dim());
     let (engine, generator) = common.load(&run, count, USUAL_NFE * passes)?;
     let asked = args
         .probes
         .map(|probes| if probes == 0 { Divergence::Exact } else { Divergence::Hutchinson(probes) });
     let divergence = asked.unwrap_or(generator.default_divergence());
-    let scoring = Scoring { method: args.method.sampling(common), divergence: Some(divergence) };
+    let scoring = Scoring { method, divergence: Some(divergence) };
 
     let (started, mut progress, mut written) =
         (Instant::now(), Progress::start(), Written::default());
     let densities = generator.score(&table, &scoring, &mut |so_far| {
         written = so_far;
-        progress.update(so_far.rows as f64 / count as f64, || format!("{} rows", so_far.rows))
+        progress.update(so_far.rows as f64 / count as f64, || format!("{} rows", so_far.rows));
+        Ok(())
     })?;
-    let (seconds, mean) =
-        (started.elapsed().as_secs_f64(), densities.iter().sum::<f64>() / count as f64);
+    let seconds = started.elapsed().as_secs_f64();
     drop(progress);
-    destination.write_all(
-        &Schema { item_shape: Vec::new(), ..Schema::named(["log_density"]) },
-        densities,
-    )?;
+    let scored = densities.iter().filter(|density| !density.is_nan());
+    let blank = count - scored.clone().count();
+    let mean = scored.sum::<f64>() / (count - blank) as f64;
+    // Many readers would skip an empty line, and so shift the later scores.
+    let styles = [(0, Style { gap: "NaN".into(), ..Style::default() })].into();
+    let schema = Schema { item_shape: Vec::new(), styles, ..Schema::named(["log_density"]) };
+    destination.write_all(&schema, densities)?;
+    if blank > 0 {
+        note!("blank rows score NaN: {blank} of {count}");
+    }
 
     let kind = if divergence == Divergence::Exact { "exact" } else { "estimated" };
     note!(
@@ -70,7 +80,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     Ok(Report::new(
         &engine,
         json!({
-            "rows": count, "mean_log_density": mean, "divergence": kind, "nfe": method_args::count(written.nfe),
+            "rows": count, "blank_rows": blank, "mean_log_density": mean, "divergence": kind, "nfe": method_args::count(written.nfe),
             "derivative_passes": method_args::count(written.derivative_passes), "score_seconds": seconds,
         }),
     ))

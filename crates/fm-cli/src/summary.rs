@@ -4,6 +4,7 @@ use fm_data::Vocabulary;
 use fm_model::{Spec, Summary};
 use serde_json::{Value, json};
 
+use crate::read_args::is_builtin;
 use crate::report::Report;
 
 /// The type of each column, as a table with a header. Of a long one, only the columns that are no
@@ -28,6 +29,31 @@ pub fn columns(spec: &Spec) -> Vec<Vec<String>> {
 pub fn columns_json(spec: &Spec) -> Value {
     let schema = spec.codec.schema();
     schema.styles.keys().map(|&column| json!({ "name": schema.label(column), "type": spec.codec.describe(column)[0] })).collect()
+}
+
+/// The name of the data, if it is a built-in set.
+fn builtin(spec: &Spec) -> Option<String> {
+    let data = &spec.origin.as_ref()?.data;
+    is_builtin(data).then(|| data.display().to_string())
+}
+
+/// The data, in words. A built-in set is named, because it may be there by default and not by choice.
+pub fn data(spec: &Spec) -> String {
+    match builtin(spec) {
+        Some(name) => format!("the built-in set {name}, {}", size(spec)),
+        None => size(spec),
+    }
+}
+
+/// Adds the name of a built-in set to both forms of `report`.
+pub fn add_builtin(report: &mut Report, spec: &Spec) {
+    if let Some(name) = builtin(spec) {
+        report.line(
+            "data",
+            format!("the built-in set {name}; to train on a file, name it after `fm train`"),
+        );
+        report.json["builtin"] = name.into();
+    }
 }
 
 /// The size of the data, in words.

@@ -17,6 +17,7 @@ use crate::progress::Progress;
 use crate::read_args::{ReadArgs, is_builtin};
 use crate::recipe_args::RecipeArgs;
 use crate::report::{Report, aligned, describe, note};
+use crate::signals::Deferred;
 use crate::{ranks, summary};
 
 #[derive(clap::Args)]
@@ -79,7 +80,7 @@ pub fn finish(
     args: &Target,
     common: &Common,
 ) -> Result<Report> {
-    // From here on Ctrl-C is safe.
+    let signals = Deferred::start();
     let (started, mut progress) = (Instant::now(), Progress::start());
     let mut job =
         job.with_team(ranks::get().team.clone())?.in_folder(&args.out, args.existing(common))?;
@@ -89,7 +90,7 @@ pub fn finish(
     } else {
         "training".into()
     };
-    note!("{verb} on {}, with {}", summary::size(spec), describe(engine));
+    note!("{verb} on {}, with {}", summary::data(spec), describe(engine));
 
     if !spec.codec.schema().styles.is_empty() {
         note!("{}", aligned(&summary::columns(spec)));
@@ -99,12 +100,11 @@ pub fn finish(
         let before = std::mem::replace(&mut read_backs, Traffic::so_far().read_backs);
         steps_reading_back += u64::from(read_backs > before);
         let loss = || now.history.recent().map_or(f64::NAN, |recent| recent.loss());
-        let shown =
-            progress.update(now.share, || format!("step {}  loss {:.4}", now.steps, loss()));
-        if shown.is_ok() { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        progress.update(now.share, || format!("step {}  loss {:.4}", now.steps, loss()));
+        if signals.is_asked() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
     let (train_seconds, summary) = (started.elapsed().as_secs_f64(), generator.summary());
-    drop(progress);
+    drop((progress, signals));
     if !ranks::is_lead() {
         return Ok(Report::default());
     }
@@ -135,6 +135,7 @@ pub fn finish(
             "sliced_wasserstein_floor": preview.floor,
         }),
     );
+    summary::add_builtin(&mut report, spec);
     summary::add_training(&mut report, summary);
     report.line("time", format!("{train_seconds:.1} s"));
     report.line(
@@ -154,6 +155,9 @@ pub fn finish(
     }
     report.json["columns"] = summary::columns_json(spec);
     report.files(&preview.files);
+    for file in Run::waiting_files(&args.out) {
+        note!("{} waits there, because the older file cannot be replaced", file.display());
+    }
     let next = match spec.codec.pixels() {
         Some(_) => "-n 100 --out new.png",
         None if spec.has_tokens() => "-n 20",
@@ -177,11 +181,13 @@ fn plan(args: &Args, common: &Common) -> Result<(Spec, Table, Option<Table>)> {
         earlier.as_ref().and_then(|spec| spec.origin.as_ref()),
     )?;
     origin = named.iter().fold(origin, |origin, named| named.typed(origin));
+    common.asked.refuse(&ReadArgs::idle(&origin))?;
     let mut table = origin.load()?;
+    common.asked.refuse(&args.read.idle_after(&table))?;
     let adjust = |recipe| {
         args.recipe.apply(recipe, common.seed.or(earlier.as_ref().map(|spec| spec.recipe.seed)))
     };
-    let recipe = match (named, &earlier) {
+    let recipe = match (named.clone(), &earlier) {
         (None, Some(earlier)) => adjust(earlier.recipe.clone()),
         (named, _) => named.unwrap_or_default().recipe(&table, origin.source.is_some(), &adjust)?,
     };
@@ -199,5 +205,8 @@ fn plan(args: &Args, common: &Common) -> Result<(Spec, Table, Option<Table>)> {
     }
     table.remark().iter().for_each(|remark| note!("{remark}"));
     let source = origin.load_source(&table)?;
-    Ok((Spec::new(&table, source.as_ref(), Some(origin), recipe)?, table, source))
+    let spec = Spec::new(&table, source.as_ref(), Some(origin), recipe)?;
+    common.asked.refuse(&spec.idle_keys())?;
+    named.iter().try_for_each(|named| named.refuse(&spec.idle_keys()))?;
+    Ok((spec, table, source))
 }

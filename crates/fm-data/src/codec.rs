@@ -117,7 +117,8 @@ impl Codec {
     /// Refuses a row of `table` that lies off that manifold.
     pub fn check_places(&self, table: &Table) -> Result<()> {
         let Some(chart) = self.chart() else { return Ok(()) };
-        (0..table.count()).try_for_each(|row| chart.check(row, |column| table.get(row, column)))
+        let mut rows = (0..table.count()).filter(|&row| !table.is_blank(row));
+        rows.try_for_each(|row| chart.check(row, |column| table.get(row, column)))
     }
 
     /// How rows become pictures, if they are images.

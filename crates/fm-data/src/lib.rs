@@ -12,7 +12,9 @@
 //! # Ok::<(), fm_core::Error>(())
 //! ```
 
+mod align;
 mod array;
+mod blank;
 mod builtin;
 mod chart;
 mod codec;
@@ -20,6 +22,7 @@ mod columns;
 mod condition;
 mod dtype;
 mod error;
+mod idle;
 mod idx;
 mod limits;
 mod npy;

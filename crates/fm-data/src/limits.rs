@@ -1,7 +1,7 @@
 //! The largest data that is read. `docs/commands.md` lists these beside the limits on models.
 
 use fm_core::{Result, ensure};
-use sysinfo::System;
+use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, get_current_pid};
 
 /// The most values in one row.
 pub const MAX_COLUMNS: usize = 65_536;
@@ -32,14 +32,12 @@ pub fn check_size(rows: usize, columns: usize) -> Result<()> {
     Ok(())
 }
 
-/// Refuses `what` if its `bytes` cannot fit in this machine or container, and names the `remedy`.
+/// Refuses `what` if its `bytes` cannot fit in this machine, container or job, and names the `remedy`.
 pub fn check_memory(what: &str, bytes: f64, remedy: &str) -> Result<()> {
     if bytes < SMALL_BYTES {
         return Ok(());
     }
-    let mut system = System::new();
-    system.refresh_memory();
-    let memory = system.cgroup_limits().map_or(system.total_memory(), |limits| limits.total_memory);
+    let memory = memory_limit();
     // A system that does not tell has 0.
     let [needed, there] = [bytes, memory as f64].map(|bytes| bytes / 1e9);
     ensure!(
@@ -47,4 +45,17 @@ pub fn check_memory(what: &str, bytes: f64, remedy: &str) -> Result<()> {
         "{what} needs at least {needed:.1} GB of memory, and there are {there:.1} GB; {remedy}"
     );
     Ok(())
+}
+
+/// A container limits the root control group, but Slurm and systemd limit the process's own.
+fn memory_limit() -> u64 {
+    let mut system = System::new();
+    system.refresh_memory();
+    let own = get_current_pid().ok().and_then(|pid| {
+        let only = ProcessesToUpdate::Some(&[pid]);
+        system.refresh_processes_specifics(only, false, ProcessRefreshKind::nothing());
+        system.process(pid)?.cgroup_limits()
+    });
+    let limits = [own, system.cgroup_limits()].into_iter().flatten();
+    limits.map(|limits| limits.total_memory).fold(system.total_memory(), u64::min)
 }

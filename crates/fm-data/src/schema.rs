@@ -108,7 +108,7 @@ impl Schema {
     }
 
     /// The schema of the columns at `positions`.
-    pub(crate) fn of_columns(&self, positions: &[usize]) -> Self {
+    pub fn of_columns(&self, positions: &[usize]) -> Self {
         fn picked<T: Clone>(all: &BTreeMap<usize, T>, positions: &[usize]) -> BTreeMap<usize, T> {
             positions
                 .iter()

@@ -128,7 +128,7 @@ pub fn read(
                     .map(String::from)
                     .collect::<Vec<_>>(),
             );
-            lines.extend((!line.is_empty()).then_some((number, line)));
+            lines.extend((options.keeps_blank_rows || !line.is_empty()).then_some((number, line)));
         }
         if tokens.len() > MAX_VOCABULARY {
             return Err(format!(

@@ -4,7 +4,7 @@ use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use fm_core::{ensure, named_variants};
+use fm_core::named_variants;
 use serde::{Deserialize, Serialize};
 
 use crate::array::Array;
@@ -66,6 +66,9 @@ pub struct ReadOptions {
     /// For [`load_like`]: how the model's own data was read, which settles what a file leaves open.
     #[serde(skip)]
     pub trained: Option<Box<Self>>,
+    /// Whether a blank row is one of gaps and is not skipped, so that results line up with the file.
+    #[serde(skip)]
+    pub keeps_blank_rows: bool,
 }
 
 impl ReadOptions {
@@ -185,7 +188,7 @@ fn labelled(table: Table, options: &ReadOptions) -> Result<Table> {
 fn read(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Table, Reason> {
     let source = Source::of(path);
     if like.is_none() {
-        refuse_idle(source, options)?;
+        options.refuse_idle(path)?;
     }
     match source {
         Source::Builtin(builtin) => {
@@ -196,16 +199,12 @@ fn read(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Tab
         }
         Source::Array => npy::read(path)?.table(options, like),
         Source::Idx => idx::read(path)?.table(options, like),
-        Source::Pictures => {
-            refuse_columns("pictures", options, like)?;
-            pictures::read(path, options, like)
-        }
+        Source::Pictures => pictures::read(path, options, like),
         Source::Text if path.extension().is_none() && !path.exists() => {
             let names: Vec<String> = Builtin::ALL.iter().map(Builtin::to_string).collect();
             Err(format!("this is neither a file nor a built-in set ({})", names.join(", ")).into())
         }
         Source::Text if is_lines(path, options, like)? => {
-            refuse_columns("lines of text", options, like)?;
             sequence::read(File::open(path)?, options, like)
         }
         Source::Text => {
@@ -215,37 +214,12 @@ fn read(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Tab
     }
 }
 
-/// An option that would do nothing for `source` shows a misunderstanding.
-fn refuse_idle(source: Source, options: &ReadOptions) -> fm_core::Result<()> {
-    let for_text = [
-        ("--type", !options.types.is_empty()),
-        ("--tokens", options.tokens.is_some()),
-        ("--gap", !options.gaps.is_empty()),
-        ("--dates", options.dates.is_some()),
-    ];
-    for (option, is_set) in for_text {
-        ensure!(!is_set || source == Source::Text, "{option} is only for text files");
-    }
-    ensure!(
-        options.size.is_none() || source == Source::Pictures,
-        "--size is only for picture files"
-    );
-    Ok(())
-}
-
-fn refuse_columns(what: &str, options: &ReadOptions, like: Option<&Schema>) -> fm_core::Result<()> {
-    let are_unused = options.columns.is_empty()
-        && options.types.is_empty()
-        && options.conditions.iter().all(|name| name == "label");
-    ensure!(
-        are_unused || like.is_some(),
-        "{what} have no columns for --columns, --condition or --type; --labels gives them classes"
-    );
-    Ok(())
-}
-
 /// A `.txt` file is lines of text, unless it looks like a table or an option says that it is one.
-fn is_lines(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> std::io::Result<bool> {
+pub(crate) fn is_lines(
+    path: &Path,
+    options: &ReadOptions,
+    like: Option<&Schema>,
+) -> std::io::Result<bool> {
     if like.is_some() || options.tokens.is_some() {
         return Ok(like.is_none_or(|like| like.vocabulary.is_some()));
     }

@@ -141,10 +141,21 @@ impl Table {
         columns: impl IntoIterator<Item = usize>,
         remedy: &str,
     ) -> Result<()> {
-        let Some(column) = columns.into_iter().find(|&column| self.has_gap(column)) else {
-            return Ok(());
+        self.refuse_gaps_in(0..self.count, columns, remedy)
+    }
+
+    /// The same for some `rows`.
+    pub fn refuse_gaps_in(
+        &self,
+        rows: impl Iterator<Item = usize> + Clone,
+        columns: impl IntoIterator<Item = usize>,
+        remedy: &str,
+    ) -> Result<()> {
+        let first_gap = |column| {
+            rows.clone().find(|&row| self.get(row, column).is_nan()).map(|row| (row + 1, column))
         };
-        let row = 1 + self.column(column).take_while(|value| !value.is_nan()).count();
+        let mut columns = columns.into_iter().filter(|&column| self.has_gap(column));
+        let Some((row, column)) = columns.find_map(first_gap) else { return Ok(()) };
         let remedy = if self.schema.has_label && column + 1 == self.schema.dim() {
             "pass --labels"
         } else {

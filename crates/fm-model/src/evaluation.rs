@@ -61,6 +61,7 @@ impl Generator {
         fresh: Option<&Table>,
         sampling: &Sampling,
     ) -> Result<Evaluation<'_>> {
+        sampling.check_plain("an evaluation")?;
         let is_training = |table: &&Table| spec::fingerprint(table) == self.spec.fingerprint;
         let judge = Judge::new(
             &self.spec,

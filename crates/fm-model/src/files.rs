@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
+use fm_data::Source;
 use fm_train::write_atomically;
 
 use crate::error::At;
@@ -17,6 +18,27 @@ pub(crate) fn free_path(path: &Path, replace: bool) -> Result<PathBuf> {
         Ok(_) if !replace => Err(Error::file(path, "the file exists; pass --force to replace it")),
         Ok(_) => path.canonicalize().at(path),
     }
+}
+
+/// Fails if writing to `output` would destroy one of `inputs`, by whatever names the two go.
+pub fn refuse_to_overwrite<'a>(
+    output: &Path,
+    inputs: impl IntoIterator<Item = &'a Path>,
+) -> Result<()> {
+    let Some(target) = output.canonicalize().ok().filter(|target| target.is_file()) else {
+        return Ok(());
+    };
+    // A folder stands for the pictures in it.
+    let is_hit = |input: PathBuf| {
+        target == input || target.starts_with(input) && Source::of(&target) == Source::Pictures
+    };
+    let mut files =
+        inputs.into_iter().filter(|input| !matches!(Source::of(input), Source::Builtin(_)));
+    if files.any(|input| input.canonicalize().is_ok_and(is_hit)) {
+        let reason = "this is an input of the command or of its run, so even --force does not overwrite it; choose another --out";
+        return Err(Error::file(output, reason));
+    }
+    Ok(())
 }
 
 /// Fails unless a file can be made at or in `path`.

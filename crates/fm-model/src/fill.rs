@@ -1,6 +1,6 @@
 //! Drawing the missing cells of a table, given the others.
 
-use fm_core::{Error, Key, ensure};
+use fm_core::{Idle, Key, ensure};
 use fm_data::{ColumnType, Table, check_memory};
 use fm_sample::Guidance;
 use rand::RngExt;
@@ -11,7 +11,9 @@ use crate::{Generator, Result, Sampling, Start, Written};
 /// A table with the model's columns, and where its gaps are.
 pub struct Filler<'a> {
     generator: &'a Generator,
-    table: &'a Table,
+    /// As the caller has it, and with the model's column order and category numbers.
+    original: &'a Table,
+    table: Table,
     /// Whether the rows come without their labels, so that the field without a condition serves.
     is_free: bool,
     /// The row and column of each cell to draw, row by row.
@@ -19,11 +21,11 @@ pub struct Filler<'a> {
 }
 
 impl Generator {
-    /// Prepares to fill `table`. Identifiers, free text and columns that were always empty are not
-    /// modelled, so their gaps stay.
-    pub fn filler<'a>(&'a self, table: &'a Table) -> Result<Filler<'a>> {
+    /// Prepares to fill a table, whose columns and categories are [matched by name](Table::aligned_to).
+    /// Identifiers, free text and columns that were always empty are not modelled, so their gaps stay.
+    pub fn filler<'a>(&'a self, original: &'a Table) -> Result<Filler<'a>> {
         let (codec, schema) = (&self.spec.codec, self.spec.codec.schema());
-        Error::check_shape("a row", &[schema.dim()], &[table.schema().dim()])?;
+        let table = original.aligned_to(schema)?;
         let is_free = schema.has_label
             && table.column(schema.dim() - 1).all(f64::is_nan)
             && schema.conditions.len() == 1;
@@ -31,6 +33,9 @@ impl Generator {
             schema.conditions.iter().copied().filter(|_| !is_free),
             "the model was trained with that column as a condition, so it cannot draw it",
         )?;
+        for &condition in &schema.conditions {
+            codec.check_categories(&table, condition, condition)?;
+        }
         let is_drawn = |&column: &usize| {
             !schema.kind(column).is_placeholder()
                 && !codec.constant(column).is_some_and(f64::is_nan)
@@ -38,12 +43,8 @@ impl Generator {
         let columns: Vec<usize> = schema.modelled().filter(is_drawn).collect();
         let cells =
             (0..table.count()).flat_map(|row| columns.iter().map(move |&column| (row, column)));
-        Ok(Filler {
-            generator: self,
-            table,
-            is_free,
-            gaps: cells.filter(|&(row, column)| table.get(row, column).is_nan()).collect(),
-        })
+        let gaps = cells.filter(|&(row, column)| table.get(row, column).is_nan()).collect();
+        Ok(Filler { generator: self, original, table, is_free, gaps })
     }
 
     /// `table` with one draw in each of its gaps; see [`Generator::filler`].
@@ -64,6 +65,20 @@ impl Filler<'_> {
     /// The rows that have any.
     pub fn rows(&self) -> usize {
         self.by_row().count()
+    }
+
+    /// For each column with a category that the model never learnt, the first such row and value.
+    /// Those cells stay, and tell the model nothing.
+    pub fn unseen_categories(&self) -> impl Iterator<Item = fm_core::Error> {
+        let codec = &self.generator.spec.codec;
+        let columns = codec.schema().categories.keys();
+        columns.filter_map(|&column| codec.check_categories(&self.table, column, column).err())
+    }
+
+    /// The choices of sampling that have no effect on this table.
+    pub fn idle(&self) -> Idle {
+        let reason = "the rows have no labels to guide towards";
+        Idle::default().when(self.is_free, &["guidance"], reason)
     }
 
     fn by_row(&self) -> impl Iterator<Item = &[(usize, usize)]> {
@@ -88,7 +103,7 @@ impl Filler<'_> {
             values.sort_unstable_by(f64::total_cmp);
             match self.generator.spec.codec.schema().kind(column) {
                 ColumnType::Date => values[draws / 2],
-                ColumnType::Number | ColumnType::Integer => {
+                ColumnType::Number | ColumnType::Integer if !self.generator.spec.has_tokens() => {
                     fm_data::rounded_like(values.iter().sum::<f64>() / draws as f64, &values)
                 }
                 _ => values
@@ -102,6 +117,7 @@ impl Filler<'_> {
 
     /// One value for each gap.
     fn values(&self, draw: usize, sampling: &Sampling, watch: Watch<'_>) -> Result<Vec<f64>> {
+        sampling.check_plain("filling")?;
         let (generator, schema, rows) = (
             self.generator,
             self.table.schema(),
@@ -140,11 +156,6 @@ impl Filler<'_> {
     }
 
     fn with(&self, drawn: Vec<f64>) -> Result<Table> {
-        let (schema, mut values) = (self.table.schema(), self.table.gather(0..self.table.count()));
-        self.gaps
-            .iter()
-            .zip(drawn)
-            .for_each(|(&(row, column), value)| values[row * schema.dim() + column] = value);
-        Ok(Table::new(schema.clone(), values)?)
+        Ok(self.original.with_cells(self.generator.spec.codec.schema(), &self.gaps, drawn)?)
     }
 }

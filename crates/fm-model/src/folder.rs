@@ -4,24 +4,23 @@ use std::fs::{self, File, TryLockError};
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use fm_train::{PARTIAL_PREFIX, write_atomically};
+use fm_train::{PARTIAL_PREFIX, Partial, write_atomically};
 
 use crate::error::At;
-use crate::files::check_writable;
-use crate::run::{CHECKPOINT, LOSSES, Notes, PICTURE, REPORT, SAMPLES, SPEC, WEIGHTS, seal};
+use crate::files::{check_writable, refuse_to_overwrite};
+use crate::run::{Notes, PRODUCTS, SPEC, WEIGHTS, seal};
+use crate::staging::{NEXT, locate, publish};
 use crate::supply::Memory;
-use crate::{Error, Generator, Result, Run, Spec};
+use crate::{Error, Generator, Origin, Result, Run, Sampling, Spec};
 
 const LOCK: &str = ".lock";
-/// All that a run writes besides its spec. Any other file in the folder is the user's.
-const PRODUCTS: [&str; 6] = [CHECKPOINT, WEIGHTS, SAMPLES, PICTURE, LOSSES, REPORT];
 
 /// What to do about a run that is already in the folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Existing {
     /// Leave it, and fail.
     Refuse,
-    /// Delete its files, and no others.
+    /// Delete its files, and no others, once the new run has a whole checkpoint.
     Replace,
     /// Go on from its last checkpoint, or from its start.
     Resume,
@@ -32,6 +31,8 @@ pub enum Existing {
 pub(crate) struct Folder {
     path: PathBuf,
     pub seal: String,
+    /// Where a run that is to replace another is written, until it has weights.
+    draft: Option<Partial>,
     _lock: File,
 }
 
@@ -39,8 +40,17 @@ impl Folder {
     /// Makes the folder at `path` the home of `spec`.
     pub fn claim(path: &Path, spec: &Spec, existing: Existing) -> Result<Self> {
         existing.check(path)?;
+        for name in PRODUCTS.into_iter().chain([SPEC]) {
+            refuse_to_overwrite(&path.join(name), spec.origin.iter().flat_map(Origin::files))?;
+        }
         fs::create_dir_all(path).at(path)?;
-        let lock = File::options().create(true).append(true).open(path.join(LOCK)).at(path)?;
+        // Windows cannot lock a file that is open only for appending.
+        let lock = File::options()
+            .create(true)
+            .write(true)
+            .truncate(false)
+            .open(path.join(LOCK))
+            .at(path)?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
                 return Err(Error::file(path, "another process is training in this folder"));
@@ -48,40 +58,50 @@ impl Folder {
             // Some network file systems have no locks.
             Ok(()) | Err(TryLockError::Error(_)) => existing.check(path)?,
         }
-        let is_resumed = existing == Existing::Resume && Run::exists(path);
+        remove_partials(path)?;
+        remove_partials(&path.join(NEXT))?;
+        let is_replaced = existing == Existing::Replace && Run::exists(path);
+        if let (Err(error), true) = (publish(path), is_replaced) {
+            let waiting = Run::waiting_files(path).pop().unwrap_or_else(|| path.join(NEXT));
+            let reason = format!(
+                "this cannot take its place, so the run cannot be replaced ({error}); close the older file"
+            );
+            return Err(Error::file(&waiting, reason));
+        }
         let damaged = |error| Error::file(path, error);
-        let text = if is_resumed {
+        let text = if existing == Existing::Resume && Run::exists(path) {
             Run::open(path)?.continued(spec)?
         } else {
             serde_json::to_string_pretty(spec).map_err(damaged)? + "\n"
         };
-        let remove = |is_meant: &dyn Fn(&str) -> bool| {
-            let mut files = entries(path)?
-                .into_iter()
-                .filter(|name| is_meant(name))
-                .map(|name| path.join(name));
-            files.try_for_each(|file| fs::remove_file(&file).at(&file))
-        };
-        remove(&|name| name.starts_with(PARTIAL_PREFIX))?;
-        // An old run goes only once the disk has taken the new spec.
-        write_atomically(&path.join(SPEC), |file| {
-            file.write_all(text.as_bytes())?;
-            file.sync_all()?;
-            remove(&|name| !is_resumed && PRODUCTS.contains(&name))
-        })
-        .at(&path.join(SPEC))?;
+        let draft = is_replaced.then(|| Partial::folder(path)).transpose().at(path)?;
+        let file = locate(draft.as_ref().map_or(path, Partial::path), SPEC);
+        if fs::read_to_string(&file).ok().as_ref() != Some(&text) {
+            write_atomically(&file, |file| file.write_all(text.as_bytes())).at(&path.join(SPEC))?;
+        }
         let seal = seal(&serde_json::from_str(&text).map_err(damaged)?);
-        Ok(Self { path: path.into(), seal, _lock: lock })
+        Ok(Self { path: path.into(), seal, draft, _lock: lock })
     }
 
+    /// Where the file called `name` is.
     pub fn file(&self, name: &str) -> PathBuf {
-        self.path.join(name)
+        locate(&self.path, name)
+    }
+
+    /// Where to write the file called `name`. It takes its place along with the next weights.
+    pub fn staged(&self, name: &str) -> Result<PathBuf> {
+        let folder = self.draft().map_or_else(|| self.path.join(NEXT), |draft| draft.path().into());
+        fs::create_dir_all(&folder).at(&self.path)?;
+        Ok(folder.join(name))
     }
 
     pub fn write(&self, name: &str, bytes: &[u8]) -> Result<()> {
-        write_atomically(&self.file(name), |file| file.write_all(bytes)).at(&self.file(name))
+        write_atomically(&self.staged(name)?, |file| file.write_all(bytes)).at(&self.file(name))?;
+        self.publish();
+        Ok(())
     }
 
+    /// With its first weights, a run replaces the one that was in the folder.
     pub fn write_weights(&self, generator: &Generator) -> Result<()> {
         let notes = Notes { spec: self.seal.clone(), summary: generator.summary.clone() };
         let (mut archive, Memory { conditions, source }) =
@@ -89,8 +109,41 @@ impl Folder {
         for (name, rows) in [("conditions", conditions), ("source", source)] {
             rows.iter().for_each(|rows| archive.insert_rows(name, rows));
         }
-        Ok(archive.write(self.file(WEIGHTS))?)
+        archive.write(self.staged(WEIGHTS)?)?;
+        if let Some(draft) = self.draft() {
+            if generator.summary.is_finished {
+                // No loss has vouched for the last step, whose weights may be finite and still absurd.
+                generator.sample(1, &Sampling::default())?;
+            }
+            draft.move_to(&self.path.join(NEXT)).at(&self.path)?;
+        }
+        self.publish();
+        Ok(())
     }
+
+    fn draft(&self) -> Option<&Partial> {
+        self.draft.as_ref().filter(|draft| draft.path().exists())
+    }
+
+    /// What cannot take its place now is tried again the next time; see [`Run::waiting_files`].
+    fn publish(&self) {
+        publish(&self.path).ok();
+    }
+}
+
+impl Drop for Folder {
+    fn drop(&mut self) {
+        self.publish();
+    }
+}
+
+/// Removes what killed processes have left in `folder`.
+fn remove_partials(folder: &Path) -> Result<()> {
+    if !folder.exists() {
+        return Ok(());
+    }
+    let names = entries(folder)?.into_iter().filter(|name| name.starts_with(PARTIAL_PREFIX));
+    names.map(|name| folder.join(name)).try_for_each(|path| Partial::remove(&path).at(&path))
 }
 
 impl Existing {

@@ -76,20 +76,17 @@ impl Fixed {
                     "there are {} rows of conditions for {count} samples",
                     table.count()
                 );
-                Error::check_shape(
-                    "a row of conditions",
-                    &[positions.len()],
-                    &[table.schema().dim()],
-                )?;
-                // Only the table can spell a word that the model lacks, so it is refused here.
-                for (&column, words) in &table.schema().categories {
-                    let (schema, position) = (codec.schema(), positions[column]);
-                    let known = schema.categories.get(&position).map_or(0, Vec::len);
-                    if let Some(word) = words.get(known) {
-                        schema.parse_given(&[(schema.label(position), word.clone())])?;
-                    }
+                let mut columns = codec.schema().of_columns(&positions);
+                if positions.len() > codec.schema().conditions.len() {
+                    // The table's own names have chosen these columns.
+                    columns.names.clone_from(&table.schema().names);
                 }
-                (table.clone(), false)
+                let table = table.aligned_to(&columns)?;
+                table.refuse_gaps(columns.conditions, "the model must be given its conditions")?;
+                for (column, &position) in positions.iter().enumerate() {
+                    codec.check_categories(&table, column, position)?;
+                }
+                (table, false)
             }
             _ => return Ok(None),
         };
@@ -98,10 +95,15 @@ impl Fixed {
             .enumerate()
             .filter(|(_, position)| !codec.schema().conditions.contains(position))
         {
-            cells
-                .column(column)
-                .filter(|value| !value.is_nan())
-                .try_for_each(|value| codec.check_given(position, value))?;
+            for (row, value) in (1..).zip(cells.column(column)).filter(|(_, value)| !value.is_nan())
+            {
+                match codec.check_given(position, value) {
+                    Err(cause) if !is_shared => {
+                        return Err(Error::Invalid(format!("row {row}: {cause}")).into());
+                    }
+                    checked => checked?,
+                }
+            }
         }
         Ok(Some(Self {
             cells,
@@ -154,31 +156,41 @@ impl Fixed {
         (values, codes)
     }
 
+    /// The code of each condition that `row` gives, and its place among the conditions' codes.
+    fn condition_parts(
+        &self,
+        codec: &Codec,
+        row: usize,
+    ) -> impl Iterator<Item = fm_core::Result<(Range<usize>, Vec<f32>)>> {
+        let columns = self.positions.iter().enumerate();
+        columns.filter(move |(_, position)| codec.schema().conditions.contains(position)).map(
+            move |(column, &position)| {
+                codec.encode_condition(position, self.cells.get(row, column))
+            },
+        )
+    }
+
+    /// The codes of each row's conditions. Those that are not given are 0.
+    pub fn condition_codes(&self, codec: &Codec) -> Result<Vec<f32>> {
+        let width = codec.conditioning().width();
+        let mut codes = vec![0.0; self.cells.count() * width];
+        for (row, code) in codes.chunks_exact_mut(width).enumerate() {
+            for part in self.condition_parts(codec, row) {
+                let (place, part) = part?;
+                code[place].copy_from_slice(&part);
+            }
+        }
+        Ok(codes)
+    }
+
     /// The samples' conditions. Those that are not given follow the `kept` rows that are nearest in
     /// those that are.
     pub fn conditions(&self, codec: &Codec, kept: &Rows, key: Key) -> Result<Supply> {
-        let given = || {
-            self.positions
-                .iter()
-                .enumerate()
-                .filter(|(_, position)| codec.schema().conditions.contains(position))
-        };
-        let parts = |row: usize| {
-            given().map(move |(column, &position)| {
-                codec.encode_condition(position, self.cells.get(row, column))
-            })
-        };
         if !self.is_shared {
-            let mut codes = vec![0.0; self.cells.count() * kept.dim()];
-            for (row, code) in codes.chunks_exact_mut(kept.dim()).enumerate() {
-                parts(row).try_for_each(|part| {
-                    part.map(|(place, part)| code[place].copy_from_slice(&part))
-                })?;
-            }
-            return Ok(Supply::Listed(Rows::new(codes, kept.dim())?));
+            return Ok(Supply::Listed(Rows::new(self.condition_codes(codec)?, kept.dim())?));
         }
         let (mut codes, mut distances) = (kept.values().to_vec(), vec![0.0; kept.count()]);
-        for part in parts(0) {
+        for part in self.condition_parts(codec, 0) {
             let (place, part) = part?;
             for (row, distance) in codes.chunks_exact_mut(kept.dim()).zip(&mut distances) {
                 *distance += squared_distance(&row[place.clone()], &part);

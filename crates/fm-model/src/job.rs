@@ -128,7 +128,8 @@ impl Job {
             .transpose()?;
         if exact.is_none() {
             let new =
-                Trainer::new(Learned::new(&spec, device)?, spec.recipe.train_config(), device)?;
+                Trainer::new(Learned::new(&spec, device)?, spec.recipe.train_config(), device)?
+                    .with_plain_batches();
             trainer = Some(held_out.into_iter().fold(new, Trainer::with_held_out));
         }
         Ok(Self {
@@ -154,21 +155,14 @@ impl Job {
     }
 
     /// Keeps the job's checkpoints and results in the run folder at `path`. A run there is replaced
-    /// only once the job's first step has worked.
+    /// only once the job has a whole checkpoint.
     pub fn in_folder(mut self, path: impl AsRef<Path>, existing: Existing) -> Result<Self> {
         let path = path.as_ref();
-        let replaces = existing == Existing::Replace && Run::exists(path);
-        if let (true, Some(trainer)) =
-            (self.team.all(replaces.into()).contains(&1.0), &mut self.trainer)
-        {
-            trainer.step(&*self.spec.loss()?, &self.coupling)?;
-            trainer.settle()?;
-        }
         let is_lead = self.team.rank() == 0;
         self.folder = is_lead.then(|| Folder::claim(path, &self.spec, existing)).transpose()?;
         // The others look for a checkpoint only once the lead has accepted or removed it.
         self.team.all(0.0);
-        let checkpoint = path.join(CHECKPOINT);
+        let checkpoint = crate::staging::locate(path, CHECKPOINT);
         let resumes = existing == Existing::Resume && checkpoint.exists();
         let seal = match &self.folder {
             Some(folder) => folder.seal.clone(),
@@ -225,7 +219,9 @@ impl Job {
 
     fn checkpoint(&mut self) -> Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
-        self.trainer.iter_mut().try_for_each(|trainer| trainer.save(folder.file(CHECKPOINT)))?;
+        if let Some(trainer) = &mut self.trainer {
+            trainer.save(folder.staged(CHECKPOINT)?)?;
+        }
         folder.write_weights(&self.generator())
     }
 

@@ -54,6 +54,8 @@ impl Judge {
         let (codec, mut rng) = (&spec.codec, Key::new(0).purpose("judge").rng());
         let most = (MAX_VALUES / codec.width())
             .clamp(MIN_ROWS, if spec.is_heavy() { MAX_HEAVY_ROWS } else { MAX_ROWS });
+        let fresh = fresh.map(|table| table.aligned_to(codec.schema())).transpose()?;
+        let fresh = fresh.as_ref();
         let split = training.map(|table| Split::new(spec, table)).transpose()?;
         let (training_rows, held_out) =
             split.map_or((None, None), |split| (Some(split.train), split.held_out));

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use fm_core::ensure;
 use fm_data::{Format, Pixels, Schema, Sheet, Table, write_folder, write_rows};
-use fm_train::PARTIAL_PREFIX;
+use fm_train::Partial;
 
 use crate::error::At;
 use crate::files::{check_writable, free_path, write_file};
@@ -100,13 +100,9 @@ impl Destination {
                 );
                 let parent = whole.parent().unwrap_or(&whole);
                 std::fs::create_dir_all(parent).at(path)?;
-                // An inner folder has the user's usual permissions, which a temporary one has not.
-                let partial =
-                    tempfile::Builder::new().prefix(PARTIAL_PREFIX).tempdir_in(parent).at(path)?;
-                let inner = partial.path().join("images");
-                std::fs::create_dir(&inner).at(path)?;
-                write_folder(&inner, pixels, schema, chunks).at(path)?;
-                std::fs::rename(inner, path).at(path)
+                let partial = Partial::folder(parent).at(path)?;
+                write_folder(partial.path(), pixels, schema, chunks).at(path)?;
+                partial.move_to(path).at(path)
             }
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
+use fm_core::Idle;
 use fm_data::{ColumnType, Table};
 use serde_json::Value;
 
@@ -10,12 +11,17 @@ use crate::error::At;
 use crate::preset::SINKHORN_BRIDGE;
 use crate::{Error, Model, Origin, Pairing, Preset, Recipe, Result, Task};
 
+/// More than half of the keys that a recipe has.
+const RECORD_KEYS: usize = 20;
+
 /// A preset, and the changes that a TOML file makes to it.
 #[derive(Clone, Debug, Default)]
 pub struct RecipeSource {
     base: Preset,
     changes: toml::Table,
     types: BTreeMap<String, ColumnType>,
+    /// Every key of the file, `base` and `types` too.
+    keys: Vec<String>,
     path: PathBuf,
 }
 
@@ -35,6 +41,7 @@ impl RecipeSource {
         }
         let text = std::fs::read_to_string(path).at(path)?;
         let mut changes: toml::Table = text.parse().map_err(|error| Error::file(path, error))?;
+        let keys = changes.keys().cloned().collect();
         let base = changes.remove("base").map(toml::Value::try_into).transpose();
         let base = base.map_err(|error| Error::file(path, format!("base: {}", error.message())))?;
         let types = changes.remove("types").map(toml::Value::try_into).transpose();
@@ -44,6 +51,7 @@ impl RecipeSource {
             base: base.unwrap_or_default(),
             types: types.unwrap_or_default(),
             changes,
+            keys,
             path: path.into(),
         };
         // A wrong key or type is told before the data is read.
@@ -81,6 +89,15 @@ impl RecipeSource {
             is_special: has_source || bridge > 0.0,
         };
         self.changed(self.base.recipe_for(table, task)).map(adjust)
+    }
+
+    /// Refuses a key of the file that is `idle`. A file with most of the keys, as `fm info` prints
+    /// it, is the record of a run and not a list of wishes, so it may keep them.
+    pub fn refuse(&self, idle: &Idle) -> Result<()> {
+        let is_record = self.changes.len() >= RECORD_KEYS;
+        let mut keys = self.keys.iter().filter(|_| !is_record);
+        keys.try_for_each(|key| idle.refuse(key, key))
+            .map_err(|error| Error::file(&self.path, error))
     }
 
     /// `recipe` with the file's changes.

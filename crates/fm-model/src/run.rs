@@ -13,6 +13,7 @@ use crate::error::At;
 use crate::files::{check_writable, free_path};
 use crate::net::Net;
 use crate::spec::FORMAT;
+use crate::staging::{NEXT, locate, read_newest};
 use crate::supply::Memory;
 use crate::{Error, Generator, Result, Spec, Summary};
 
@@ -23,6 +24,8 @@ pub(crate) const SAMPLES: &str = "preview.csv";
 pub(crate) const PICTURE: &str = "samples.png";
 pub(crate) const LOSSES: &str = "loss.png";
 pub(crate) const REPORT: &str = "report.html";
+/// All that a run writes besides its spec. Any other file in the folder is the user's.
+pub(crate) const PRODUCTS: [&str; 6] = [CHECKPOINT, WEIGHTS, SAMPLES, PICTURE, LOSSES, REPORT];
 
 /// What the weights file says about itself.
 #[derive(Serialize, Deserialize)]
@@ -66,7 +69,8 @@ impl Run {
         }
         let damaged =
             |error: serde_json::Error| Error::file(&file, format!("the file is damaged ({error})"));
-        let json: Value = serde_json::from_slice(&fs::read(&file).at(&file)?).map_err(damaged)?;
+        let text = read_newest(path, SPEC, |file| fs::read(file)).at(&file)?;
+        let json: Value = serde_json::from_slice(&text).map_err(damaged)?;
         if let Some(format) = json["fm_format"].as_u64().filter(|&format| format > FORMAT) {
             return Err(Error::file(
                 path,
@@ -75,8 +79,8 @@ impl Run {
                 ),
             ));
         }
-        let weights = path.join(WEIGHTS).exists().then(|| -> Result<_> {
-            let archive = Archive::read(path.join(WEIGHTS))?;
+        let weights = locate(path, WEIGHTS).exists().then(|| -> Result<_> {
+            let archive = read_newest(path, WEIGHTS, |file| Archive::read(file))?;
             let notes: Notes = archive.notes()?;
             if notes.spec != seal(&json) {
                 return Err(Error::file(
@@ -107,6 +111,13 @@ impl Run {
             .ok()
             .and_then(|bytes| serde_json::from_slice::<Value>(&bytes).ok());
         json.is_some_and(|json| json["fm_format"].is_u64())
+    }
+
+    /// The files of the run at `path` that wait beside their places, because the older ones could not be
+    /// replaced. They are the ones that are read.
+    pub fn waiting_files(path: &Path) -> Vec<PathBuf> {
+        let files = PRODUCTS.into_iter().chain([SPEC]).map(|name| path.join(NEXT).join(name));
+        files.filter(|file| file.exists()).collect()
     }
 
     /// What the run is.
@@ -157,11 +168,11 @@ impl Run {
             return refused(format!("{conflict}; drop that option, or train into a new folder"));
         }
         let has_steps = self.summary().is_some_and(|summary| summary.steps > 0);
-        if has_steps && !self.path.join(CHECKPOINT).exists() {
+        if has_steps && !locate(&self.path, CHECKPOINT).exists() {
             return refused(format!("it has weights but no {CHECKPOINT}"));
         }
         if spec.recipe.steps == self.spec.recipe.steps {
-            return fs::read_to_string(self.path.join(SPEC)).at(&self.path);
+            return fs::read_to_string(locate(&self.path, SPEC)).at(&self.path);
         }
         self.json["recipe"]["steps"] = spec.recipe.steps.into();
         Ok(format!("{:#}\n", self.json))

@@ -1,9 +1,11 @@
 //! Choosing a sampler that is valid for a generator.
 
-use burn::tensor::{Device, Tensor};
-use fm_core::{AffinePath, Known, NamedSchedule, ensure};
+use burn::tensor::Device;
+use fm_core::tensor::from_rows;
+use fm_core::{AffinePath, NamedSchedule, ensure};
 use fm_sample::{Grid, Guidance, Sampler, Solver};
 
+use crate::given::Fixed;
 use crate::space::Space;
 use crate::{Given, Model, Objective, Result, Spec};
 
@@ -37,19 +39,37 @@ pub struct Sampling {
 }
 
 impl Sampling {
-    /// The sampler for a generator of `spec`.
+    /// The sampler for the [network](crate::Generator::network) of a generator of `spec`.
+    ///
+    /// It has the model's conditions if [`Given::Values`] names them all. Otherwise it refuses to
+    /// sample until [`Sampler::given`] has their codes, and [`Sampler::known`] those of any other
+    /// given column.
     ///
     /// # Errors
     /// If the choices do not go together, or are wrong for how the model was trained.
     pub fn sampler(&self, spec: &Spec) -> Result<Sampler> {
         let schema = spec.codec.schema();
-        self.sampler_given(
-            spec,
-            self.given
-                .positions(schema)?
-                .iter()
-                .any(|position| !schema.conditions.contains(position)),
-        )
+        let positions = self.given.positions(schema)?;
+        let has_known = positions.iter().any(|position| !schema.conditions.contains(position));
+        let sampler = self.sampler_given(spec, has_known)?;
+        let width = spec.codec.conditioning().width();
+        let has_conditions = width > 0
+            && matches!(self.given, Given::Values(_))
+            && schema.conditions.iter().all(|condition| positions.contains(condition));
+        if has_conditions && let Some(fixed) = Fixed::of(&self.given, spec, 1, self.seed)? {
+            let codes = fixed.condition_codes(&spec.codec)?;
+            return Ok(sampler.given(from_rows(codes, width, &Device::flex())));
+        }
+        Ok(sampler)
+    }
+
+    /// Refuses what only new samples can have, when the `work` is on rows that exist.
+    pub(crate) fn check_plain(&self, work: &str) -> Result<()> {
+        ensure!(
+            matches!(self.given, Given::Training) && !self.log_density,
+            "`given` and `log_density` cannot apply to {work}, which takes its rows from a table"
+        );
+        Ok(())
     }
 
     /// The same, where `has_known` says whether any modelled column is given.
@@ -71,7 +91,7 @@ impl Sampling {
             noise: if self.noise == 0.0 && is_open { PINNED_NOISE } else { self.noise },
             ..self.clone()
         };
-        pinning.checked(spec, false)
+        Ok(pinning.checked(spec, false)?.needing_known())
     }
 
     fn checked(&self, spec: &Spec, is_told: bool) -> Result<Sampler> {
@@ -102,17 +122,15 @@ impl Sampling {
             .guidance(guidance)
             .seed(self.seed);
         sampler = spec.codec.manifold().into_iter().fold(sampler, Sampler::on);
-        if let width @ 1.. = spec.codec.conditioning().width() {
+        if spec.codec.conditioning().width() > 0 {
             ensure!(
                 guidance.scale == 1.0 || recipe.condition_dropout > 0.0,
                 "guidance needs a model trained with condition dropout"
             );
-            // Each chunk replaces this with its own conditions.
-            sampler = sampler.given(Tensor::zeros([1, width], &Device::flex()));
+            sampler = sampler.needing_conditions();
         }
         if is_told {
-            // Each chunk replaces this too.
-            sampler = sampler.known(Known::from_rows(&[0.0], 1, &Device::flex()));
+            sampler = sampler.needing_known();
         }
         sampler.check()?;
         Ok(sampler)
@@ -196,8 +214,10 @@ impl Sampling {
             sampler = sampler.grid(grid);
         }
         sampler = self.tolerance.into_iter().fold(sampler, Sampler::tolerance);
-        let chooses_steps =
-            sampler.adaptive_tolerance().is_some() || sampler.method().1.fixed_steps().is_some();
+        // A grid that was asked for means fixed steps, even if it is the uniform one.
+        let adapts = self.tolerance.is_some()
+            || self.grid.is_none() && sampler.adaptive_tolerance().is_some();
+        let chooses_steps = adapts || sampler.method().1.fixed_steps().is_some();
         Ok(if self.nfe.is_none() && chooses_steps { sampler } else { sampler.budget(budget) })
     }
 }

@@ -28,6 +28,7 @@ pub struct Scoring {
 impl Generator {
     /// The log-density of each row of `table`, in nats in its own units and given its conditions. The lowest are the
     /// outliers. Constant columns do not count, but a row that differs in one scores minus infinity.
+    /// A blank row scores NaN. Columns and categories are [matched by name](Table::aligned_to).
     ///
     /// `watch` is called after each chunk, and an error from it ends the work.
     pub fn score(
@@ -38,17 +39,29 @@ impl Generator {
     ) -> Result<Vec<f64>> {
         let codec = &self.spec.codec;
         self.check_density()?;
-        let measured = codec.schema().modelled().filter(|&column| codec.constant(column).is_none());
-        table.refuse_gaps(
+        scoring.method.check_plain("scoring")?;
+        let table = &table.aligned_to(codec.schema())?;
+        let filled: Vec<usize> = (0..table.count()).filter(|&row| !table.is_blank(row)).collect();
+        let measured = (0..codec.schema().dim()).filter(|&column| codec.constant(column).is_none());
+        table.refuse_gaps_in(
+            filled.iter().copied(),
             measured,
             "a row with a gap has no density, so remove it or use `fm fill`",
         )?;
+        for &condition in &codec.schema().conditions {
+            codec.check_categories(table, condition, condition)?;
+        }
         codec.check_places(table)?;
-        let (codes, width) = (codec.encode(table.rows())?, codec.width());
+        let columns = table.schema().dim();
+        let rows = filled.iter().map(|row| &table.values()[row * columns..][..columns]);
+        let (codes, width) = (codec.encode(rows.clone())?, codec.width());
         let (mut near, mut far) = (Vec::new(), Vec::new());
-        for (index, (code, row)) in codes.chunks_exact(width).zip(table.rows()).enumerate() {
+        let mut densities = vec![f64::NAN; table.count()];
+        for (index, (code, row)) in codes.chunks_exact(width).zip(rows).enumerate() {
             match code.iter().fold(0.0, |most, value| value.abs().max(most)) {
-                reach if reach > MAX_CODE || !codec.keeps_constants(row) => {}
+                reach if reach > MAX_CODE || !codec.keeps_constants(row) => {
+                    densities[filled[index]] = f64::NEG_INFINITY
+                }
                 reach if reach > FAR && self.spec.recipe.scale => far.push(index),
                 _ => near.push(index),
             }
@@ -59,8 +72,7 @@ impl Generator {
             tolerance: None,
             ..scoring.method.clone()
         };
-        let (mut densities, mut written) =
-            (vec![f64::NEG_INFINITY; table.count()], Written::default());
+        let mut written = Written::default();
         for (rows, scoring) in
             [(near, scoring), (far, &Scoring { method: fixed, ..scoring.clone() })]
         {
@@ -73,7 +85,9 @@ impl Generator {
                     written.add(solution);
                     watch(written)
                 });
-                rows.into_iter().zip(found?).for_each(|(row, density)| densities[row] = density);
+                rows.into_iter()
+                    .zip(found?)
+                    .for_each(|(row, density)| densities[filled[row]] = density);
             }
         }
         Ok(densities)

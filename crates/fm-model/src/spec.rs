@@ -1,4 +1,4 @@
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use fm_core::{Mixed, Prediction, ensure};
 use fm_data::{Codec, Geometry, ReadOptions, Table};
@@ -23,6 +23,12 @@ pub struct Origin {
 }
 
 impl Origin {
+    /// All that is read: the data, the source and the labels.
+    pub fn files(&self) -> impl Iterator<Item = &Path> {
+        let all = [&self.data].into_iter().chain(&self.source).chain(&self.options.labels);
+        all.map(PathBuf::as_path)
+    }
+
     /// Reads the data.
     pub fn load(&self) -> Result<Table> {
         Ok(fm_data::load(&self.data, &self.options)?)

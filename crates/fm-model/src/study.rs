@@ -2,7 +2,7 @@
 
 use burn::tensor::Device;
 use fm_core::tensor::squared_distance;
-use fm_core::{Rows, ensure};
+use fm_core::{Idle, Rows, ensure};
 use fm_data::Table;
 use fm_sample::{Grid, Solver};
 
@@ -118,6 +118,40 @@ pub struct TrainingStudy {
 }
 
 impl TrainingStudy {
+    /// Checks every variant, and gives the keys of the base that have no effect on any.
+    pub fn check(&self, table: &Table, source: Option<&Table>) -> Result<Idle> {
+        ensure!(self.seeds > 0 && !self.budgets.is_empty(), "a study needs a seed and a budget");
+        ensure!(self.seeds <= MAX_SEEDS, "a study takes at most {MAX_SEEDS} seeds");
+        let checked = |choice: &str, recipe: Recipe| {
+            let spec = Spec::new(table, source, None, recipe).and_then(|spec| {
+                self.samplings()
+                    .iter()
+                    .try_for_each(|sampling| sampling.sampler(&spec).map(drop))?;
+                Ok(spec)
+            });
+            spec.map_err(|error| fm_core::Error::Invalid(format!("{choice}: {error}")))
+        };
+        let judging =
+            |recipe: &Recipe| (recipe.held_out, recipe.seed, recipe.geometry, recipe.tabular);
+        let mut idle = checked("base", self.base.clone())?.idle_keys();
+        for change in &self.changes {
+            let recipe = self.base.with(change)?;
+            ensure!(
+                judging(&recipe) == judging(&self.base),
+                "{change} changes the rows or the units that models are judged in; set it for the whole study"
+            );
+            let spec = checked(change, recipe)?;
+            let key = change.split('=').next().unwrap_or_default().trim();
+            spec.idle_keys_in_study().refuse(key, format_args!("--try {change}"))?;
+            idle = idle.shared_with(&spec.idle_keys());
+        }
+        Ok(idle)
+    }
+
+    fn samplings(&self) -> Vec<Sampling> {
+        self.budgets.iter().map(|&nfe| Sampling { nfe: Some(nfe), ..Sampling::default() }).collect()
+    }
+
     /// Trains every variant on `table`. All are checked before the first is trained.
     pub fn run(
         &self,
@@ -126,28 +160,11 @@ impl TrainingStudy {
         device: &Device,
         watch: Watch<'_>,
     ) -> Result<Comparison> {
-        ensure!(self.seeds > 0 && !self.budgets.is_empty(), "a study needs a seed and a budget");
-        ensure!(self.seeds <= MAX_SEEDS, "a study takes at most {MAX_SEEDS} seeds");
+        self.check(table, source)?;
+        let samplings = self.samplings();
         let mut variants = vec![("base", self.base.clone())];
         for change in &self.changes {
             variants.push((change, self.base.with(change)?));
-        }
-        let samplings: Vec<Sampling> = self
-            .budgets
-            .iter()
-            .map(|&nfe| Sampling { nfe: Some(nfe), ..Sampling::default() })
-            .collect();
-        let judging =
-            |recipe: &Recipe| (recipe.held_out, recipe.seed, recipe.geometry, recipe.tabular);
-        for (choice, recipe) in &variants {
-            ensure!(
-                judging(recipe) == judging(&self.base),
-                "{choice} changes the rows or the units that models are judged in; set it for the whole study"
-            );
-            let checked = Spec::new(table, source, None, recipe.clone()).and_then(|spec| {
-                samplings.iter().try_for_each(|sampling| sampling.sampler(&spec).map(drop))
-            });
-            checked.map_err(|error| fm_core::Error::Invalid(format!("{choice}: {error}")))?;
         }
         let (mut entries, mut real, mut notes) = (Vec::new(), Vec::new(), Vec::new());
         'variants: for (index, (choice, recipe)) in variants.iter().enumerate() {

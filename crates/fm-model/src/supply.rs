@@ -126,7 +126,9 @@ impl Generator {
             (Start::Random(_), _) => {
                 Supply::Drawn(self.memory.source(&self.spec)?, key.purpose("source"))
             }
-            (Start::Points(table), Some(codec)) => listed(codec.encode(table.rows())?)?,
+            (Start::Points(table), Some(codec)) => {
+                listed(codec.encode(table.aligned_to(codec.schema())?.rows())?)?
+            }
             (Start::Points(table), None) => {
                 ensure!(
                     !self.spec.has_tokens(),

@@ -31,7 +31,7 @@ impl Spec {
     }
 
     /// Whether the model knows only one Euler step.
-    pub(crate) fn is_distilled(&self) -> bool {
+    pub fn is_distilled(&self) -> bool {
         self.recipe.time_sampler == TimeSampler::START
     }
 

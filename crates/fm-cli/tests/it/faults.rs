@@ -12,7 +12,7 @@ use rand::RngExt;
 use crate::{Shell, TINY, kinds};
 
 /// A command that has said its first line, and so has started to train.
-fn started(shell: &Shell, arguments: &str) -> Child {
+pub fn started(shell: &Shell, arguments: &str) -> Child {
     let mut child =
         shell.command(arguments).stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
     let mut line = String::new();
@@ -21,8 +21,8 @@ fn started(shell: &Shell, arguments: &str) -> Child {
     child
 }
 
-fn interrupt(child: &Child) {
-    kill(Pid::from_raw(child.id() as i32), Signal::SIGINT).unwrap();
+pub fn send(child: &Child, signal: Signal) {
+    kill(Pid::from_raw(child.id() as i32), signal).unwrap();
 }
 
 /// `fm` after a line of shell that limits it.
@@ -36,7 +36,7 @@ fn limited(shell: &Shell, limit: &str, arguments: &str) -> Output {
 }
 
 #[track_caller]
-fn assert_refused(output: &Output, expected: &str) {
+pub fn assert_refused(output: &Output, expected: &str) {
     let message = String::from_utf8_lossy(&output.stderr);
     assert!(
         output.status.code() == Some(1) && message.contains(expected),
@@ -45,22 +45,12 @@ fn assert_refused(output: &Output, expected: &str) {
     );
 }
 
-fn files(shell: &Shell, folder: &str) -> Vec<(String, Vec<u8>)> {
-    let names = shell.path(folder).read_dir().unwrap().map(|entry| entry.unwrap().file_name());
-    let mut names: Vec<String> = names.map(|name| name.into_string().unwrap()).collect();
-    names.sort();
-    names.into_iter().map(|name| (name.clone(), shell.read(&format!("{folder}/{name}")))).collect()
-}
-
 #[test]
 fn a_hundred_kills_leave_the_weights_of_an_unbroken_run() {
     let (shell, mut rng) = (kinds::with_data(), Key::new(0).rng());
-    shell.write(
-        "small.toml",
-        "waves = 16\nhidden = [24, 24]\nsteps = 600\nbatch_size = 64\npool = 128\n",
-    );
+    shell.write("small.toml", "waves = 16\nhidden = [24, 24]\nsteps = 600\nbatch_size = 64\n");
     let mut resumed = 0;
-    for options in ["places.csv", "places.csv --columns a,b --coupling ot"] {
+    for options in ["places.csv", "places.csv --columns a,b --coupling ot --pool 128"] {
         let train = format!("train {options} --recipe small.toml --threads 2");
         shell.run(&format!("{train} --force --out whole"));
         for round in 0..5 {
@@ -69,7 +59,7 @@ fn a_hundred_kills_leave_the_weights_of_an_unbroken_run() {
                 let mut child = started(&shell, &resume);
                 std::thread::sleep(Duration::from_micros(rng.random_range(0..15_000)));
                 // Ctrl-C starts a checkpoint, so the kill falls before, in or after its writes.
-                interrupt(&child);
+                send(&child, Signal::SIGINT);
                 std::thread::sleep(Duration::from_micros(1 << rng.random_range(6..16)));
                 child.kill().unwrap();
                 child.wait().unwrap();
@@ -78,7 +68,7 @@ fn a_hundred_kills_leave_the_weights_of_an_unbroken_run() {
             let [found, expected] = [&format!("run-{round}"), "whole"].map(|run| {
                 // The checkpoint holds the time taken.
                 Vec::from_iter(
-                    files(&shell, run).into_iter().filter(|file| !file.0.starts_with("check")),
+                    shell.files(run).into_iter().filter(|file| !file.0.starts_with("check")),
                 )
             });
             assert!(found == expected, "{options}, round {round}");
@@ -89,20 +79,11 @@ fn a_hundred_kills_leave_the_weights_of_an_unbroken_run() {
 }
 
 #[test]
-fn ctrl_c_leaves_a_model_and_says_how_to_go_on() {
-    let shell = Shell::new();
-    let child = started(&shell, &format!("train {TINY} --minutes 5 --out run"));
-    interrupt(&child);
-    assert_refused(&child.wait_with_output().unwrap(), "`fm train --resume --out run` goes on");
-    assert_eq!(shell.columns("sample run -n 3")[0].len(), 3);
-}
-
-#[test]
 fn a_full_disk_is_named_and_harms_nothing() {
     let (shell, full) = (Shell::new(), "trap '' XFSZ; ulimit -f");
     shell.run(&format!("train {TINY} --steps 5 --out run"));
     shell.write("run/new.csv", "precious");
-    let before = files(&shell, "run");
+    let before = shell.files("run");
     for (blocks, arguments, file) in [
         (0, "train --steps 5 --out run --force", "spec.json"),
         (8, "train --steps 9 --out run --resume", "checkpoint.safetensors"),
@@ -110,7 +91,7 @@ fn a_full_disk_is_named_and_harms_nothing() {
     ] {
         assert_refused(&limited(&shell, &format!("{full} {blocks}"), arguments), file);
         // Resuming has raised the steps in the spec.
-        let mut pairs = files(&shell, "run").into_iter().zip(&before);
+        let mut pairs = shell.files("run").into_iter().zip(&before);
         assert!(pairs.all(|(now, then)| now == *then || now.0 == "spec.json"), "{arguments}");
     }
     assert_eq!(shell.json("train --out run --resume")["resumed_from"], 5);
@@ -167,4 +148,34 @@ fn sizes_past_a_limit_are_refused_under_a_cap_on_memory_and_time() {
         let train = format!("train {arguments} --backend flex --threads 2 --force --out run");
         assert_refused(&limited(&shell, "ulimit -v 700000; ulimit -t 20", &train), expected);
     }
+}
+
+/// Slurm and systemd limit a control group below the root. Here files in a private mount namespace
+/// stand in for one.
+#[cfg(target_os = "linux")]
+#[test]
+fn the_memory_limit_of_a_job_counts() {
+    use std::io::Write;
+
+    let shell = Shell::new();
+    std::fs::create_dir_all(shell.path("groups/job/step")).unwrap();
+    shell.write("own", "0::/job/step\n");
+    for (group, limit) in [("job", "200000000"), ("job/step", "max")] {
+        shell.write(&format!("groups/{group}/memory.max"), limit);
+        shell.write(&format!("groups/{group}/memory.current"), "0");
+        shell.write(&format!("groups/{group}/memory.stat"), "anon 0");
+    }
+    let inside = |command: &str| {
+        let mounts = "mount --bind groups /sys/fs/cgroup && mount --bind own /proc/$$/cgroup";
+        let script = format!("{mounts} && exec {command}");
+        let arguments =
+            ["--map-root-user", "--mount", "sh", "-c", &script, env!("CARGO_BIN_EXE_fm")];
+        Command::new("unshare").args(arguments).current_dir(shell.path("")).output()
+    };
+    if !inside("true").is_ok_and(|output| output.status.success()) {
+        writeln!(std::io::stderr(), "SKIPPED a test of memory limits: it needs `unshare`").ok();
+        return;
+    }
+    let output = inside("\"$0\" train --hidden 3000,3000 --batch-size 4 --steps 1 --out run");
+    assert_refused(&output.unwrap(), "there are 0.2 GB");
 }

@@ -19,7 +19,7 @@ fn steps_read_nothing_back_and_have_the_losses_of_the_cpu() {
         });
         assert_close(&[gpu["loss"].as_f64().unwrap()], &[cpu["loss"].as_f64().unwrap()], 1e-3);
         // The last step does, and on a slow machine the one after a checkpoint.
-        assert!(gpu["steps_reading_back"].as_u64() <= Some(3), "{name}: {gpu}");
+        assert!(gpu["steps_reading_back"].as_u64().unwrap() <= 3, "{name}: {gpu}");
     }
 }
 
@@ -39,7 +39,7 @@ fn half_precision_gives_nearly_the_same_samples_and_needs_a_gpu() {
 #[test]
 fn a_tensor_too_large_for_the_adapter_says_what_to_lower() {
     let (shell, Some(_)) = (Shell::new(), gpu()) else { return };
-    if shell.json("info")["adapters"][0]["buffer_bytes"].as_u64() < Some(1 << 30) {
+    if shell.json("info")["adapters"][0]["buffer_bytes"].as_u64().unwrap() < 1 << 30 {
         let train =
             "train --recipe plain --batch-size 100000 --hidden 3000 --steps 1 --backend wgpu";
         shell.fails(&format!("{train} --out run"), 1, "lower the batch size");

@@ -1,6 +1,7 @@
 use burn::tensor::Device;
 use fm_core::{AffinePath, Component, Distribution, ExactField, Key, Mixture};
 use fm_testkit::{assert_close, moments, values};
+use serde_json::Value;
 
 use crate::{Shell, TINY};
 
@@ -59,7 +60,6 @@ fn scores_are_log_densities_in_the_files_units_and_the_report_keeps_names_as_tex
     for key in [
         "w2_squared",
         "sliced_wasserstein",
-        "mmd2",
         "precision",
         "coverage",
         "mode_coverage",
@@ -72,6 +72,16 @@ fn scores_are_log_densities_in_the_files_units_and_the_report_keeps_names_as_tex
             0.05,
         );
     }
+    // Between n and m rows of one law, the estimate has the deviation (1/n + 1/m) sqrt(2 v), where
+    // v is the variance of the centred kernel: 0.04 for this mixture.
+    let bound = 4.0 * (1.0 / 2000.0 + 1.0 / 10_000.0) * (2.0 * 0.04f64).sqrt();
+    let mmd2 = |metrics: &Value, side: &str| metrics["mmd2"][side].as_f64().unwrap();
+    assert!(
+        mmd2(metrics, "model").abs() < bound && mmd2(metrics, "real").abs() < bound,
+        "{metrics}"
+    );
+    let rough = &shell.json("eval run test.csv --solver euler --nfe 4")["metrics"];
+    assert!(mmd2(rough, "model") > bound, "{rough}");
     let report = String::from_utf8(shell.read("run/report.html")).unwrap();
     assert!(
         report.contains("&lt;img src=x")
@@ -148,7 +158,8 @@ fn both_studies_give_a_table_a_csv_and_a_plot() {
         rows,
         [("euler", Some(2)), ("euler", Some(18)), ("rk4", Some(16)), ("real rows", None)]
     );
-    assert!(results[2]["solver_error"].as_f64() < results[0]["solver_error"].as_f64());
+    let error = |row: usize| results[row]["solver_error"].as_f64().unwrap();
+    assert!(error(2) < error(0));
     shell.fails("compare solvers run --out solvers", 1, "--force");
 
     shell.fails("compare training a.csv --try schedule=wavy --out training", 1, "unknown schedule");

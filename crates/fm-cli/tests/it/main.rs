@@ -1,5 +1,6 @@
 //! The `fm` binary, used as a user would use it.
 
+mod blank_rows;
 mod couplings;
 #[cfg(unix)]
 mod faults;
@@ -8,10 +9,14 @@ mod images;
 mod judging;
 mod kinds;
 mod main_job;
+mod options;
 mod other_files;
+mod overwriting;
 mod ranks;
 mod runs;
 mod saved_runs;
+#[cfg(unix)]
+mod signals;
 mod spaces;
 mod tables;
 
@@ -38,6 +43,17 @@ impl Shell {
 
     fn read(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.path(name)).unwrap()
+    }
+
+    /// The name and the contents of each file in `folder`.
+    fn files(&self, folder: &str) -> Vec<(String, Vec<u8>)> {
+        let names = self.path(folder).read_dir().unwrap().map(|entry| entry.unwrap().file_name());
+        let mut names: Vec<String> = names.map(|name| name.into_string().unwrap()).collect();
+        names.sort();
+        names
+            .into_iter()
+            .map(|name| (name.clone(), self.read(&format!("{folder}/{name}"))))
+            .collect()
     }
 
     fn command(&self, arguments: &str) -> Command {

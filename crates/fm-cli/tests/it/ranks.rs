@@ -23,11 +23,12 @@ mod with_mpi {
     use super::Shell;
     use crate::{TINY, kinds};
 
+    const LOCAL: &str = "--mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include 127.0.0.0/8";
+
     fn mpirun(shell: &Shell, ranks: usize, arguments: &str) -> Command {
         let mut command = Command::new("mpirun");
         let options = "--allow-run-as-root --oversubscribe --bind-to none --timeout 120";
-        let local = "--mca pml ob1 --mca btl self,vader --mca oob_tcp_if_include 127.0.0.0/8";
-        command.args(format!("{options} {local} -n {ranks}").split(' '));
+        command.args(format!("{options} {LOCAL} -n {ranks}").split(' '));
         command.arg(env!("CARGO_BIN_EXE_fm")).args(arguments.split_whitespace());
         command.args(["--threads", "1"]).current_dir(shell.path("")).stdin(Stdio::null());
         command
@@ -97,6 +98,26 @@ mod with_mpi {
             json(&shell, 2, &format!("train {TINY} --coupling ot --minutes 0.02 --out run"));
         // Independent pairs of this data have a loss of over 4.
         assert!(report["finished"] == true && report["loss"].as_f64().unwrap() < 2.0, "{report}");
+    }
+
+    #[cfg(target_os = "linux")]
+    #[test]
+    fn a_lone_rank_has_the_threads_of_one_process_unless_the_user_binds_it() {
+        let shell = Shell::new();
+        let train = format!("train {TINY} --steps 1 --force --out run");
+        let first_line = |mut command: Command| {
+            let message = String::from_utf8(command.output().unwrap().stderr).unwrap();
+            message.lines().find(|line| line.starts_with("training")).unwrap().to_owned()
+        };
+        let launched = |options: &str| {
+            let mut command = Command::new("mpirun");
+            command.args(format!("--allow-run-as-root {LOCAL} {options} -n 1").split_whitespace());
+            command.arg(env!("CARGO_BIN_EXE_fm")).args(train.split(' '));
+            command.current_dir(shell.path("")).stdin(Stdio::null());
+            command
+        };
+        assert_eq!(first_line(launched("")), first_line(shell.command(&train)));
+        assert!(first_line(launched("--bind-to hwthread")).ends_with("(1 thread)"));
     }
 
     #[test]

@@ -136,7 +136,7 @@ fn lines_obey_their_rule_and_are_completed() {
     assert_eq!([0, 1, 3].map(|index| text.lines().nth(index).unwrap()), ["бzkБ", "αkΑ", "kmK"]);
     assert!(shell.run("fill run holes.txt").lines().nth(2).unwrap().starts_with("zz"));
     assert_eq!(shell.json("sample run --nfe 3 --out new.csv")["nfe"], 3);
-    assert!(shell.json("eval run")["metrics"]["detection_auc"]["model"].as_f64() < Some(0.65));
+    assert!(shell.json("eval run")["metrics"]["detection_auc"]["model"].as_f64().unwrap() < 0.65);
     shell.write("other.txt", "kmK\nq?\n");
     shell.fails("fill run other.txt", 1, "line 2 has \"q\"");
     shell.fails("sample run --solver rk4", 1, "tokens take the solver jump");

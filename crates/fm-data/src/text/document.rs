@@ -49,7 +49,7 @@ pub struct Document<R> {
 pub struct Records<R> {
     pub layout: Layout,
     /// Whether a row of bare delimiters is one whose cells are all missing, and not a blank.
-    pub keeps_empty_rows: bool,
+    keeps_empty_rows: bool,
     input: Chain<Cursor<Vec<u8>>, DecodeReaderBytes<R, Vec<u8>>>,
 }
 
@@ -61,7 +61,8 @@ impl<R: Read> Document<R> {
         options: &ReadOptions,
         like: Option<&Schema>,
     ) -> Result<Self, Reason> {
-        let rows = Records::open(file, options.header, like)?;
+        let mut rows = Records::open(file, options.header, like)?;
+        rows.keeps_empty_rows = options.keeps_blank_rows;
         let (layout, head) = (&rows.layout, rows.input.get_ref().0.get_ref());
         let choice =
             Header { names: layout.names.as_deref(), count: layout.width }.choose(options, like)?;
@@ -226,6 +227,11 @@ impl<R: Read> Records<R> {
         mut visit: impl FnMut(&[&[u8]], Place) -> Result<(), Reason>,
     ) -> Result<(), Reason> {
         let Self { layout, keeps_empty_rows, input } = self;
+        let input: Box<dyn Read + '_> = if keeps_empty_rows && layout.width == 1 {
+            Box::new(Cursor::new(super::empty_lines::marked(input, &layout)?))
+        } else {
+            Box::new(input)
+        };
         let (mut reader, mut record) =
             (reader(input.chain(layout.line_end).chain(END), layout.delimiter), ByteRecord::new());
         for _ in 0..layout.preamble {
@@ -243,13 +249,18 @@ impl<R: Read> Records<R> {
             let mut row = Vec::with_capacity(record.len());
             row.extend(cells(&record, layout.delimiter));
             let filled = row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
+            if filled == 0 && (2..layout.width).contains(&row.len()) {
+                row.resize(layout.width, b"");
+            }
             let fits = row.len() >= layout.width && filled <= layout.width;
             // Dashes alone are a ruled line. In a single column, only `""` can stand for an empty cell.
             let is_ruled =
                 layout.width > 1 && row.iter().all(|cell| cell.iter().all(|&byte| byte == b'-'));
+            let are_gaps = || row.iter().all(|cell| str::from_utf8(cell).is_ok_and(is_gap));
             let is_blank = (filled == 0 || is_ruled)
                 && !(fits
-                    && (keeps_empty_rows || layout.width == 1 && record.as_slice().is_empty()));
+                    && (keeps_empty_rows && are_gaps()
+                        || layout.width == 1 && record.as_slice().is_empty()));
             if is_blank
                 || row[0].starts_with(b"#") && !fits
                 || is_comment(row[0]) && (filled == 1 || layout.has_values[0])

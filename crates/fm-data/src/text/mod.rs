@@ -4,6 +4,7 @@ mod century;
 mod collect;
 mod date;
 mod document;
+mod empty_lines;
 mod gap;
 mod header;
 mod infer;

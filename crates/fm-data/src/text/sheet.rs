@@ -24,7 +24,9 @@ pub struct Sheet {
 impl Sheet {
     /// Reads as [`load_like`] does, but keeps the rows whose cells are all missing.
     pub fn open(path: impl AsRef<Path>, like: &Schema, options: &ReadOptions) -> Result<Self> {
-        let (path, like, options) = (path.as_ref(), like.clone(), options.clone());
+        let path = path.as_ref();
+        let like = like.clone();
+        let options = ReadOptions { keeps_blank_rows: true, ..options.clone() };
         if Source::of(path) != Source::Text || like.vocabulary.is_some() {
             return Ok(Self {
                 table: load_like(path, &like, &options)?,
@@ -141,7 +143,5 @@ fn document<'a>(
     like: &Schema,
     options: &ReadOptions,
 ) -> Result<Document<&'a [u8]>, Reason> {
-    let mut document = Document::open(text.len() as u64, text, options, Some(like))?;
-    document.rows.keeps_empty_rows = true;
-    Ok(document)
+    Document::open(text.len() as u64, text, options, Some(like))
 }

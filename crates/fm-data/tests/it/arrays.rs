@@ -78,9 +78,18 @@ fn a_header_of_nested_brackets_is_refused_at_once() {
 fn options_for_other_files_are_refused() {
     let plain = ReadOptions::default;
     let cases = [
-        (ReadOptions { gaps: vec!["-999".into()], ..plain() }, "--gap is only for text"),
-        (ReadOptions { tokens: "words".parse().ok(), ..plain() }, "--tokens is only for text"),
-        (ReadOptions { size: "32".parse().ok(), ..plain() }, "--size is only for picture"),
+        (
+            ReadOptions { gaps: vec!["-999".into()], ..plain() },
+            "--gap cannot apply: it is only for text",
+        ),
+        (
+            ReadOptions { tokens: "words".parse().ok(), ..plain() },
+            "--tokens cannot apply: it is only for text",
+        ),
+        (
+            ReadOptions { size: "32".parse().ok(), ..plain() },
+            "--size cannot apply: it is only for picture",
+        ),
     ];
     for (options, expected) in cases {
         let message = load("a.npy", npy("|u1", false, "(2, 3)", 0..6), &options).unwrap_err();

@@ -1,4 +1,4 @@
-use std::f64::consts::TAU;
+use std::f64::consts::{FRAC_2_PI, TAU};
 
 use burn::tensor::Device;
 use fm_core::{Distribution, Key, Prediction, StandardNormal};
@@ -9,6 +9,7 @@ use fm_testkit::moments;
 
 const SCHEDULES: [&str; 5] = ["linear", "trig", "vp", "linear-vp", "polynomial:2"];
 const ROWS: usize = 48;
+const SAMPLES: usize = 32;
 
 /// Where the data lies in each geometry, and its deviation.
 fn cluster(geometry: Geometry) -> ([f64; 2], f64) {
@@ -35,7 +36,7 @@ fn tables(geometry: Geometry) -> [Table; 3] {
     })
 }
 
-/// Why `samples` are not roughly where the data is, if they are not.
+/// Why `samples` are not within four standard errors of the data's law, if they are not.
 fn fault(samples: &Table, geometry: Geometry) -> Option<String> {
     let (centre, deviation) = cluster(geometry);
     (0..2).find_map(|axis| {
@@ -44,10 +45,16 @@ fn fault(samples: &Table, geometry: Geometry) -> Option<String> {
             Geometry::Sphere => -90.0 * (axis + 1) as f64..=90.0 * (axis + 1) as f64,
             Geometry::Torus => 0.0..=TAU,
         };
-        let [miss, _] = moments(samples.column(axis).map(|value| (value - centre[axis]).abs()));
-        let is_sound =
-            samples.column(axis).all(|value| range.contains(&value)) && miss < 4.0 * deviation;
-        (!is_sound).then(|| format!("{:.1} deviations off", miss / deviation))
+        let scores = || samples.column(axis).map(|value| (value - centre[axis]) / deviation);
+        let [shift, _] = moments(scores());
+        let [spread, _] = moments(scores().map(f64::abs));
+        // The training rows and the samples both add to the error of a mean. The size of a standard
+        // normal number has the mean sqrt(2 / pi) and the variance 1 - 2 / pi.
+        let error = (1.0 / ROWS as f64 + 1.0 / SAMPLES as f64).sqrt();
+        let is_sound = samples.column(axis).all(|value| range.contains(&value))
+            && shift.abs() < 4.0 * error
+            && (spread - FRAC_2_PI.sqrt()).abs() < 4.0 * error * (1.0 - FRAC_2_PI).sqrt();
+        (!is_sound).then(|| format!("shifted by {shift:.2} deviations, and spread by {spread:.2}"))
     })
 }
 
@@ -68,7 +75,7 @@ fn faults(table: &Table, recipe: Recipe) -> Option<Vec<String>> {
         .chain([adaptive, Sampling::default()])
         .filter(|sampling| sampling.sampler(&spec).is_ok());
     let fault = |sampling: Sampling| {
-        let samples = generator.sample(32, &sampling).map_err(|error| error.to_string());
+        let samples = generator.sample(SAMPLES, &sampling).map_err(|error| error.to_string());
         let fault = samples.map_or_else(Some, |samples| fault(&samples, spec.recipe.geometry))?;
         Some(format!("{:?}: {fault}", sampling.solver))
     };
@@ -95,7 +102,8 @@ fn every_combination_gives_sensible_samples_or_is_refused_up_front() {
                     prediction,
                     hidden: vec![24, 24],
                     waves: 16,
-                    steps: Some(120),
+                    // With a quarter of these, models of a sphere or a torus are still blurred.
+                    steps: Some(500),
                     batch_size: 64,
                     pool: 64,
                     held_out: 0.0,

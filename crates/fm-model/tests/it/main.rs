@@ -2,6 +2,8 @@
 
 mod combinations;
 mod fuzz;
+mod idle;
+mod inputs;
 mod properties;
 
 use fm_core::{Key, Rng};

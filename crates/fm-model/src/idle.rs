@@ -1,0 +1,124 @@
+//! Which keys of a recipe, and which choices of sampling, a model has no use for.
+
+use fm_core::{Idle, Prediction};
+use fm_train::Optimizer;
+
+use crate::{Model, Pairing, Sampling, Spec};
+
+/// The keys that say how a network is built and trained.
+const TRAINING: [&str; 24] = [
+    "shown",
+    "held_out",
+    "hidden",
+    "patch",
+    "depth",
+    "waves",
+    "band",
+    "blur",
+    "pool",
+    "respect_conditions",
+    "condition_dropout",
+    "loss_weight",
+    "time_sampler",
+    "steps",
+    "minutes",
+    "batch_size",
+    "optimizer",
+    "lr",
+    "muon_lr_ratio",
+    "muon_weight_decay",
+    "warmup",
+    "decay",
+    "ema",
+    "clip",
+];
+
+impl Spec {
+    /// The keys of its recipe that have no effect on it.
+    pub fn idle_keys(&self) -> Idle {
+        let recipe = &self.recipe;
+        let is_pooled = matches!(recipe.coupling, Pairing::Ot | Pairing::Sinkhorn);
+        let is_mixed = self.mixed().is_some();
+        let is_curved = self.codec.manifold().is_some();
+        let fourier = &["waves", "band", "blur"];
+        Idle::default()
+            .when(recipe.model == Model::Exact, &TRAINING, "the exact model trains nothing")
+            .when(self.reflows > 0, &["held_out"], "reflow holds out no rows")
+            .when(
+                self.codec.conditioning().width() == 0,
+                &["condition_dropout", "respect_conditions"],
+                "the data has no condition",
+            )
+            .when(
+                !is_pooled,
+                &["pool", "respect_conditions"],
+                "only the couplings ot and sinkhorn match a pool of rows",
+            )
+            .when(!self.codec.is_linear(), &["scale"], "these rows are coded in another way")
+            .when(
+                self.has_tokens() || is_curved,
+                &["tabular"],
+                "these rows are coded in another way",
+            )
+            .when(!is_mixed, &["shown"], "only the network for tables is shown known columns")
+            .when(
+                !self.has_tokens(),
+                &["token_source", "token_loss"],
+                "it is only for lines of text",
+            )
+            .when(
+                !self.is_heavy() || self.has_tokens(),
+                &["patch"],
+                "only a network for images takes patches",
+            )
+            .when(recipe.model != Model::Unet, &["depth"], "it is only for a U-Net")
+            .when(
+                self.is_heavy() || self.has_tokens(),
+                fourier,
+                "this network has no Fourier features",
+            )
+            .when(recipe.waves == 0, &fourier[1..], "waves is 0, so there are no Fourier features")
+            .when(is_mixed, &["blur", "loss_weight"], "the network for tables has its own")
+            .when(
+                recipe.prediction == Prediction::Velocity,
+                &["loss_weight"],
+                "both weights are the same for a prediction of the velocity",
+            )
+            .when(
+                recipe.optimizer != Optimizer::Muon,
+                &["muon_lr_ratio", "muon_weight_decay"],
+                "the optimizer is not muon",
+            )
+    }
+
+    /// The same in a study, which samples at budgets of its own.
+    pub(crate) fn idle_keys_in_study(&self) -> Idle {
+        let recipe = &self.recipe;
+        let has_fixed_grid = recipe.grid.as_ref().is_some_and(|grid| grid.fixed_steps().is_some());
+        let keeps_grid = self.has_tokens() || recipe.solver.is_none() && !has_fixed_grid;
+        let solvers = "each budget gets its best solver, and `fm compare solvers` tries others";
+        self.idle_keys()
+            .when(true, &["nfe"], "every choice is sampled at the budgets of --nfe")
+            .when(true, &["solver"], solvers)
+            .when(!keeps_grid, &["grid"], solvers)
+    }
+}
+
+impl Sampling {
+    /// The choices, by their names in `fm`, that have no effect on a model of `spec`.
+    pub fn idle(&self, spec: &Spec) -> Idle {
+        Idle::default()
+            .when(self.tolerance.is_some(), &["grid"], "a tolerance chooses the steps itself")
+            .when(
+                self.guidance.is_none_or(|guidance| guidance.scale == 1.0),
+                &["guidance_interval"],
+                "a guidance of 1 is off",
+            )
+            .when(
+                spec.is_distilled() && self.nfe != Some(1),
+                &["nfe"],
+                "a distilled model takes one step",
+            )
+            .when(spec.recipe.model == Model::Exact, &["half"], "the exact model has no layers")
+    }
+}
