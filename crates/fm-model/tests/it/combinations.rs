@@ -67,7 +67,8 @@ fn faults(table: &Table, recipe: Recipe) -> Option<Vec<String>> {
     let generator = Generator::fit(table, recipe, &Device::flex()).unwrap();
     let fixed = Solver::ALL.iter().map(|&solver| Sampling {
         solver: Some(solver),
-        nfe: Some(24),
+        // Eight steps of a six-stage solver; with four, its own error shows on `polynomial:2`.
+        nfe: Some(48),
         ..Sampling::default()
     });
     let adaptive = Sampling { tolerance: Some(1e-2), ..Sampling::default() };
