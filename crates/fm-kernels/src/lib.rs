@@ -3,7 +3,7 @@
 //! Every function here is a Burn op with two implementations. The portable one, an expression of
 //! stock Burn ops, is the specification and runs on any device and float type. The fused one takes
 //! over for `f32` tensors on the CPU backends named by the features `flex` and `ndarray`. With the
-//! feature `wgpu`, layers, convolutions, normalisation and the optimisers have fused GPU kernels too.
+//! feature `wgpu`, most have fused GPU kernels too.
 //!
 //! ```
 //! use burn::tensor::{Device, Tensor};
@@ -55,7 +55,7 @@ pub use convolution::{Extent, convolve};
 pub use cpu::{cpu_device, host_values, is_cpu, parallel, reshape};
 pub use gate::add_gated;
 pub use lookup::look_up;
-pub use mlp::{Dense, Mlp, WAVE_BLOCK, Waves};
+pub use mlp::{Dense, Mlp, WAVE_BLOCK, Waves, within_one_turn};
 pub use normalize::Norm;
 pub use one_hot::one_hot;
 pub use optimizer::{Adam, Average, Moments, Update, apply_update, clip_factor, nesterov};

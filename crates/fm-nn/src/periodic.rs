@@ -1,6 +1,7 @@
 use burn::module::Module;
 use burn::tensor::Tensor;
 use fm_core::{Network, Query};
+use fm_kernels::within_one_turn;
 
 use crate::FourierMlp;
 
@@ -20,7 +21,9 @@ impl Periodic {
 
 impl Network for Periodic {
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
-        let (angles, cos, sin) = (x.dims()[1], x.clone().cos(), x.sin());
+        let angles = x.dims()[1];
+        let x = within_one_turn(x);
+        let (cos, sin) = (x.clone().cos(), x.sin());
         let moves = self.inner.forward(Tensor::cat(vec![cos.clone(), sin.clone()], 1), query);
         moves.clone().narrow(1, angles, angles) * cos - moves.narrow(1, 0, angles) * sin
     }

@@ -5,13 +5,13 @@ use burn::backend::fusion::custom::{
 };
 use burn::backend::tensor::FloatTensor;
 use burn::backend::{BackendTensor, Cube, DispatchTensor, DispatchTensorKind, TensorMetadata};
-use burn::tensor::{DType, Shape};
+use burn::tensor::{DType, Shape, Tensor};
 use burn_cubecl::kernel::into_contiguous;
 use burn_cubecl::ops::numeric::empty_device_contiguous_dtype;
 use burn_cubecl::{CubeBackend, tensor::CubeTensor};
 use cubecl::prelude::*;
 
-use crate::graph::{FusedBackend, MAX_INPUTS, fused_backend};
+use crate::graph::{self, FusedBackend, MAX_INPUTS, fused_backend};
 
 fused_backend!(Cube);
 
@@ -50,6 +50,25 @@ pub fn enqueue(
     client.register(StreamId::current(), description, OperationFn(execute))
 }
 
+/// Makes `output` the result of an op on `inputs`. `pullback` gives a gradient for each of them.
+pub fn record(
+    inputs: &[DispatchTensor],
+    output: Queued,
+    pullback: impl FnOnce(Queued) -> Vec<Queued> + Send + 'static,
+) -> Tensor<2> {
+    let tracked: Vec<bool> = inputs.iter().map(Cube::is_tracked).collect();
+    let of_tracked = move |gradient| {
+        let all = pullback(gradient).into_iter().zip(tracked);
+        all.filter_map(|(gradient, is_tracked)| is_tracked.then_some(gradient)).collect()
+    };
+    graph::record::<Cube, 2>(inputs, output, Box::new(of_tracked))
+}
+
+/// How many values a kernel loads at a time from rows of `cols`.
+pub fn lanes(cols: usize) -> usize {
+    if cols.is_multiple_of(4) { 4 } else { 1 }
+}
+
 /// A row-major tensor on the device of `like`, for a kernel to fill.
 pub fn blank(like: &CubeTensor, shape: impl Into<Shape>) -> CubeTensor {
     empty_device_contiguous_dtype(
@@ -65,13 +84,8 @@ pub fn slice(tensor: &CubeTensor) -> BufferArg {
     tensor.clone().into_buffer_arg()
 }
 
-/// At least so many `threads`.
+/// At least so many `threads`, in workgroups that are spread within the adapter's limits.
 pub fn grid(like: &CubeTensor, threads: usize) -> (CubeCount, CubeDim) {
-    grid_of(like, threads.div_ceil(THREADS), THREADS)
-}
-
-/// At least `count` workgroups of `size` threads, spread within the adapter's limits.
-pub fn grid_of(like: &CubeTensor, count: usize, size: usize) -> (CubeCount, CubeDim) {
-    let workgroup = CubeDim::new_1d(size as u32);
-    (cubecl::calculate_cube_count_elemwise(&like.client, count * size, workgroup), workgroup)
+    let workgroup = CubeDim::new_1d(THREADS as u32);
+    (cubecl::calculate_cube_count_elemwise(&like.client, threads, workgroup), workgroup)
 }

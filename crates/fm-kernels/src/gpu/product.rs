@@ -1,26 +1,36 @@
 //! The one matrix product behind layers, convolutions and their gradients.
 //!
-//! Its choices are run-time values, so that a run compiles it once and not for every layer.
+//! Sizes are run-time values, so that a run compiles a few variants and not one for every layer.
 
 use burn::backend::TensorMetadata;
 use burn_cubecl::tensor::CubeTensor;
 
-use super::op::{THREADS, blank, grid, slice};
-use super::tiles::{LayoutLaunch, PlanLaunch, SIDE, TILE, add_parts, multiply};
+use super::op::{THREADS, blank, grid, lanes, slice};
+use super::tiles::{
+    Access, COLUMN_SUMS, LayoutLaunch, PlanLaunch, SLOPES, TERMS, Tiling, add_parts, multiply,
+};
 use crate::Extent;
 
 /// About the workgroups that keep a large GPU busy.
 const BUSY: usize = 128;
 /// A sum is not split into parts shorter than this.
-const MIN_PART: usize = 256;
+const MIN_PART: usize = 128;
+/// A sum that is no longer than this takes less time than the launch that would add its parts.
+const MAX_WHOLE: usize = 512;
+
+/// 128 by 128, 128 by 64, 128 by 32 and 64 by 64 results.
+const LARGE: Tiling = Tiling { across: 16, high: 2, wide: 2 };
+const TALL: Tiling = Tiling { across: 16, high: 2, wide: 1 };
+const NARROW: Tiling = Tiling { across: 8, high: 1, wide: 1 };
+const SMALL: Tiling = Tiling { across: 16, high: 1, wide: 1 };
 
 /// One side of a product: a matrix, or a stack of them.
 #[derive(Clone, Copy)]
 pub struct Factor<'a> {
     values: &'a CubeTensor,
     is_transposed: bool,
-    /// The images' size, and the step from one tap of a window to the next.
-    windows: Option<(Extent, i32)>,
+    /// The images' size, and whether a window's taps come in reverse.
+    windows: Option<(Extent, bool)>,
 }
 
 impl<'a> Factor<'a> {
@@ -34,7 +44,7 @@ impl<'a> Factor<'a> {
 
     /// For a left factor whose rows are pixels: each with its 3x3 neighbours, or those in reverse.
     pub fn windows(self, extent: Extent, is_reversed: bool) -> Self {
-        Self { windows: Some((extent, if is_reversed { -1 } else { 1 })), ..self }
+        Self { windows: Some((extent, is_reversed)), ..self }
     }
 
     /// Its rows and columns, before any transposition.
@@ -49,20 +59,20 @@ impl<'a> Factor<'a> {
         if self.is_transposed { [cols, rows] } else { [rows, cols] }
     }
 
-    fn layout(self, sums_rows: bool) -> LayoutLaunch {
+    fn layout(self) -> LayoutLaunch {
         let [rows, cols] = self.stored();
-        let (Extent { height, width }, step) =
-            self.windows.unwrap_or((Extent { height: 0, width: 0 }, 0));
+        let (Extent { height, width }, is_reversed) =
+            self.windows.unwrap_or((Extent { height: 0, width: 0 }, false));
         let part_stride = if self.values.rank() == 3 { rows * cols } else { 0 };
-        LayoutLaunch::new(
-            rows,
-            cols,
-            part_stride,
-            sums_rows.into(),
-            height as i32,
-            width as i32,
-            step,
-        )
+        LayoutLaunch::new(rows, cols, part_stride, height, width, is_reversed.into())
+    }
+
+    fn access(self, sums_rows: bool) -> Access {
+        Access { sums_rows, has_windows: self.windows.is_some() }
+    }
+
+    fn lanes(self) -> usize {
+        lanes(self.values.shape()[self.values.rank() - 1])
     }
 }
 
@@ -86,84 +96,127 @@ pub enum Other<'a> {
     Multiplied(&'a CubeTensor),
 }
 
+/// The work of one launch: so many results, each in `parts` parts.
+#[derive(Clone, Copy)]
+struct Work {
+    parts: usize,
+    rows: usize,
+    cols: usize,
+    /// The terms of each part's sum.
+    depth: usize,
+    /// How far they start after those of the part before.
+    shift: usize,
+}
+
+impl Work {
+    fn tiles(self, tiling: Tiling) -> usize {
+        self.parts * self.rows.div_ceil(tiling.rows()) * self.cols.div_ceil(tiling.cols())
+    }
+
+    /// The largest tiles that keep the GPU busy and mostly hold results.
+    fn tiling(self) -> Tiling {
+        let padded = |tiling: Tiling| self.tiles(tiling) * tiling.rows() * tiling.cols();
+        let least = if padded(NARROW) < padded(SMALL) { NARROW } else { SMALL };
+        let suits = |&tiling: &Tiling| {
+            self.tiles(tiling) >= BUSY && 8 * padded(tiling) <= 9 * padded(least)
+        };
+        [LARGE, TALL].into_iter().find(suits).unwrap_or(least)
+    }
+}
+
 pub fn product(left: Factor<'_>, right: Factor<'_>, finish: Finish<'_>) -> CubeTensor {
     let ([rows, depth], [_, cols]) = (left.dims(), right.dims());
     let stacked = &left.values.shape()[..left.values.rank() - 2];
     let output = blank(left.values, [stacked, &[rows, cols]].concat());
-    launch([left, right], finish, [stacked.iter().product(), rows, cols], [depth, 0], &output);
+    let work = Work { parts: stacked.iter().product(), rows, cols, depth, shift: 0 };
+    launch([left, right], finish, work, &output, finish.slopes.map(|slopes| (slopes, SLOPES)));
     output
 }
 
 /// The gradients of the weight and the bias of a layer on `input`, given that of its output.
 pub fn layer_gradients(input: Factor<'_>, gradient: &CubeTensor) -> [CubeTensor; 2] {
     let ([rows, inputs], [_, outputs]) = (input.dims(), gradient.shape().dims());
-    // The result is small and its sums are long, so workgroups share each sum. The bias is one more row.
-    let tiles = (inputs + 1).div_ceil(TILE) * outputs.div_ceil(TILE);
-    let shape = [(2 * BUSY / tiles).min(rows / MIN_PART).max(1), inputs + 1, outputs];
-    let parts = blank(gradient, shape);
-    let part = rows.div_ceil(shape[0]).next_multiple_of(SIDE);
-    launch([input.transposed(), Factor::of(gradient)], Finish::default(), shape, [part; 2], &parts);
-
-    let results = [blank(gradient, [inputs, outputs]), blank(gradient, [outputs])];
+    let factors = [input.transposed(), Factor::of(gradient)];
+    let [weight, bias] = [blank(gradient, [inputs, outputs]), blank(gradient, [outputs])];
+    let whole = Work { parts: 1, rows: inputs, cols: outputs, depth: rows, shift: 0 };
+    // The result is small and its sums are long, so workgroups share each sum.
+    let parts = (2 * BUSY / whole.tiles(LARGE)).min(rows / MIN_PART);
+    if parts <= 1 || rows <= MAX_WHOLE {
+        launch(factors, Finish::default(), whole, &weight, Some((&bias, COLUMN_SUMS)));
+        return [weight, bias];
+    }
+    let depth = rows.div_ceil(parts).next_multiple_of(TERMS);
+    let weights = blank(gradient, [parts, inputs, outputs]);
+    let biases = blank(gradient, [parts, outputs]);
+    let split = Work { parts, depth, shift: depth, ..whole };
+    launch(factors, Finish::default(), split, &weights, Some((&biases, COLUMN_SUMS)));
     let (count, dim) = grid(gradient, (inputs + 1) * outputs);
-    let [weight, bias] = results.each_ref().map(slice);
-    let lengths = [inputs * outputs, outputs];
-    let client = &gradient.client;
     add_parts::launch(
-        client,
+        &gradient.client,
         count,
         dim,
-        slice(&parts),
-        weight,
-        bias,
-        shape[0],
-        lengths[0],
-        lengths[1],
+        slice(&weights),
+        slice(&biases),
+        slice(&weight),
+        slice(&bias),
+        parts,
+        inputs * outputs,
+        outputs,
     );
-    results
+    [weight, bias]
 }
 
-/// Each part sums `depth` terms, which start `shift` after those of the part before.
+/// `second` is another output, and what it gets.
+#[allow(unsafe_code)]
 fn launch(
     [left, right]: [Factor<'_>; 2],
     finish: Finish<'_>,
-    [parts, rows, cols]: [usize; 3],
-    [depth, shift]: [usize; 2],
+    work: Work,
     output: &CubeTensor,
+    second: Option<(&CubeTensor, u32)>,
 ) {
-    let tiles = |repeat: usize| parts * rows.div_ceil(repeat * TILE) * cols.div_ceil(repeat * TILE);
-    let repeat = if rows.min(cols) >= 2 * TILE && tiles(2) >= BUSY { 2 } else { 1 };
     let (other, mode, [scale, other_scale]) = match finish.other {
-        Other::None => (left.values, 0, [1.0, 0.0]),
-        Other::Added(other, scales) => (other, 1, scales),
-        Other::Multiplied(other) => (other, 2, [1.0, 0.0]),
+        Other::None => (None, 0, [1.0, 0.0]),
+        Other::Added(other, scales) => (Some(other), 1, scales),
+        Other::Multiplied(other) => (Some(other), 2, [1.0, 0.0]),
     };
-    let (count, dim) = grid(output, tiles(repeat) * THREADS);
-    multiply::launch(
-        &output.client,
-        count,
-        dim,
-        slice(left.values),
-        left.layout(left.is_transposed),
-        slice(right.values),
-        right.layout(!right.is_transposed),
-        // What is absent is not touched, but needs a binding.
-        slice(finish.bias.unwrap_or(left.values)),
-        slice(other),
-        slice(output),
-        finish.slopes.map_or_else(|| slice(&blank(output, [1])), slice),
-        PlanLaunch::new(
-            parts,
-            rows,
-            cols,
-            depth.div_ceil(SIDE),
-            shift,
-            finish.bias.is_some().into(),
-            mode,
-            scale,
-            other_scale,
-            u32::from(finish.silu) + u32::from(finish.slopes.is_some()),
-        ),
-        repeat,
+    let plan = PlanLaunch::new(
+        work.parts,
+        work.rows,
+        work.cols,
+        work.depth.div_ceil(TERMS),
+        work.shift,
+        finish.bias.is_some().into(),
+        mode,
+        scale,
+        other_scale,
+        finish.silu.into(),
+        second.map_or(0, |(_, content)| content),
     );
+    let tiling = work.tiling();
+    let (count, dim) = grid(output, work.tiles(tiling) * THREADS);
+    // SAFETY: the kernel stays within each layout and the plan, which come from the tensors' shapes.
+    unsafe {
+        multiply::launch_unchecked(
+            &output.client,
+            count,
+            dim,
+            left.lanes(),
+            right.lanes(),
+            lanes(work.cols),
+            slice(left.values),
+            left.layout(),
+            slice(right.values),
+            right.layout(),
+            // What is absent is not touched, but needs a binding.
+            slice(finish.bias.unwrap_or(right.values)),
+            slice(other.unwrap_or(right.values)),
+            slice(output),
+            second.map_or_else(|| slice(&blank(output, [4])), |(tensor, _)| slice(tensor)),
+            plan,
+            left.access(left.is_transposed),
+            right.access(!right.is_transposed),
+            tiling,
+        );
+    }
 }

@@ -1,5 +1,7 @@
 //! The perceptron on a GPU: one launch for its input, and one for each layer.
 
+use std::f32::consts::TAU;
+
 use burn::backend::{Cube, DispatchTensor, TensorMetadata};
 use burn::tensor::{Shape, Tensor};
 use burn_cubecl::tensor::CubeTensor;
@@ -150,7 +152,9 @@ fn join(
             square += frequency * frequency;
         }
         let own = row % sizes.focus_rows * 2;
+        // WGSL bounds the error of a sine only between -pi and pi.
         phase *= focus[own];
+        phase -= TAU * (phase / TAU).round();
         let envelope = (-0.5f32 * square * focus[own + 1]).max(MIN_LOG_ENVELOPE).exp();
         input[ABSOLUTE_POS] = envelope * select(col < sizes.waves, phase.sin(), phase.cos());
     }

@@ -6,6 +6,8 @@ mod forward;
 mod gpu;
 mod waves;
 
+use std::f64::consts::TAU;
+
 use burn::backend::DispatchTensor;
 use burn::tensor::{Tensor, activation::silu, module::linear};
 
@@ -115,6 +117,7 @@ impl Mlp {
             let column = |index| focus.clone().narrow(1, index, 1);
             let phases = x.clone().narrow(1, 0, frequencies.dims()[0]).matmul(frequencies.clone())
                 * column(0);
+            let phases = within_one_turn(phases);
             let decay = frequencies.clone().square().sum_dim(0) * -0.5;
             let envelope = (column(1) * decay).clamp_min(MIN_LOG_ENVELOPE).exp();
             parts.extend([phases.clone().sin() * envelope.clone(), phases.cos() * envelope]);
@@ -157,6 +160,15 @@ impl Mlp {
         let plan = Plan::new(self, x.dims(), &inputs.values);
         Some((inputs, plan))
     }
+}
+
+/// On a GPU, the same `angles` between -pi and pi: only there do its sine and cosine have a bounded error.
+pub fn within_one_turn<const D: usize>(angles: Tensor<D>) -> Tensor<D> {
+    if crate::is_cpu(&angles.device()) {
+        return angles;
+    }
+    let turns = (angles.clone().detach() / TAU).round();
+    angles - turns * TAU
 }
 
 /// `part` as often as fills `rows` rows.

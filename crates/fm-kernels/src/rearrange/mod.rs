@@ -1,5 +1,8 @@
 //! Moves the values of each item to other places.
 
+#[cfg(feature = "wgpu")]
+mod gpu;
+
 use std::sync::Arc;
 
 use burn::tensor::{Int, Tensor, TensorData};
@@ -7,13 +10,16 @@ use burn::tensor::{Int, Tensor, TensorData};
 use crate::cpu::{op::Inputs, parallel};
 
 /// A map between two layouts of an item, in runs of equal length. No run is used twice.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Rearrangement {
     /// For each run of the result, the run of the input that it is; `None` gives zeros.
     sources: Arc<[Option<u32>]>,
     /// The same for the way back.
     targets: Arc<[Option<u32>]>,
     run: usize,
+    /// Both lists on a GPU.
+    #[cfg(feature = "wgpu")]
+    resident: [Arc<gpu::Resident>; 2],
 }
 
 impl Rearrangement {
@@ -32,7 +38,13 @@ impl Rearrangement {
                 "no run is used twice"
             );
         }
-        Self { sources, targets: targets.into(), run }
+        Self {
+            sources,
+            targets: targets.into(),
+            run,
+            #[cfg(feature = "wgpu")]
+            resident: Default::default(),
+        }
     }
 
     /// The way back, which drops the zeros that this adds.
@@ -41,6 +53,8 @@ impl Rearrangement {
             sources: Arc::clone(&self.targets),
             targets: Arc::clone(&self.sources),
             run: self.run,
+            #[cfg(feature = "wgpu")]
+            resident: [1, 0].map(|side| Arc::clone(&self.resident[side])),
         }
     }
 
@@ -55,6 +69,10 @@ impl Rearrangement {
             values == items * runs * self.run && len.is_multiple_of(cols),
             "the items are whole"
         );
+        #[cfg(feature = "wgpu")]
+        if let Some(output) = self.on_gpu(&x, [items * len / cols, cols]) {
+            return output;
+        }
         let Some(inputs) = Inputs::new(vec![x.clone().into_dispatch()]) else {
             let (x, device) =
                 (x.clone().reshape([items, runs, self.run]), x.device().without_autodiff());

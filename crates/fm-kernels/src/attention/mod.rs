@@ -1,5 +1,8 @@
 //! Softmax attention among the tokens of each item.
 
+#[cfg(feature = "wgpu")]
+mod gpu;
+
 use burn::tensor::Tensor;
 use burn::tensor::activation::softmax;
 
@@ -24,7 +27,12 @@ pub fn attend(joined: Tensor<2>, tokens: usize, heads: usize) -> Tensor<2> {
     );
     let (width, size) = (cols / 3, cols / 3 / heads);
     let scale = (size as f32).sqrt().recip();
-    let Some(inputs) = Inputs::new(vec![joined.clone().into_dispatch()]) else {
+    let tensors = [joined.clone().into_dispatch()];
+    #[cfg(feature = "wgpu")]
+    if let Some(output) = gpu::attend(&tensors, tokens, heads) {
+        return output;
+    }
+    let Some(inputs) = Inputs::new(tensors.into()) else {
         let part = |index| {
             joined
                 .clone()

@@ -1,5 +1,8 @@
 //! A residual sum whose branch each item scales for itself.
 
+#[cfg(feature = "wgpu")]
+mod gpu;
+
 use burn::tensor::Tensor;
 
 use crate::cpu::{op::Inputs, parallel};
@@ -14,9 +17,12 @@ pub fn add_gated(x: Tensor<2>, branch: Tensor<2>, gate: Tensor<2>) -> Tensor<2> 
         branch.dims() == [rows, channels] && gates == channels && rows.is_multiple_of(items),
         "each item has a gate for each channel"
     );
-    let Some(inputs) =
-        Inputs::new([&x, &branch, &gate].map(|tensor| tensor.clone().into_dispatch()).into())
-    else {
+    let tensors = [&x, &branch, &gate].map(|tensor| tensor.clone().into_dispatch());
+    #[cfg(feature = "wgpu")]
+    if let Some(output) = gpu::add_gated(&tensors) {
+        return output;
+    }
+    let Some(inputs) = Inputs::new(tensors.into()) else {
         return x
             + (branch.reshape([items, rows / items, channels])
                 * gate.reshape([items, 1, channels]))
