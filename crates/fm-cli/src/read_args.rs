@@ -45,7 +45,7 @@ pub struct SpellingArgs {
     /// point or comma, if the file leaves it open
     #[arg(long, value_name = "MARK")]
     decimal: Option<DecimalMark>,
-    /// day-first or month-first, if the file leaves it open
+    /// day-first, month-first or year-first, if the file leaves it open
     #[arg(long, value_name = "ORDER")]
     dates: Option<DateOrder>,
     /// Another spelling of a missing value, such as -999; repeat it for more

@@ -59,6 +59,16 @@ impl Array {
             )
             .into());
         }
+        if like
+            .iter()
+            .flat_map(|like| like.styles.values())
+            .any(|style| style.origin().unwrap_or(0) != 0)
+        {
+            return Err(
+                "the model has whole numbers too large for an array of floats; give a .csv file"
+                    .into(),
+            );
+        }
         if !picked.iter().copied().eq(0..width) {
             values = values.picked(
                 (0..rows).flat_map(|row| picked.iter().map(move |column| row * width + column)),

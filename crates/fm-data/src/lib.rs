@@ -20,6 +20,7 @@ mod columns;
 mod condition;
 mod dtype;
 mod error;
+mod formula;
 mod idx;
 mod limits;
 mod npy;

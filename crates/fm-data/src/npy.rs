@@ -108,14 +108,17 @@ pub fn write<E: From<io::Error>>(
         ))
         .into());
     }
+    let origin = |position| Some(schema.styles.get(&position)?.origin()? as f64);
+    let origins: Vec<f64> =
+        (0..schema.dim()).map(|position| origin(position).unwrap_or(-0.0)).collect();
     let shape: Vec<u64> =
         [rows].iter().chain(&schema.item_shape).map(|&side| side as u64).collect();
     with_element!(schema.dtype, T => {
         let mut writer = npyz::WriteOptions::<T>::new().default_dtype().shape(&shape).writer(out).begin_nd()?;
         for chunk in chunks {
             let chunk = chunk?;
-            let items = chunk.chunks_exact(schema.dim()).flat_map(|row| &row[..row.len() - usize::from(schema.has_label)]);
-            writer.extend(items.copied().map(<T as Element>::from_f64))?;
+            let items = chunk.chunks_exact(schema.dim()).flat_map(|row| row[..row.len() - usize::from(schema.has_label)].iter().zip(&origins));
+            writer.extend(items.map(|(value, origin)| <T as Element>::from_f64(value + origin)))?;
         }
         Ok(writer.finish()?)
     })

@@ -29,6 +29,9 @@ pub struct Schema {
     /// How an item is an image, if it is one.
     #[serde(default)]
     pub image: Option<ImageShape>,
+    /// The values that are black and white in the data's 16-bit pictures, if not 0 and 65535.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub deep_range: Option<[u16; 2]>,
     /// The tokens, if an item is a line of text.
     #[serde(default)]
     pub vocabulary: Option<Vocabulary>,
@@ -46,6 +49,7 @@ impl Schema {
             categories: BTreeMap::new(),
             styles: BTreeMap::new(),
             image: None,
+            deep_range: None,
             vocabulary: None,
         }
     }

@@ -14,7 +14,7 @@ use unicode_normalization::UnicodeNormalization;
 use crate::error::Reason;
 use crate::limits::{MAX_LINE_TOKENS, MAX_VOCABULARY, check_size};
 use crate::storage::{Block, Storage, Values};
-use crate::{Dtype, ReadOptions, Schema, Table};
+use crate::{Dtype, Format, ReadOptions, Schema, Table};
 
 const MAX_LINE_BYTES: u64 = 1 << 20;
 /// In a line to fill, these stand for one token, and at its end for any number.
@@ -194,10 +194,10 @@ fn numbered(
     Ok(values)
 }
 
-/// Plain lines, or else a table of one column, in which they stay text, and their labels.
+/// Plain lines, or a table in which they stay text. A CSV file also has a header and their labels.
 pub fn write<E: From<io::Error>>(
     out: &mut impl Write,
-    is_plain: bool,
+    format: Format,
     schema: &Schema,
     chunks: impl Iterator<Item = Result<Vec<f64>, E>>,
 ) -> Result<(), E> {
@@ -206,15 +206,18 @@ pub fn write<E: From<io::Error>>(
     };
     let cells =
         |line: String, label: Option<String>| [line].into_iter().chain(label).collect::<Vec<_>>();
-    let mut header =
-        (!is_plain).then(|| cells("text".into(), schema.has_label.then(|| "label".into())));
+    let mut header = (format == Format::Csv)
+        .then(|| cells("text".into(), schema.has_label.then(|| "label".into())));
     for chunk in chunks {
         let chunk = chunk?;
         let mut rows = chunk
             .chunks_exact(schema.dim())
             .map(|row| (vocabulary.line(&row[..width]), row.get(width)));
-        if is_plain {
+        if format == Format::Txt {
             rows.try_for_each(|(line, _)| writeln!(out, "{line}"))?;
+        } else if format == Format::Tsv {
+            let rows: Vec<_> = rows.map(|(line, _)| vec![line]).collect();
+            crate::write_cells(&mut *out, b'\t', &rows)?;
         } else {
             let rows = rows
                 .map(|(line, label)| cells(line, label.map(|&label| schema.cell(width, label))));

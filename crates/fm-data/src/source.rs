@@ -26,16 +26,20 @@ pub enum DecimalMark {
 
 named_variants!(DecimalMark, "decimal mark", { Point => "point", Comma => "comma" });
 
-/// Which of day and month comes first in a date such as `01/02/2024`.
+/// Which part comes first in a date such as `01/02/2024`.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum DateOrder {
     /// The first of February.
     DayFirst,
     /// The second of January.
     MonthFirst,
+    /// Only for years of two digits: `24/01/02` is the second of January.
+    YearFirst,
 }
 
-named_variants!(DateOrder, "date order", { DayFirst => "day-first", MonthFirst => "month-first" });
+named_variants!(DateOrder, "date order", {
+    DayFirst => "day-first", MonthFirst => "month-first", YearFirst => "year-first",
+});
 
 /// Which columns to read, and what a text file may leave open.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

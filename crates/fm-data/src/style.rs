@@ -54,13 +54,37 @@ pub struct Style {
     /// What stands before and after a number, such as a currency or a percent sign.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unit: Option<[String; 2]>,
+    /// For whole numbers from 2^53 up, whose last digits a float would lose: a round number, in decimal
+    /// digits. A row holds its distance from that.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub origin: Option<String>,
     /// A date's `strftime` pattern, and its offset from UTC in seconds.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub calendar: Option<(String, i32)>,
+    /// If the offset changes, the IANA time zone that it follows. A row then holds its local time, less
+    /// the calendar's offset.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub zone: Option<String>,
+    /// What `%Z` stands for at each offset.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub zone_names: Vec<(i32, String)>,
+    /// What `%b` stands for, if not the usual English names.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub months: Vec<String>,
+    /// The same for `%a`, from Monday.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub weekdays: Vec<String>,
     /// The latest year that two digits stand for, if it is not 2068.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_year: Option<i16>,
     /// If identifiers are numbers, a round number above them all, from which placeholders count.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_serial: Option<u64>,
+}
+
+impl Style {
+    /// What to add to a row's value to get its number, if the column has huge whole numbers.
+    pub fn origin(&self) -> Option<i128> {
+        self.origin.as_ref()?.parse().ok()
+    }
 }

@@ -4,13 +4,11 @@ use std::collections::HashMap;
 
 use unicode_normalization::UnicodeNormalization;
 
-/// The start of a cell that a spreadsheet would run.
-pub const FORMULA_STARTS: [char; 6] = ['=', '+', '-', '@', '\t', '\r'];
+use crate::formula::unguarded;
 
 /// `cell` without the differences that nobody sees, and without the apostrophe that guards a formula.
 pub fn canonical(cell: &str) -> String {
-    let cell =
-        cell.strip_prefix('\'').filter(|rest| rest.starts_with(FORMULA_STARTS)).unwrap_or(cell);
+    let cell = unguarded(cell);
     let visible = cell.trim_matches(|letter: char| letter.is_whitespace() || letter == '\0');
     if visible.is_ascii() {
         return visible.into();

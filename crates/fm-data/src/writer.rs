@@ -8,8 +8,10 @@ use crate::{Schema, npy, sequence, text};
 pub enum Format {
     /// Text with commas, and a header if the data had one.
     Csv,
-    /// The same with tabs; for sequences, plain lines.
+    /// The same with tabs. Sequences get no header and no labels.
     Tsv,
+    /// Tables with tabs, and sequences as plain lines, which are not meant for a spreadsheet.
+    Txt,
     /// A NumPy array with the data's item shape and element type.
     Npy,
 }
@@ -19,7 +21,8 @@ impl Format {
     pub fn of(path: &Path) -> Option<Self> {
         match path.extension()?.to_str()?.to_ascii_lowercase().as_str() {
             "csv" => Some(Self::Csv),
-            "tsv" | "txt" => Some(Self::Tsv),
+            "tsv" => Some(Self::Tsv),
+            "txt" => Some(Self::Txt),
             "npy" => Some(Self::Npy),
             _ => None,
         }
@@ -28,7 +31,7 @@ impl Format {
     pub(crate) fn delimiter(self) -> Option<u8> {
         match self {
             Self::Csv => Some(b','),
-            Self::Tsv => Some(b'\t'),
+            Self::Tsv | Self::Txt => Some(b'\t'),
             Self::Npy => None,
         }
     }
@@ -45,7 +48,7 @@ pub fn write_rows<E: From<io::Error>>(
     let mut out = BufWriter::with_capacity(1 << 16, out);
     match format.delimiter() {
         Some(_) if schema.vocabulary.is_some() => {
-            sequence::write(&mut out, format == Format::Tsv, schema, chunks)?
+            sequence::write(&mut out, format, schema, chunks)?
         }
         Some(delimiter) => text::write(&mut out, delimiter, schema, chunks)?,
         None => npy::write(&mut out, schema, rows, chunks)?,

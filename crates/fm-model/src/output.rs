@@ -137,5 +137,5 @@ impl Destination {
 }
 
 fn on_stdout(schema: &Schema) -> Format {
-    if schema.vocabulary.is_some() { Format::Tsv } else { Format::Csv }
+    if schema.vocabulary.is_some() { Format::Txt } else { Format::Csv }
 }

@@ -1,5 +1,7 @@
 //! PNG and JPEG files.
 
+mod depth;
+mod jpeg;
 mod read;
 mod write;
 

@@ -1,5 +1,6 @@
 //! A folder of pictures, or one picture, as a table.
 
+use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::{fmt, str::FromStr};
 
@@ -7,10 +8,10 @@ use fm_core::{ImageShape, serde_as_text};
 use fm_kernels::parallel;
 use image::imageops::FilterType;
 use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageReader, ImageResult};
+use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult};
 use walkdir::WalkDir;
 
-use super::is_picture;
+use super::{depth, is_picture, jpeg};
 use crate::error::Reason;
 use crate::limits::{check_memory, check_size};
 use crate::storage::{Block, Column, Storage, Values};
@@ -65,13 +66,15 @@ pub fn read(root: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result
                 .display()
         )
     };
-    let shape = match like {
-        Some(like) => like.image.ok_or("the model is not one of images")?,
+    let (shape, deep_range) = match like {
+        Some(like) => (like.image.ok_or("the model is not one of images")?, like.deep_range),
         None => {
             let headers = parallel::map(parallel::threads(), &files, |file| {
                 header(file).map_err(|error| named(file, error))
             });
-            shape_for(&headers.into_iter().collect::<Result<Vec<_>, _>>()?, options.size)
+            let headers = headers.into_iter().collect::<Result<Vec<_>, _>>()?;
+            let ranges = headers.iter().filter_map(|header| header.deep_range);
+            (shape_for(&headers, options.size), depth::black_and_white(ranges))
         }
     };
     check_size(files.len(), shape.values()).map_err(|error| format!("{error}, or lower --size"))?;
@@ -83,7 +86,7 @@ pub fn read(root: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result
     let mut masks = is_clear.chunks_mut(shape.values());
     let jobs = files.iter().zip(bytes.chunks_mut(shape.values())).map(|job| (job, masks.next()));
     let outcomes = parallel::map(parallel::threads(), jobs, |((file, out), mask)| {
-        decode(file, shape, out, mask).map_err(|error| named(file, error))
+        decode(file, shape, deep_range, out, mask).map_err(|error| named(file, error))
     });
     outcomes.into_iter().collect::<Result<(), _>>()?;
 
@@ -91,8 +94,13 @@ pub fn read(root: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result
         .into_iter()
         .chain((shape.channels > 1).then_some(shape.channels))
         .collect();
-    let mut schema =
-        Schema { item_shape, dtype: Dtype::U8, image: Some(shape), ..Schema::unnamed(0) };
+    let mut schema = Schema {
+        item_shape,
+        dtype: Dtype::U8,
+        image: Some(shape),
+        deep_range,
+        ..Schema::unnamed(0)
+    };
     let values = match is_clear.contains(&true) {
         true => Values::Singles(
             bytes
@@ -113,13 +121,16 @@ pub fn read(root: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result
         schema.categories.insert(shape.values(), words);
         storage.columns.push(column);
     }
-    let remark = (strays > 0).then(|| {
+    let skipped = (strays > 0).then(|| {
         format!(
             "skipped {strays} file{} that {} no PNG or JPEG",
             if strays == 1 { "" } else { "s" },
             if strays == 1 { "is" } else { "are" }
         )
     });
+    let stretched = deep_range
+        .map(|[black, white]| format!("in 16-bit pictures, {black} is black and {white} is white"));
+    let remark = skipped.into_iter().chain(stretched).reduce(|all, next| format!("{all}; {next}"));
     Ok(Table::stored(schema, files.len(), storage).with_remark(remark))
 }
 
@@ -176,29 +187,50 @@ fn classes(
     Ok(Some((words, Column::Plain(indices))))
 }
 
-fn open(file: &Path) -> ImageResult<impl ImageDecoder> {
-    ImageReader::open(file)?.with_guessed_format()?.into_decoder()
+/// What is known of a picture before all are read.
+struct Header {
+    /// Width and height when upright.
+    size: [usize; 2],
+    has_colour: bool,
+    /// Its least and greatest value, if they have 16 bits.
+    deep_range: Option<[u16; 2]>,
 }
 
-/// Width and height when upright, and whether there is colour.
-fn header(file: &Path) -> ImageResult<([usize; 2], bool)> {
+fn header(file: &Path) -> ImageResult<Header> {
     use Orientation::{Rotate90, Rotate90FlipH, Rotate270, Rotate270FlipH};
-    let mut decoder = open(file)?;
+    let mut decoder = ImageReader::open(file)?.with_guessed_format()?.into_decoder()?;
     let (width, height) = decoder.dimensions();
     let is_turned =
         matches!(decoder.orientation()?, Rotate90 | Rotate270 | Rotate90FlipH | Rotate270FlipH);
-    Ok((
-        if is_turned { [height, width] } else { [width, height] }.map(|side| side as usize),
-        decoder.color_type().has_color(),
-    ))
+    let colours = decoder.color_type();
+    let is_deep = colours.bytes_per_pixel() == 2 * colours.channel_count();
+    Ok(Header {
+        size: if is_turned { [height, width] } else { [width, height] }.map(|side| side as usize),
+        has_colour: colours.has_color(),
+        deep_range: if is_deep { depth::range(&mut upright(file)?) } else { None },
+    })
+}
+
+fn upright(file: &Path) -> ImageResult<DynamicImage> {
+    let bytes = std::fs::read(file)?;
+    let reader = ImageReader::new(Cursor::new(&bytes)).with_guessed_format()?;
+    if reader.format() == Some(ImageFormat::Jpeg) && !jpeg::is_whole(&bytes) {
+        return Err(std::io::Error::other("the file is cut short").into());
+    }
+    let mut decoder = reader.into_decoder()?;
+    image::Limits::default().reserve(decoder.total_bytes())?;
+    let orientation = decoder.orientation()?;
+    let mut picture = DynamicImage::from_decoder(decoder)?;
+    picture.apply_orientation(orientation);
+    Ok(picture)
 }
 
 /// The size that was asked for, or else the pictures' own if they share one, or else a square.
-fn shape_for(headers: &[([usize; 2], bool)], asked: Option<Size>) -> ImageShape {
+fn shape_for(headers: &[Header], asked: Option<Size>) -> ImageShape {
     let mut shorter: Vec<usize> =
-        headers.iter().map(|([width, height], _)| *width.min(height)).collect();
-    let usual = if headers.iter().all(|header| header.0 == headers[0].0) {
-        headers[0].0
+        headers.iter().map(|header| header.size[0].min(header.size[1])).collect();
+    let usual = if headers.iter().all(|header| header.size == headers[0].size) {
+        headers[0].size
     } else {
         [*shorter.select_nth_unstable(headers.len() / 2).1; 2]
     };
@@ -210,7 +242,7 @@ fn shape_for(headers: &[([usize; 2], bool)], asked: Option<Size>) -> ImageShape 
     ImageShape {
         height,
         width,
-        channels: if headers.iter().any(|header| header.1) { 3 } else { 1 },
+        channels: if headers.iter().any(|header| header.has_colour) { 3 } else { 1 },
         is_planar: false,
     }
 }
@@ -219,13 +251,14 @@ fn shape_for(headers: &[([usize; 2], bool)], asked: Option<Size>) -> ImageShape 
 fn decode(
     file: &Path,
     shape: ImageShape,
+    deep_range: Option<[u16; 2]>,
     out: &mut [u8],
     mut is_clear: Option<&mut [bool]>,
 ) -> ImageResult<()> {
-    let mut decoder = open(file)?;
-    image::Limits::default().reserve(decoder.total_bytes())?;
-    let (orientation, mut picture) = (decoder.orientation()?, DynamicImage::from_decoder(decoder)?);
-    picture.apply_orientation(orientation);
+    let mut picture = upright(file)?;
+    if let Some(range) = deep_range {
+        depth::stretch(&mut picture, range);
+    }
     if picture.has_alpha() {
         // Before scaling, or the colours under clear pixels would bleed into the rest.
         let mut pixels = picture.into_rgba8();

@@ -9,6 +9,8 @@ pub const POWERS_OF_TEN: [f64; 23] = [
 ];
 /// Whole numbers up to this survive a product with a power of ten and its rounding.
 const MAX_UNITS: f64 = 2e15;
+/// Whole numbers up to this fit the units of a grid.
+const MAX_WHOLE: f64 = 1e19;
 
 /// The multiples of `units / 10^decimals`; all numbers if `units` is 0.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -24,8 +26,8 @@ impl Grid {
         let mut units = 0;
         for value in values {
             match (value * POWERS_OF_TEN[decimals]).round().abs() {
-                MAX_UNITS.. if decimals == 0 => units = 1,
-                MAX_UNITS.. => return Self::default(),
+                MAX_UNITS.. if decimals > 0 => return Self::default(),
+                MAX_WHOLE.. => units = 1,
                 _ if units == 1 => {}
                 whole => units = gcd(units, whole as u64),
             }

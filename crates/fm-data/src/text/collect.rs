@@ -5,9 +5,11 @@
 
 use std::collections::{BTreeMap, HashMap};
 
+use super::date::{Calendar, Convention};
 use super::document::Dialect;
 use super::infer;
 use super::parser::{Parser, commonest, first_above};
+use super::scale::Scale;
 use super::spellings::{Place, Spelling, Spellings};
 use crate::limits::MAX_CATEGORIES;
 use crate::storage::Column;
@@ -24,6 +26,8 @@ pub struct Collector<'a> {
     asked: Option<ColumnType>,
     is_condition: bool,
     dialect: &'a Dialect,
+    /// The style of the model's column, if the file is read like a model's data.
+    trained: Option<&'a Style>,
     state: State,
 }
 
@@ -52,6 +56,7 @@ impl<'a> Collector<'a> {
             asked,
             is_condition,
             dialect,
+            trained: dialect.trained.get(&position),
             state: State::Counting(Spellings::default(), Vec::new()),
         }
     }
@@ -84,7 +89,7 @@ impl<'a> Collector<'a> {
             _ if fault.contains(';') => String::new(),
             Some(_) => "; correct it, or pass it to --gap if it means a missing value".into(),
             None => format!(
-                "; correct it, pass it to --gap if it means a missing value, or pass --type '{option}=category'"
+                "; correct it, pass it to --gap if it means a missing value, or pass --type '{option}=category' or --type '{option}=identifier'"
             ),
         };
         format!("{place}, {title}: {cell:?} {fault}{remedy}")
@@ -118,9 +123,15 @@ impl<'a> Collector<'a> {
         kind: ColumnType,
         cells: &[Spelling<'_>],
     ) -> Result<(Parser, Vec<f64>), String> {
-        let order =
-            if kind == ColumnType::Date { self.date_order(cells)? } else { DateOrder::DayFirst };
-        let mut parser = Parser::new(kind, order);
+        let convention = match kind {
+            ColumnType::Date => self.date_convention(cells)?,
+            _ => DateOrder::DayFirst.into(),
+        };
+        let scale = match kind.is_numeric() {
+            true => Scale::of_column(cells, self.dialect.mark, self.trained),
+            false => Scale::default(),
+        };
+        let mut parser = Parser::new(kind, Calendar::new(convention), scale);
         let parse = |cell: &Spelling<'_>| {
             parser
                 .parse(cell.text, cell.count, self.dialect)
@@ -130,17 +141,13 @@ impl<'a> Collector<'a> {
         Ok((parser, levels))
     }
 
-    /// The order that more of the column's dates need, else that of the rest of the file.
-    fn date_order(&self, cells: &[Spelling<'_>]) -> Result<DateOrder, String> {
-        let texts = cells.iter().map(|cell| cell.text);
-        match (self.dialect.asked_dates, super::date::order_shown(texts), self.dialect.dates) {
-            (Some(order), ..) | (_, Ok(Some(order)), _) | (.., Some(order)) => Ok(order),
-            (_, Ok(None), _) => Ok(DateOrder::DayFirst),
-            (_, Err(cell), _) => Err(format!(
+    fn date_convention(&self, cells: &[Spelling<'_>]) -> Result<Convention, String> {
+        Convention::of_column(cells, self.dialect, self.trained).map_err(|cell| {
+            format!(
                 "{}: '{cell}' could have its day or its month first; pass --dates day-first or --dates month-first",
                 self.title[0]
-            )),
-        }
+            )
+        })
     }
 
     pub fn finish(mut self, rows: usize) -> Result<Collected, String> {
@@ -163,7 +170,7 @@ impl<'a> Collector<'a> {
                 (parser, Column::Listed { levels, indices })
             }
         };
-        let mut style = parser.finish();
+        let mut style = parser.finish(&self.name, self.trained, column.occurring_mut());
         if self.asked.is_none() && style.kind == ColumnType::Number {
             self.refine(&mut style, &mut column, rows);
         }
@@ -181,7 +188,8 @@ impl<'a> Collector<'a> {
         let mut sorted: Vec<f64> = values.collect();
         sorted.sort_unstable_by(f64::total_cmp);
         sorted.dedup();
-        let range = [sorted[0], sorted[sorted.len() - 1]];
+        let origin = style.origin().unwrap_or(0) as f64;
+        let range = [origin + sorted[0], origin + sorted[sorted.len() - 1]];
         let filled = (0..rows).filter(|&row| !column.get(row).is_nan()).count();
         if !self.is_condition
             && style.unit.is_none()

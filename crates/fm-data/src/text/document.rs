@@ -11,7 +11,7 @@ use super::collect::Collector;
 use super::gap::{Gaps, is_gap};
 use super::layout::{Layout, cells, is_comment, reader};
 use super::spellings::Place;
-use super::{century, date, number};
+use super::{date, number, values};
 use crate::columns::{Choice, Header};
 use crate::error::Reason;
 use crate::limits::check_size;
@@ -34,8 +34,8 @@ pub struct Dialect {
     pub asked_dates: Option<DateOrder>,
     /// The order that the file's first rows show, or else the model's data.
     pub dates: Option<DateOrder>,
-    /// The styles of the model that the file is read like.
-    trained: Option<BTreeMap<usize, Style>>,
+    /// The styles of the model that the file is read like, by position in the file.
+    pub trained: BTreeMap<usize, Style>,
 }
 
 /// A file whose start has been read and understood.
@@ -122,17 +122,7 @@ impl<R: Read> Document<R> {
                 .into_iter()
                 .enumerate()
         {
-            let (mut column, mut style, words) = collected?;
-            if style.calendar.as_ref().is_some_and(|(pattern, _)| century::is_open(pattern)) {
-                style.last_year = match &dialect.trained {
-                    Some(styles) => styles.get(&place).and_then(|style| style.last_year),
-                    None => century::last_year(column.occurring()),
-                };
-                column
-                    .occurring_mut()
-                    .iter_mut()
-                    .for_each(|value| *value = century::settled(*value, style.last_year));
-            }
+            let (column, style, words) = collected?;
             storage.columns.push(column);
             schema.styles.insert(place, style);
             schema.categories.extend(words.map(|words| (place, words)));
@@ -158,9 +148,12 @@ impl Dialect {
         like: Option<&Schema>,
     ) -> Result<Self, Reason> {
         let may_hold_values = |&(place, &column): &(usize, &usize)| {
-            choice.types.get(&place).map_or(layout.has_values[column], |&kind| {
-                kind.is_numeric() || kind == crate::ColumnType::Date
-            })
+            let cells = layout.sample.iter().map(|row| row.cell(column));
+            let looks_so = || layout.has_values[column] || values::starts_with_measures(cells);
+            choice
+                .types
+                .get(&place)
+                .map_or_else(looks_so, |&kind| kind.is_numeric() || kind == crate::ColumnType::Date)
         };
         let columns: Vec<usize> = choice
             .picked
@@ -176,7 +169,9 @@ impl Dialect {
             format!("'{cell}' could be a fraction or a number of thousands; pass --decimal point or --decimal comma")
         })?;
         let styles = || like.into_iter().flat_map(|like| like.styles.values());
-        let trained = styles().find_map(|style| date::order_of(&style.calendar.as_ref()?.0));
+        let mut trained_orders =
+            styles().filter_map(|style| date::order_of(&style.calendar.as_ref()?.0));
+        let trained_order = trained_orders.find(|&order| order != DateOrder::YearFirst);
         let trained_gaps = styles().map(|style| style.gap.as_str());
         let among_values: BTreeSet<&str> =
             sample().filter(|cell| is_gap(cell)).chain(trained_gaps).collect();
@@ -189,9 +184,12 @@ impl Dialect {
             },
             asked_dates: options.dates,
             dates: date::order_shown(sample().filter(|cell| cell.parse::<f64>().is_err()))
-                .unwrap_or(None)
-                .or(trained),
-            trained: like.map(|like| like.styles.clone()),
+                .or(trained_order),
+            trained: like
+                .into_iter()
+                .flat_map(|like| &like.styles)
+                .filter_map(|(&place, style)| Some((*choice.picked.get(place)?, style.clone())))
+                .collect(),
         })
     }
 }

@@ -1,7 +1,9 @@
 //! Tells a file's header from its titles, its comments and its data.
 
+use super::date::is_date;
 use super::gap::is_gap;
-use super::layout::{Row, is_value};
+use super::layout::Row;
+use super::number::is_number;
 use crate::columns::abridged;
 use crate::error::Reason;
 
@@ -23,7 +25,9 @@ pub fn find_header(
         let is_header = |row: &Row| {
             row.filled() + 1 >= width
                 && row.filled() > rows[index].filled()
-                && !row.cells.iter().any(|cell| is_value(cell) || !cell.is_empty() && is_gap(cell))
+                && !row.cells.iter().enumerate().any(|(column, cell)| {
+                    is_value(rows, row, column) || !cell.is_empty() && is_gap(cell)
+                })
         };
         rows[index].filled() <= 2
             && rows[index].filled() < usual_filled
@@ -33,7 +37,7 @@ pub fn find_header(
         let cells = || numeric.iter().map(|&column| row.cell(column));
         let is_remark = row.is_comment()
             || row.cells.len() < width && (row.cells[0].starts_with('#') || is_title(index));
-        let has_data = cells().any(is_value)
+        let has_data = numeric.iter().any(|&column| is_value(rows, row, column))
             || cells().all(|cell| is_gap(cell) && (may_be_sparse || !cell.is_empty()));
         !is_remark && has_data && !is_title(index)
     };
@@ -54,6 +58,14 @@ pub fn find_header(
         return Err(format!("the line '{text}' does not have one name for each of the {width} columns below it; correct it, or pass --no-header to skip it").into());
     }
     Ok((names, start))
+}
+
+/// Whether `row`, one of `rows`, has a number or a date in `column`. Above numbers, `Jan-24` is a name.
+fn is_value(rows: &[Row], row: &Row, column: usize) -> bool {
+    let count =
+        |test: fn(&str) -> bool| rows.iter().take(100).filter(|row| test(row.cell(column))).count();
+    let is_above_numbers = || count(is_number) >= count(is_date);
+    is_number(row.cell(column)) || is_date(row.cell(column)) && !is_above_numbers()
 }
 
 /// The header among the rows `above` the data. Two that fit are refused if the names matter: the
@@ -106,7 +118,10 @@ fn looks_like_names(rows: &[Row], numeric: &[usize]) -> bool {
     if numeric.is_empty() {
         return 2 * columns.clone().filter(recurs).count() <= columns.len();
     }
-    let is_word = |cell: &str| !is_value(cell) && !is_gap(cell) && cell.parse::<f64>().is_err();
+    let is_word = |column: usize| {
+        let cell = rows[0].cell(column);
+        !is_value(rows, &rows[0], column) && !is_gap(cell) && cell.parse::<f64>().is_err()
+    };
     let whole_numbers = |row: &Row| -> Option<Vec<i64>> {
         let cells = numeric.iter().map(|&column| row.cell(column));
         cells.skip_while(|cell| cell.is_empty()).map(|cell| cell.parse().ok()).collect()
@@ -134,7 +149,7 @@ fn looks_like_names(rows: &[Row], numeric: &[usize]) -> bool {
                 .filter(|column| !numeric.contains(column))
                 .any(|column| recurs(&column))
     };
-    numeric.iter().any(|&column| is_word(rows[0].cell(column)))
+    numeric.iter().any(|&column| is_word(column))
         || has_years()
         || counts_up
             && rows[1..].iter().all(|row| whole_numbers(row).is_none())

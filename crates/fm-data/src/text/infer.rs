@@ -1,14 +1,13 @@
 //! Works out a column's type from its name and its distinct cells.
 
-use super::date::Calendar;
 use super::document::Dialect;
-use super::number;
 use super::spellings::Spelling;
+use super::{number, values};
+use crate::ColumnType;
 use crate::words::folded;
-use crate::{ColumnType, DateOrder};
 
 /// A column with no more distinct values than this is never taken for a key because of its name.
-const FEW: usize = 20;
+pub const FEW: usize = 20;
 /// A column whose name has one of these words last, or one of the personal ones anywhere, holds keys
 /// if it has many values.
 const KEY_ENDINGS: [&str; 5] = ["id", "uuid", "guid", "key", "identifier"];
@@ -99,21 +98,30 @@ pub fn column_type(
     if filled.is_empty() && all.iter().all(|cell| dialect.gaps.among_words(cell.text, false)) {
         return ColumnType::Number;
     }
+    let is_key = is_named_key(name, filled.len(), rows(|_| true), true);
+    if values::are_compact_dates(name, &filled, is_key) {
+        return ColumnType::Date;
+    }
     if !has_codes && is_mostly(&filled, number::is_number) {
         return ColumnType::Number;
     }
-    let mut calendars = [DateOrder::DayFirst, DateOrder::MonthFirst].map(Calendar::new);
-    if is_mostly(&filled, |cell| {
-        calendars.iter_mut().any(|calendar| calendar.parse(cell).is_some())
-    }) {
+    if values::are_dates(&filled) {
         return ColumnType::Date;
     }
-    if is_condition { ColumnType::Category } else { type_of_words(name, &filled) }
+    if !has_codes && !is_key && values::are_measures(&filled) {
+        return ColumnType::Number;
+    }
+    match if is_condition { ColumnType::Category } else { type_of_words(name, &filled) } {
+        kind if kind.is_placeholder() && !is_key => {
+            values::mostly(&filled, looks_like_key).unwrap_or(kind)
+        }
+        kind => kind,
+    }
 }
 
 /// Whether the cells that fail `test` look like slips in a column of those that pass. They are then
 /// errors; in `1, 2, 3, 4+` they are not.
-fn is_mostly(cells: &[Spelling<'_>], mut test: impl FnMut(&str) -> bool) -> bool {
+pub fn is_mostly(cells: &[Spelling<'_>], mut test: impl FnMut(&str) -> bool) -> bool {
     let rows: usize = cells.iter().map(|cell| cell.count).sum();
     let (mut strays, mut stray_rows) = (0, 0);
     for cell in cells {

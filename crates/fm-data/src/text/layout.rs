@@ -42,7 +42,7 @@ pub fn is_comment(first_cell: &[u8]) -> bool {
     first_cell == b"#" || first_cell.starts_with(b"# ")
 }
 
-pub fn is_value(cell: &str) -> bool {
+fn is_value(cell: &str) -> bool {
     is_number(cell) || is_date(cell)
 }
 
@@ -166,6 +166,7 @@ fn split(head: &[u8]) -> Result<(u8, Vec<Row>, usize), Reason> {
         // `Room 101` is one cell, so spaces separate only if most cells are then numbers.
         let is_numeric = |row: &Row| {
             2 * row.cells.iter().filter(|cell| is_number(cell)).count() > row.cells.len()
+                && !is_date(&row.cells.join(" "))
         };
         best = Some(attempt(b' ')?).filter(|(_, rows, width, _)| {
             *width > 1 && rows.iter().any(|row| row.cells.len() == *width && is_numeric(row))

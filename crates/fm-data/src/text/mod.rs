@@ -1,6 +1,5 @@
 //! Delimited text, as people and spreadsheets save it.
 
-mod century;
 mod collect;
 mod date;
 mod document;
@@ -10,8 +9,11 @@ mod infer;
 mod layout;
 mod number;
 mod parser;
+mod scale;
 mod sheet;
 mod spellings;
+mod unit;
+mod values;
 mod write;
 
 pub use document::{Document, Records};
@@ -22,14 +24,11 @@ use crate::{DecimalMark, Style};
 
 /// The number or date in `cell`, which a user has typed for a column of this style.
 pub fn parse_value(cell: &str, style: Option<&Style>) -> Option<f64> {
-    match style.and_then(|style| Some((style.calendar.as_ref()?, style.last_year))) {
-        Some(((pattern, offset), last_year)) => {
-            date::parse_typed(cell, pattern, *offset, last_year)
-        }
-        None => cell.parse().ok().or_else(|| {
-            let mark = number::decimal_mark([cell].into_iter(), b',').ok()?;
-            Some(number::parse(cell, mark.unwrap_or(DecimalMark::Point))?.value)
-        }),
+    let style = style.cloned().unwrap_or_default();
+    if style.calendar.is_some() {
+        return date::parse_typed(cell, &style);
     }
-    .filter(|value| value.is_finite())
+    let mark = number::decimal_mark([cell].into_iter(), b',').ok()?;
+    let number = number::parse(cell, mark.unwrap_or(DecimalMark::Point))?;
+    scale::Scale::of_style(&style).value(number).ok()
 }

@@ -2,64 +2,125 @@
 
 use unicode_normalization::UnicodeNormalization;
 
+use super::unit;
 use crate::DecimalMark;
 
-const UNITS: [char; 10] = ['$', '€', '£', '¥', '₹', '₩', '₽', '₺', '¢', '%'];
+const MINUS_SIGNS: [char; 4] = ['-', '\u{2212}', '\u{2013}', '－'];
+/// What may group digits, besides the mark that is not the decimal one.
+const SPACERS: [char; 6] = [' ', '\'', '\u{2019}', '\u{a0}', '\u{202f}', '\u{2009}'];
+/// From here on, a float does not hold every whole number.
+pub const HUGE: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
 
 /// A finite number, and how it was written.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Number<'a> {
     pub value: f64,
+    /// Its whole part to the last digit, if it is [`HUGE`].
+    pub exact: Option<i128>,
     /// The digits after the mark; `None` with an exponent.
     pub decimals: Option<usize>,
     /// What stands before and after it.
     pub unit: [&'a str; 2],
 }
 
-/// The number in `cell`, which may have grouped thousands, a currency or percent sign, and an
-/// accountant's brackets or dash.
+/// The number in `cell`, which may have grouped digits, a unit, and an accountant's brackets, dash or
+/// trailing minus.
+#[inline]
 pub fn parse(cell: &str, mark: DecimalMark) -> Option<Number<'_>> {
-    let plain = |text: &str, unit| {
-        let value = text.parse().ok().filter(|value: &f64| value.is_finite())?;
-        let decimals = text.bytes().rev().position(|byte| !byte.is_ascii_digit());
-        let decimals = match decimals.map(|count| (count, text.as_bytes()[text.len() - 1 - count]))
-        {
-            Some((count, b'.')) => Some(count),
-            _ => (!text.contains(['e', 'E'])).then_some(0),
-        };
-        Some(Number { value, decimals, unit })
+    let plain = (mark == DecimalMark::Point).then(|| plain(cell, ["", ""])).flatten();
+    plain.or_else(|| formatted(cell, mark))
+}
+
+#[inline]
+fn plain<'a>(text: &str, unit: [&'a str; 2]) -> Option<Number<'a>> {
+    let value = text.parse().ok().filter(|value: &f64| value.is_finite())?;
+    let decimals = text.bytes().rev().position(|byte| !byte.is_ascii_digit());
+    let decimals = match decimals.map(|count| (count, text.as_bytes()[text.len() - 1 - count])) {
+        Some((count, b'.')) => Some(count),
+        _ => (!text.contains(['e', 'E'])).then_some(0),
     };
-    (mark == DecimalMark::Point).then(|| plain(cell, ["", ""])).flatten().or_else(|| {
-        let inner = cell.strip_prefix('(').and_then(|rest| rest.strip_suffix(')'));
-        let (is_negative, rest) = inner.map_or_else(|| without_sign(cell), |inner| (true, inner));
-        let is_unit = |letter: char| UNITS.contains(&letter) || letter.is_whitespace();
-        if cell.trim_matches(is_unit) == "-" && cell.contains(UNITS) {
-            return Some(Number { value: 0.0, decimals: None, unit: ["", ""] });
-        }
-        let unit_end = rest.len() - rest.trim_start_matches(is_unit).len();
-        let core = rest.trim_matches(is_unit);
-        let (sign_inside, digits) = without_sign(core);
-        let sign = match (is_negative, sign_inside) {
-            (true, true) => return None,
-            (false, false) => "",
-            _ => "-",
-        };
-        plain(
-            &format!("{sign}{}", respell(digits, mark)?),
-            [&rest[..unit_end], &rest[unit_end + core.len()..]],
-        )
-    })
+    let is_huge = value.abs() >= HUGE && decimals.is_some();
+    let exact = is_huge.then(|| text.split('.').next()?.parse().ok()).flatten();
+    Some(Number { value, exact, decimals, unit })
 }
 
-fn without_sign(text: &str) -> (bool, &str) {
-    match text.strip_prefix(['-', '\u{2212}']) {
-        Some(rest) => (true, rest),
-        None => (false, text.strip_prefix('+').unwrap_or(text)),
+fn formatted(cell: &str, mark: DecimalMark) -> Option<Number<'_>> {
+    let decimal = if mark == DecimalMark::Point { '.' } else { ',' };
+    let Some(first_digit) = cell.find(is_digit) else {
+        let rest =
+            cell.trim_matches(|letter: char| unit::is_symbol(letter) || letter.is_whitespace());
+        let is_zero = rest == "-" && cell.contains(unit::is_symbol);
+        return is_zero.then_some(Number {
+            value: 0.0,
+            exact: None,
+            decimals: None,
+            unit: ["", ""],
+        });
+    };
+    // The dot of `Rs.500` is no decimal point.
+    let before = &cell[..first_digit];
+    let before = before
+        .strip_suffix(decimal)
+        .filter(|rest| !rest.ends_with(char::is_alphabetic))
+        .unwrap_or(before);
+    let end = first_digit + digits_end(&cell[first_digit..]);
+    let digits = &cell[before.len()..end];
+    // A price tag writes a whole amount as `12,-`.
+    let after = cell[end..]
+        .strip_prefix(decimal)
+        .filter(|rest| rest.is_empty() || rest.starts_with(MINUS_SIGNS));
+    let after = after.map_or(&cell[end..], |rest| rest.trim_start_matches(MINUS_SIGNS));
+
+    let is_sign =
+        |letter| MINUS_SIGNS.contains(&letter) || matches!(letter, '(' | ')' | '+' | '＋');
+    let unit = [before, after].map(|text| text.trim_matches(is_sign));
+    if unit.iter().any(|text| text.contains(is_sign)) || !unit::fits(before, unit, digits) {
+        return None;
     }
+    let signs = |text: &'_ str| {
+        let mut signs = text.chars().filter(|&letter| is_sign(letter));
+        let first = signs.next().map(|sign| if MINUS_SIGNS.contains(&sign) { '-' } else { sign });
+        signs.next().is_none().then_some(first)
+    };
+    let sign = match (signs(before)?, signs(after)?) {
+        (None | Some('+' | '＋'), None) => "",
+        (Some('-'), None) | (Some('('), Some(')')) => "-",
+        // `12-A` and `5-day` are no negative amounts.
+        (None, Some('-')) if !unit::is_word(unit) || after.ends_with(MINUS_SIGNS) => "-",
+        _ => return None,
+    };
+    let unit = unit.map(|text| if text.trim().is_empty() { "" } else { text });
+    plain(&format!("{sign}{}", respell(digits, mark)?), unit)
 }
 
+fn is_digit(letter: char) -> bool {
+    letter.is_ascii_digit() || ('０'..='９').contains(&letter)
+}
+
+/// The end of the last digit of the number that `text` starts with.
+fn digits_end(text: &str) -> usize {
+    let mut end = 0;
+    for (index, digit) in text.match_indices(is_digit) {
+        let joins = match &text[end..index] {
+            "" | "." | "," | "．" | "，" | "e" | "E" | "e+" | "E+" | "e-" | "E-" => true,
+            between => between.strip_prefix(SPACERS) == Some(""),
+        };
+        if !joins {
+            break;
+        }
+        end = index + digit.len();
+    }
+    end
+}
+
+/// Whether `cell` is a number by itself. One with a word for a unit could as well be a name or a code.
 pub fn is_number(cell: &str) -> bool {
-    DecimalMark::ALL.iter().any(|&mark| parse(cell, mark).is_some())
+    parse_either(cell).is_some_and(|number| !unit::is_word(number.unit))
+}
+
+/// The number in `cell`, with the first decimal mark that gives one.
+pub fn parse_either(cell: &str) -> Option<Number<'_>> {
+    DecimalMark::ALL.iter().find_map(|&mark| parse(cell, mark))
 }
 
 /// Whether `cell` is digits whose zero in front would be lost in a number.
@@ -67,26 +128,30 @@ pub fn is_code(cell: &str) -> bool {
     cell.len() > 1 && cell.starts_with('0') && cell.bytes().all(|byte| byte.is_ascii_digit())
 }
 
-/// `digits` in ASCII, with a decimal point and no grouping; `None` if its groups are not thousands.
+/// `digits` in ASCII, with a decimal point and no grouping; `None` if its groups are neither thousands
+/// nor India's lakhs and crores.
 fn respell(digits: &str, mark: DecimalMark) -> Option<String> {
     let (decimal, grouping) = if mark == DecimalMark::Point { ('.', ',') } else { (',', '.') };
-    // Only wide forms are narrowed: a superscript is no digit.
-    let is_wide = |letter: char| ('\u{ff01}'..='\u{ff5e}').contains(&letter);
-    let digits: String =
-        if digits.chars().all(is_wide) { digits.nfkc().collect() } else { digits.into() };
-    digits.starts_with(|first: char| first.is_ascii_digit() || first == decimal).then_some(())?;
+    let digits: String = if digits.is_ascii() { digits.into() } else { digits.nfkc().collect() };
     let (whole, fraction) = digits
         .split_once(decimal)
         .map_or((&*digits, None), |(whole, fraction)| (whole, Some(fraction)));
     let groups: Vec<&str> =
-        whole.split([grouping, ' ', '\'', '\u{2019}', '\u{a0}', '\u{202f}']).collect();
+        whole.split(|letter| letter == grouping || SPACERS.contains(&letter)).collect();
     let is_digits = |group: &&str| group.bytes().all(|byte| byte.is_ascii_digit());
-    let is_thousands = (1..=3).contains(&groups[0].len())
-        && !groups[0].starts_with('0')
-        && groups.iter().all(is_digits)
-        && groups[1..].iter().all(|group| group.len() == 3);
+    let are_grouped_by = |size: usize| match groups.as_slice() {
+        [first, middle @ .., last] => {
+            (1..=size).contains(&first.len())
+                && !first.starts_with('0')
+                && middle.iter().all(|group| group.len() == size)
+                && last.len() == 3
+                && groups.iter().all(is_digits)
+        }
+        _ => true,
+    };
     let fraction = fraction.map(|fraction| format!(".{fraction}")).unwrap_or_default();
-    (groups.len() == 1 || is_thousands).then(|| groups.concat() + &fraction)
+    (are_grouped_by(3) || whole.contains(',') && are_grouped_by(2))
+        .then(|| groups.concat() + &fraction)
 }
 
 /// The decimal mark that `cells` show, if any, or a cell that could be read either way.
@@ -102,8 +167,7 @@ pub fn decimal_mark<'a>(
             (Some(_), None) => points += 1,
             (None, Some(_)) => commas += 1,
             _ if point == comma => {}
-            // Dollars and pounds are written with a point.
-            _ if cell.trim_start_matches(['-', '(']).starts_with(['$', '£']) => points += 1,
+            _ if unit::has_decimal_point(cell.trim_start_matches(['-', '('])) => points += 1,
             // Dots group thousands only in the regions that separate cells with semicolons.
             _ if cell.contains(',') || delimiter == b';' => ambiguous = ambiguous.or(Some(cell)),
             _ => {}

@@ -2,14 +2,16 @@
 
 use std::collections::BTreeMap;
 
-use super::date::Calendar;
+use super::date::{Calendar, is_zero_date};
 use super::document::Dialect;
 use super::number;
-use crate::{ColumnType, DateOrder, Style};
+use super::scale::Scale;
+use crate::{ColumnType, Style};
 
 pub struct Parser {
     style: Style,
     calendar: Calendar,
+    scale: Scale,
     least_decimals: Option<usize>,
     most_decimals: Option<usize>,
     gaps: BTreeMap<String, usize>,
@@ -18,10 +20,11 @@ pub struct Parser {
 }
 
 impl Parser {
-    pub fn new(kind: ColumnType, order: DateOrder) -> Self {
+    pub fn new(kind: ColumnType, calendar: Calendar, scale: Scale) -> Self {
         Self {
             style: Style { kind, ..Style::default() },
-            calendar: Calendar::new(order),
+            calendar,
+            scale,
             least_decimals: None,
             most_decimals: None,
             gaps: BTreeMap::new(),
@@ -56,49 +59,48 @@ impl Parser {
             }
             _ => number::parse(cell, dialect.mark).map(|number| self.note(number)).transpose()?,
         };
+        let is_date = self.style.kind == ColumnType::Date;
         match value {
             Some(value) => Ok(value),
-            None if dialect.gaps.among_values(cell) => {
+            None if dialect.gaps.among_values(cell) || is_date && is_zero_date(cell) => {
                 match self.gaps.get_mut(cell) {
                     Some(seen) => *seen += count,
                     None => drop(self.gaps.insert(cell.into(), count)),
                 }
                 Ok(f64::NAN)
             }
-            None if self.style.kind == ColumnType::Date => Err("is not a date like the others"),
+            None if is_date => Err("is not a valid date in a known spelling, such as 2024-01-31"),
             None => Err("is not a finite number"),
         }
     }
 
     #[inline]
     fn note(&mut self, number: number::Number<'_>) -> Result<f64, &'static str> {
-        if number.unit != ["", ""] {
-            let unit = self.style.unit.get_or_insert_with(|| number.unit.map(Into::into));
-            if unit.concat().trim() != number.unit.concat().trim() {
-                return Err("has another unit than the cells above it");
-            }
-        }
+        let value = self.scale.value(number)?;
         if self.style.kind == ColumnType::Integer && number.value.fract() != 0.0 {
             return Err("is not a whole number");
         }
         self.least_decimals = self.least_decimals.into_iter().chain(number.decimals).min();
         self.most_decimals = self.most_decimals.max(number.decimals);
-        Ok(number.value + 0.0)
+        Ok(value + 0.0)
     }
 
-    pub fn finish(self) -> Style {
+    /// The style of the column called `name`. Its `values` may change, now that all are known.
+    pub fn finish(self, name: &str, trained: Option<&Style>, values: &mut [f64]) -> Style {
         let is_key = self.style.kind == ColumnType::Identifier;
-        Style {
+        let mut style = Style {
             gap: commonest(self.gaps),
             // Zeros are padding if all cells have as many decimals, or if whole numbers end in `.0`.
             decimals: self
                 .least_decimals
                 .filter(|&least| Some(least) == self.most_decimals || least == 1)
                 .unwrap_or(0),
-            calendar: self.calendar.spelling(),
             first_serial: self.largest.filter(|_| is_key).and_then(first_above),
             ..self.style
-        }
+        };
+        self.scale.finish(&mut style);
+        self.calendar.finish(name, trained, values, &mut style);
+        style
     }
 }
 

@@ -1,36 +1,49 @@
+use std::borrow::Cow;
 use std::fmt::Write as _;
 use std::io::{self, Write};
 
-use super::date;
-use crate::words::FORMULA_STARTS;
+use super::date::DateFormatter;
+use super::gap::is_gap;
+use crate::formula;
 use crate::{Dtype, Schema, Style};
 
 /// Spells the values of one column.
 pub struct Pen<'a> {
     style: Style,
-    words: Option<&'a [String]>,
+    /// They are guarded already.
+    words: Option<Vec<Cow<'a, str>>>,
+    dates: Option<DateFormatter>,
     is_single: bool,
     text: String,
 }
 
 impl<'a> Pen<'a> {
     pub fn new(schema: &'a Schema, position: usize) -> Self {
+        let words = schema.categories.get(&position);
         Self {
-            style: schema.styles.get(&position).cloned().unwrap_or_default(),
-            words: schema.categories.get(&position).map(Vec::as_slice),
+            words: words.map(|words| words.iter().map(|word| formula::guarded(word)).collect()),
             is_single: matches!(schema.dtype, Dtype::F16 | Dtype::F32),
-            text: String::new(),
+            ..Self::of_style(schema.styles.get(&position))
         }
+    }
+
+    fn of_style(style: Option<&Style>) -> Self {
+        let mut style = style.cloned().unwrap_or_default();
+        if !is_gap(&style.gap) {
+            style.gap = guarded(&style.gap);
+        }
+        let dates = DateFormatter::new(&style);
+        Self { style, words: None, dates, is_single: false, text: String::new() }
     }
 
     /// The cell for `value` in row number `row`, from 0.
     pub fn cell(&mut self, value: f64, row: u64) -> &str {
         let Self { style, text, .. } = self;
         text.clear();
-        match (self.words, &style.calendar) {
+        match (&self.words, &self.dates) {
             _ if value.is_nan() => text.push_str(&style.gap),
-            (Some(words), _) => guard(words.get(value as usize).map_or("", String::as_str), text),
-            (_, Some((pattern, offset))) => date::write(value, pattern, *offset, text),
+            (Some(words), _) => text.push_str(words.get(value as usize).map_or("", |word| word)),
+            (_, Some(dates)) => dates.write(value, text),
             _ if style.kind.is_placeholder() => {
                 let prefix = if style.first_serial.is_some() { "" } else { "synthetic-" };
                 write!(text, "{prefix}{}", style.first_serial.unwrap_or(1) + row)
@@ -44,11 +57,23 @@ impl<'a> Pen<'a> {
 
 fn write_number(value: f64, is_single: bool, style: &Style, text: &mut String) {
     let mut buffer = zmij::Buffer::new();
-    let digits =
-        if is_single { buffer.format(value.abs() as f32) } else { buffer.format(value.abs()) };
+    // Huge whole numbers are written out, and not with an exponent.
+    let whole = style.origin().map(|origin| match origin {
+        0 => value.to_string(),
+        _ => origin.saturating_add(value.round() as i128).to_string(),
+    });
+    let is_negative = whole.as_ref().map_or(value < 0.0, |whole| whole.starts_with('-'));
+    let digits = match &whole {
+        Some(whole) => whole.trim_start_matches('-'),
+        None if is_single => buffer.format(value.abs() as f32),
+        None => buffer.format(value.abs()),
+    };
     let digits = digits.strip_suffix(".0").unwrap_or(digits);
     let [before, after] = style.unit.as_ref().map_or(["", ""], |unit| [&unit[0], &unit[1]]);
-    text.extend([if value < 0.0 { "-" } else { "" }, before, digits]);
+    let sign = if is_negative { "-" } else { "" };
+    // `-$5`, but `USD -5`.
+    let is_sign_inside = before.ends_with(' ') && before.contains(char::is_alphabetic);
+    text.extend(if is_sign_inside { [before, sign, digits] } else { [sign, before, digits] });
     if style.decimals > 0 && !digits.contains('e') {
         let written = digits.split_once('.').map(|(_, fraction)| fraction.len());
         text.extend(written.is_none().then_some('.'));
@@ -59,14 +84,7 @@ fn write_number(value: f64, is_single: bool, style: &Style, text: &mut String) {
 
 /// A number, a date or a gap as a column of this style spells it.
 pub fn spelled(value: f64, style: Option<&Style>) -> String {
-    Pen {
-        style: style.cloned().unwrap_or_default(),
-        words: None,
-        is_single: false,
-        text: String::new(),
-    }
-    .cell(value, 0)
-    .into()
+    Pen::of_style(style).cell(value, 0).into()
 }
 
 pub fn writer<W: Write>(out: W, delimiter: u8) -> csv::Writer<W> {
@@ -113,16 +131,6 @@ pub fn write_cells(out: impl Write, delimiter: u8, rows: &[Vec<String>]) -> io::
     writer.flush()
 }
 
-/// A leading apostrophe keeps a spreadsheet from running a cell as a formula.
-fn guard(cell: &str, text: &mut String) {
-    let is_formula = cell.starts_with(FORMULA_STARTS)
-        && cell.len() > 1
-        && !cell.parse::<f64>().is_ok_and(f64::is_finite);
-    text.extend([if is_formula { "'" } else { "" }, cell]);
-}
-
 pub fn guarded(cell: &str) -> String {
-    let mut text = String::new();
-    guard(cell, &mut text);
-    text
+    formula::guarded(cell).into_owned()
 }

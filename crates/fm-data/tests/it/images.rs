@@ -3,7 +3,9 @@ use std::path::Path;
 
 use fm_data::{Format, ReadOptions, Table};
 use image::codecs::jpeg::JpegEncoder;
-use image::{GrayImage, ImageEncoder, Luma, Rgb, RgbImage, Rgba, RgbaImage};
+use image::{
+    GrayImage, ImageBuffer, ImageEncoder, ImageFormat, Luma, Rgb, RgbImage, Rgba, RgbaImage,
+};
 
 use crate::{load, written};
 
@@ -85,4 +87,61 @@ fn a_photo_is_turned_upright() {
     let table = read(folder.path(), None).unwrap();
     assert_eq!(table.schema().item_shape, [32, 16]);
     assert!(table.get(0, 15) > 240.0 && table.get(0, 31 * 16) < 15.0);
+}
+
+fn noise() -> RgbImage {
+    RgbImage::from_fn(48, 48, |x, y| Rgb([x * y * 7, x * 31, y * 57].map(|value| value as u8)))
+}
+
+#[test]
+fn a_picture_that_is_cut_short_is_named() {
+    let encoded = |format| {
+        let mut bytes = std::io::Cursor::new(Vec::new());
+        noise().write_to(&mut bytes, format).unwrap();
+        bytes.into_inner()
+    };
+    let (jpeg, png) = (encoded(ImageFormat::Jpeg), encoded(ImageFormat::Png));
+    // A segment that holds a whole thumbnail, with a closing marker of its own.
+    let length = (jpeg.len() as u16 + 2).to_be_bytes();
+    let with_thumbnail = [&jpeg[..2], &[0xff, 0xe9], &length, &jpeg, &jpeg[2..]].concat();
+    let options = ReadOptions::default();
+    for (name, bytes) in [("3.jpg", &jpeg), ("3.jpg", &with_thumbnail), ("3.png", &png)] {
+        let whole = load(name, bytes, &options).unwrap();
+        assert_eq!(load(name, [bytes, &b"trailer"[..]].concat(), &options), Ok(whole));
+        for percent in [10, 50, 80, 95] {
+            let cut = &bytes[..bytes.len() * percent / 100];
+            // A download that stopped leaves zeros.
+            for file in [cut.to_vec(), [cut, &vec![0; bytes.len() - cut.len()]].concat()] {
+                let message = load(name, file, &options).unwrap_err();
+                assert!(
+                    message.contains(&format!("{name} is not a readable picture")),
+                    "{message}"
+                );
+            }
+        }
+    }
+}
+
+#[test]
+fn deep_pictures_keep_their_contrast() {
+    for [black, white] in
+        [[0, 255], [0, 1023], [0, 4095], [0, 16_383], [0, 65_535], [30_000, 31_000]]
+    {
+        let folder = tempfile::tempdir().unwrap();
+        // Ramps to white, and to half of it.
+        for (name, top) in [("a.png", 1.0), ("b.png", 0.5)] {
+            let value = |x| f64::from(black) + top * f64::from(white - black) * f64::from(x) / 15.0;
+            let ramp = ImageBuffer::from_fn(16, 16, |x, _| Luma([value(x).round() as u16]));
+            ramp.save(folder.path().join(name)).unwrap();
+        }
+        let table = read(folder.path(), None).unwrap();
+        for x in 0..16 {
+            assert!((table.get(0, x) - 17.0 * x as f64).abs() <= 1.0, "{white}");
+            assert!((table.get(1, x) - 8.5 * x as f64).abs() <= 1.0, "{white}");
+        }
+        let options = ReadOptions::default();
+        let dark =
+            fm_data::load_like(folder.path().join("b.png"), table.schema(), &options).unwrap();
+        assert_eq!(dark.values(), table.rows().nth(1).unwrap());
+    }
 }

@@ -1,7 +1,11 @@
 //! Reading, scaling and writing data.
 
 mod arrays;
+mod cells;
+mod dates;
+mod formulas;
 mod images;
+mod numbers;
 mod scaling;
 mod tabular;
 mod text;

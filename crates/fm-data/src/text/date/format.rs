@@ -1,0 +1,64 @@
+//! Writes dates as their column spells them.
+
+use std::borrow::Cow;
+
+use jiff::fmt::strtime::BrokenDownTime;
+use jiff::tz::{Offset, TimeZone};
+
+use super::{moment, zone};
+use crate::Style;
+
+pub struct DateFormatter {
+    pattern: String,
+    /// What the column's values need to become local times.
+    fixed_offset: i32,
+    zone: Option<TimeZone>,
+    /// Whether the pattern ends in a `Z` or the like, and cannot show an offset.
+    is_utc: bool,
+    months: Vec<String>,
+    weekdays: Vec<String>,
+    zone_names: Vec<(i32, String)>,
+}
+
+impl DateFormatter {
+    /// `None` unless the style is that of dates.
+    pub fn new(style: &Style) -> Option<Self> {
+        let (pattern, fixed_offset) = style.calendar.clone()?;
+        let shows_offset = ["%z", ":z", "%Z"].iter().any(|directive| pattern.contains(directive));
+        Some(Self {
+            is_utc: !shows_offset && (pattern.contains("UTC") || pattern.contains('Z')),
+            pattern,
+            fixed_offset,
+            zone: style.zone.as_deref().and_then(zone::load),
+            months: style.months.clone(),
+            weekdays: style.weekdays.clone(),
+            zone_names: style.zone_names.clone(),
+        })
+    }
+
+    pub fn write(&self, seconds: f64, out: &mut String) {
+        let local_seconds = seconds + f64::from(self.fixed_offset);
+        let mut local = moment(local_seconds);
+        let offset =
+            self.zone.as_ref().map_or(self.fixed_offset, |zone| zone::offset_of_local(zone, local));
+        if self.is_utc && offset != 0 {
+            local = moment(local_seconds - f64::from(offset));
+        }
+        let zone_name = self.zone_names.iter().min_by_key(|(own, _)| own.abs_diff(offset));
+        let names = [
+            ("%b", self.months.get(local.month() as usize - 1)),
+            ("%a", self.weekdays.get(local.weekday().to_monday_zero_offset() as usize)),
+            ("%Z", zone_name.map(|(_, name)| name)),
+        ];
+        let mut pattern = Cow::from(&self.pattern);
+        for (directive, name) in names {
+            if let Some(name) = name {
+                pattern = pattern.replace(directive, name).into();
+            }
+        }
+        let mut parts = BrokenDownTime::from(local);
+        parts.set_offset(Offset::from_seconds(offset).ok());
+        // Only a pattern in a damaged spec can fail, and it gets no text.
+        parts.format(&*pattern, out).ok();
+    }
+}

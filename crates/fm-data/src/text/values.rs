@@ -1,0 +1,118 @@
+//! Columns of numbers and dates that no single cell gives away, and those that cannot all be read.
+
+use std::collections::HashMap;
+
+use super::date::compact::Layout;
+use super::date::{self, Calendar};
+use super::infer::{FEW, is_mostly};
+use super::spellings::{Spelling, Spellings};
+use super::{gap, number, unit};
+use crate::{ColumnType, DateOrder};
+
+/// So many different cells tell what a column mostly holds.
+const TELLING_CELLS: usize = 2000;
+/// Numbers with more different units than this are codes, as seats `12A` to `30F` are.
+const MAX_UNITS: usize = 4;
+
+fn without_zero_dates<'a>(cells: &[Spelling<'a>]) -> Vec<Spelling<'a>> {
+    cells.iter().filter(|cell| !date::is_zero_date(cell.text)).copied().collect()
+}
+
+/// Whether `cells` are dates such as `20240131`. `is_key` if the column's name suggests keys.
+pub fn are_compact_dates(name: &str, cells: &[Spelling<'_>], is_key: bool) -> bool {
+    let Some(layout) = Layout::of_cells(cells) else { return false };
+    let cells = without_zero_dates(cells);
+    let mut strays = 0;
+    let fits = |cell: &str| {
+        let fits = layout.date(cell).is_some();
+        strays += usize::from(!fits);
+        fits
+    };
+    is_mostly(&cells, fits)
+        && 6 * strays <= cells.len()
+        && layout.is_convincing(name, &cells, is_key)
+}
+
+pub fn are_dates(cells: &[Spelling<'_>]) -> bool {
+    let mut calendars: Vec<Calendar> = DateOrder::ALL.iter().copied().map(Calendar::new).collect();
+    let fits = |cell: &str| calendars.iter_mut().any(|calendar| calendar.parse(cell).is_some());
+    is_mostly(&without_zero_dates(cells), fits) && calendars.iter().any(Calendar::is_convincing)
+}
+
+/// Whether `cells` are numbers with one word for a unit. A few that recur, such as `36 months` and
+/// `60 months`, are a category.
+pub fn are_measures(cells: &[Spelling<'_>]) -> bool {
+    let Some((usual, _)) = units(cells).into_iter().next() else { return false };
+    let fits = |cell: &str| {
+        let key = number::parse_either(cell).map(|number| unit::key(number.unit));
+        key.is_some_and(|key| key == usual || key.is_empty())
+    };
+    if cells.len() > FEW {
+        return is_mostly(cells, fits);
+    }
+    cells.iter().all(|cell| fits(cell.text)) && cells.iter().any(|cell| cell.count == 1)
+}
+
+/// The same for the first `cells` of a column, which have not been counted yet.
+pub fn starts_with_measures<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
+    let mut spellings = Spellings::default();
+    for cell in cells.filter(|cell| !gap::is_gap(cell)) {
+        spellings.add(cell.as_bytes(), Default::default());
+    }
+    are_measures(&spellings.all())
+}
+
+/// The units among `cells` with their rows, the commonest first.
+fn units(cells: &[Spelling<'_>]) -> Vec<(String, usize)> {
+    let mut rows = HashMap::new();
+    for cell in cells.iter().take(TELLING_CELLS) {
+        if let Some(number) = number::parse_either(cell.text).filter(|own| own.unit != ["", ""]) {
+            *rows.entry(unit::key(number.unit)).or_insert(0) += cell.count;
+        }
+    }
+    let mut units: Vec<(String, usize)> = rows.into_iter().collect();
+    units.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
+    units
+}
+
+/// The type of a column that would get placeholders, if most of it is dates or numbers. Reading it as
+/// such then names the first cell that is none, unless those cells show that all are keys.
+pub fn mostly(cells: &[Spelling<'_>], looks_like_key: fn(&str) -> bool) -> Option<ColumnType> {
+    let cells = &cells[..cells.len().min(TELLING_CELLS)];
+    let rows = |test: &dyn Fn(&str) -> bool| -> usize {
+        cells.iter().filter(|cell| test(cell.text)).map(|cell| cell.count).sum()
+    };
+    let all = rows(&|_| true);
+    // Such as the ticket `PC 17599` among tickets that are numbers.
+    let is_key = |cell: &str| {
+        let is_coded = cell.starts_with(|first: char| first.is_ascii_uppercase())
+            && !cell.chars().take(3).any(char::is_lowercase)
+            && cell.contains(|letter: char| letter.is_ascii_digit());
+        is_coded || looks_like_key(cell)
+    };
+    let holds = |test: &dyn Fn(&str) -> bool, may_be_keys: bool| {
+        let strays = all - rows(test);
+        2 * strays < all && !(may_be_keys && 2 * rows(&|cell| !test(cell) && is_key(cell)) > strays)
+    };
+
+    let resembles_date = |cell: &str| date::resembles_date(cell) && !looks_like_key(cell);
+    let is_spelled = |cell: &str| resembles_date(cell) || date::is_date(cell) && cell.len() > 7;
+    if holds(&is_spelled, cells.iter().any(|cell| looks_like_key(cell.text))) {
+        return Some(ColumnType::Date);
+    }
+
+    let units: Vec<String> = units(cells).into_iter().take(MAX_UNITS).map(|unit| unit.0).collect();
+    let with_other_unit = rows(&|cell| {
+        let key = number::parse_either(cell).map(|number| unit::key(number.unit));
+        key.is_some_and(|key| !key.is_empty() && !units.contains(&key))
+    });
+    let is_number = |cell: &str| {
+        number::parse_either(cell.trim_start_matches(['<', '>', '=', '≤', '≥', '~', '≈', ' ']))
+            .is_some()
+    };
+    let has_fractions = rows(&|cell| cell.contains(['.', ',']) && is_number(cell)) > 0;
+    let codes = rows(&number::is_code);
+    let have_one_width = 10 * rows(&|cell| cell.len() != cells[0].text.len()) < all;
+    let are_codes = 10 * with_other_unit > all || 50 * codes > all || codes > 0 && have_one_width;
+    (!are_codes && holds(&is_number, !has_fractions)).then_some(ColumnType::Number)
+}
