@@ -65,9 +65,9 @@ fn formatted(cell: &str, mark: DecimalMark) -> Option<Number<'_>> {
         .unwrap_or(before);
     let end = first_digit + digits_end(&cell[first_digit..]);
     let digits = &cell[before.len()..end];
-    // A price tag writes a whole amount as `12,-`.
+    // A price tag writes a whole amount as `12,-` or `12/-`.
     let after = cell[end..]
-        .strip_prefix(decimal)
+        .strip_prefix([decimal, '/'])
         .filter(|rest| rest.is_empty() || rest.starts_with(MINUS_SIGNS));
     let after = after.map_or(&cell[end..], |rest| rest.trim_start_matches(MINUS_SIGNS));
 
@@ -86,11 +86,19 @@ fn formatted(cell: &str, mark: DecimalMark) -> Option<Number<'_>> {
         (None | Some('+' | '＋'), None) => "",
         (Some('-'), None) | (Some('('), Some(')')) => "-",
         // `12-A` and `5-day` are no negative amounts.
-        (None, Some('-')) if !unit::is_word(unit) || after.ends_with(MINUS_SIGNS) => "-",
+        (None, Some('-')) if !unit::is_word(["", unit[1]]) || after.starts_with("- ") => "-",
         _ => return None,
     };
     let unit = unit.map(|text| if text.trim().is_empty() { "" } else { text });
     plain(&format!("{sign}{}", respell(digits, mark)?), unit)
+}
+
+/// What stands before and after the first number in `cell`, if that has a fraction.
+pub fn around_fraction(cell: &str) -> Option<[&str; 2]> {
+    let (before, rest) = cell.split_at(cell.find(is_digit)?);
+    let (digits, after) = rest.split_at(digits_end(rest));
+    let has_fraction = parse_either(digits)?.decimals != Some(0);
+    has_fraction.then_some([before, after])
 }
 
 fn is_digit(letter: char) -> bool {

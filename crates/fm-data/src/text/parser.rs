@@ -70,6 +70,9 @@ impl Parser {
                 Ok(f64::NAN)
             }
             None if is_date => Err("is not a valid date in a known spelling, such as 2024-01-31"),
+            None if number::parse_either(cell).is_some() => Err(
+                "has another decimal mark than the rest of the file; write all numbers with one",
+            ),
             None => Err("is not a finite number"),
         }
     }

@@ -28,7 +28,7 @@ pub fn fits(before: &str, unit: [&str; 2], digits: &str) -> bool {
     if !is_word(unit) {
         return true;
     }
-    let [prefix, suffix] = unit.map(str::trim);
+
     // Such as `007 b`, `12345678Z` and `CAD-17`.
     let is_code = digits.starts_with('0')
         && digits[1..].starts_with(|next: char| next.is_ascii_digit())
@@ -36,35 +36,43 @@ pub fn fits(before: &str, unit: [&str; 2], digits: &str) -> bool {
             && digits.bytes().all(|byte| byte.is_ascii_digit())
             && unit[1].starts_with(char::is_uppercase)
         || before.strip_suffix('-').is_some_and(|word| word.ends_with(char::is_alphabetic));
-    !is_code && is_prefix(prefix) && is_suffix(suffix)
+    !is_code && is_prefix(unit[0]) && is_suffix(unit[1])
 }
 
-fn is_prefix(text: &str) -> bool {
+fn is_prefix(unit: &str) -> bool {
+    let text = unit.trim();
     // Such as `R$` and `US$`.
     let country = text.trim_end_matches(is_symbol);
     let is_sign = country.len() < text.len()
         && country.len() <= 3
         && country.bytes().all(|byte| byte.is_ascii_uppercase());
-    text.is_empty() || is_sign || PREFIXES.split(' ').any(|prefix| prefix == text)
+    // The rand needs its space, since `R12` is a code.
+    text.is_empty() || is_sign || unit == "R " || PREFIXES.split(' ').any(|prefix| prefix == text)
 }
 
-/// Any short word will do, such as `kg`, `km/h`, `m2` and `sq ft`, but not the `Oak St` of an address.
-fn is_suffix(text: &str) -> bool {
+/// Any short word will do, such as `kg`, `m2`, `l/100km` and `sq ft`, but not the `Oak St` of an address.
+fn is_suffix(unit: &str) -> bool {
     let is_part = |letter: char| {
         letter.is_alphabetic()
             || is_symbol(letter)
-            || matches!(letter, '°' | '℃' | '℉' | '‰' | '/' | '\u{3380}'..='\u{33df}')
+            || matches!(letter, '°' | '℃' | '℉' | '‰' | '/' | '"' | '″' | '\u{3380}'..='\u{33df}')
     };
-    let stem = text.strip_suffix(['2', '3']).filter(|stem| stem.ends_with('m')).unwrap_or(text);
+    let text = unit.trim();
+    // Without a space, `3f7a` would be a number.
+    let takes_digits =
+        unit.starts_with(char::is_whitespace) || text.ends_with("m2") || text.ends_with("m3");
+    let fits = |letter: char| {
+        is_part(letter) || " .^²³·".contains(letter) || takes_digits && letter.is_ascii_digit()
+    };
     let words = || text.split(' ');
-    let is_name =
-        |word: &str| word.starts_with(char::is_uppercase) && word.contains(char::is_lowercase);
+    let is_name = words().filter(|word| word.starts_with(char::is_uppercase)).count() > 1
+        && words().any(|word| word.len() > 2 && word.chars().all(char::is_alphabetic));
     text.is_empty()
         || text.len() <= MAX_BYTES
-            && text.starts_with(is_part)
-            && stem.chars().all(|letter| is_part(letter) || " .²³·".contains(letter))
+            && text.chars().all(fits)
+            && words().all(|word| word.starts_with(is_part))
             && words().count() <= 3
-            && words().filter(|word| is_name(word)).count() < 2
+            && !is_name
 }
 
 /// What is left of `unit` without its side, its spaces, its plural and its case.

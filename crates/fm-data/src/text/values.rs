@@ -1,6 +1,7 @@
 //! Columns of numbers and dates that no single cell gives away, and those that cannot all be read.
 
-use std::collections::HashMap;
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
 
 use super::date::compact::Layout;
 use super::date::{self, Calendar};
@@ -42,11 +43,9 @@ pub fn are_dates(cells: &[Spelling<'_>]) -> bool {
 /// Whether `cells` are numbers with one word for a unit. A few that recur, such as `36 months` and
 /// `60 months`, are a category.
 pub fn are_measures(cells: &[Spelling<'_>]) -> bool {
-    let Some((usual, _)) = units(cells).into_iter().next() else { return false };
-    let fits = |cell: &str| {
-        let key = number::parse_either(cell).map(|number| unit::key(number.unit));
-        key.is_some_and(|key| key == usual || key.is_empty())
-    };
+    let units = commonest(cells, |cell| unit_key(cell).filter(|key| !key.is_empty()));
+    let Some(usual) = units.first() else { return false };
+    let fits = |cell: &str| unit_key(cell).is_some_and(|key| key == *usual || key.is_empty());
     if cells.len() > FEW {
         return is_mostly(cells, fits);
     }
@@ -62,17 +61,21 @@ pub fn starts_with_measures<'a>(cells: impl Iterator<Item = &'a str>) -> bool {
     are_measures(&spellings.all())
 }
 
-/// The units among `cells` with their rows, the commonest first.
-fn units(cells: &[Spelling<'_>]) -> Vec<(String, usize)> {
-    let mut rows = HashMap::new();
+/// The few `parts` of cells that the most rows have, the commonest first.
+fn commonest<'a, T: Ord>(cells: &[Spelling<'a>], part: impl Fn(&'a str) -> Option<T>) -> Vec<T> {
+    let mut rows = BTreeMap::new();
     for cell in cells.iter().take(TELLING_CELLS) {
-        if let Some(number) = number::parse_either(cell.text).filter(|own| own.unit != ["", ""]) {
-            *rows.entry(unit::key(number.unit)).or_insert(0) += cell.count;
+        if let Some(part) = part(cell.text) {
+            *rows.entry(part).or_insert(0) += cell.count;
         }
     }
-    let mut units: Vec<(String, usize)> = rows.into_iter().collect();
-    units.sort_unstable_by(|a, b| b.1.cmp(&a.1).then_with(|| a.0.cmp(&b.0)));
-    units
+    let mut parts: Vec<(T, usize)> = rows.into_iter().collect();
+    parts.sort_by_key(|&(_, rows)| Reverse(rows));
+    parts.into_iter().take(MAX_UNITS).map(|(part, _)| part).collect()
+}
+
+fn unit_key(cell: &str) -> Option<String> {
+    number::parse_either(cell).map(|number| unit::key(number.unit))
 }
 
 /// The type of a column that would get placeholders, if most of it is dates or numbers. Reading it as
@@ -101,18 +104,29 @@ pub fn mostly(cells: &[Spelling<'_>], looks_like_key: fn(&str) -> bool) -> Optio
         return Some(ColumnType::Date);
     }
 
-    let units: Vec<String> = units(cells).into_iter().take(MAX_UNITS).map(|unit| unit.0).collect();
-    let with_other_unit = rows(&|cell| {
-        let key = number::parse_either(cell).map(|number| unit::key(number.unit));
-        key.is_some_and(|key| !key.is_empty() && !units.contains(&key))
-    });
     let is_number = |cell: &str| {
-        number::parse_either(cell.trim_start_matches(['<', '>', '=', '≤', '≥', '~', '≈', ' ']))
-            .is_some()
+        let bare = cell.trim_start_matches(['<', '>', '=', '≤', '≥', '~', '≈', ' ']);
+        number::parse_either(bare).is_some()
     };
-    let has_fractions = rows(&|cell| cell.contains(['.', ',']) && is_number(cell)) > 0;
+    // Codes have no fractions, unless they are as varied as `E11.9` and `J45.2`.
+    let surroundings = commonest(cells, number::around_fraction);
+    let has_fraction =
+        |cell: &str| number::around_fraction(cell).is_some_and(|own| surroundings.contains(&own));
+    if holds(&has_fraction, false) {
+        return Some(ColumnType::Number);
+    }
+    let has_fractions =
+        rows(&|cell| is_number(cell) && number::around_fraction(cell).is_some()) > 0;
+    let suffixes = commonest(cells, suffix);
+    let with_rare_suffix = rows(&|cell| suffix(cell).is_some_and(|own| !suffixes.contains(&own)));
     let codes = rows(&number::is_code);
     let have_one_width = 10 * rows(&|cell| cell.len() != cells[0].text.len()) < all;
-    let are_codes = 10 * with_other_unit > all || 50 * codes > all || codes > 0 && have_one_width;
-    (!are_codes && holds(&is_number, !has_fractions)).then_some(ColumnType::Number)
+    let are_codes = 10 * with_rare_suffix > all || 50 * codes > all || codes > 0 && have_one_width;
+    (has_fractions || !are_codes)
+        .then_some(ColumnType::Number)
+        .filter(|_| holds(&is_number, !has_fractions))
+}
+
+fn suffix(cell: &str) -> Option<&str> {
+    Some(number::parse_either(cell)?.unit[1]).filter(|suffix| !suffix.is_empty())
 }

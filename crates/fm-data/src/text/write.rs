@@ -59,6 +59,9 @@ fn write_number(value: f64, is_single: bool, style: &Style, text: &mut String) {
     let mut buffer = zmij::Buffer::new();
     // Huge whole numbers are written out, and not with an exponent.
     let whole = style.origin().map(|origin| match origin {
+        // The largest of 64 bits often stands for "never", and a float rounds it up.
+        0 if value == i64::MAX as f64 => i64::MAX.to_string(),
+        0 if value == u64::MAX as f64 => u64::MAX.to_string(),
         0 => value.to_string(),
         _ => origin.saturating_add(value.round() as i128).to_string(),
     });

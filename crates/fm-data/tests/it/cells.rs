@@ -6,7 +6,7 @@ use fm_data::{Codec, Format, ReadOptions, Table};
 /// A file with a column of this name and these cells, beside one of numbers.
 pub fn file(name: &str, cells: &[impl AsRef<str>]) -> String {
     let row = |(row, cell): (usize, &_)| {
-        format!("\"{}\",{row}.5\n", AsRef::<str>::as_ref(cell).replace('"', "\"\""))
+        format!("\"{}\",{}\n", AsRef::<str>::as_ref(cell).replace('"', "\"\""), row * 7 % 61)
     };
     format!("{name},x\n{}", cells.iter().enumerate().map(row).collect::<String>())
 }

@@ -84,6 +84,10 @@ fn samples_are_valid_dates_in_the_spelling_of_their_column() {
         "%Y%m%d%H%M%S",
         "%Y%m%d%H%M%S%3f",
         "%H%M%S",
+        "%Y.%m",
+        "%Y_%m_%d",
+        "%Y%m%d%H%M%S.%3f",
+        "%Y%m%d%H%M%S+0100",
         "%Y%m%dT%H%M%SZ",
         "%FT%T.%3fZ",
         "%F %T,%3f",
@@ -188,6 +192,8 @@ fn summer_time_keeps_clocks_offsets_and_order() {
     let noon = given(&table, "2023-07-01 12:00").unwrap();
     assert_eq!(given(&table, "2023-07-01T10:00:00Z"), Some(noon));
     assert_eq!(table.schema().cell(0, noon), "2023-07-01 12:00:00+02:00");
+    let skipped = given(&table, "2023-03-26 02:30").unwrap();
+    assert_eq!(table.schema().cell(0, skipped), "2023-03-26 03:00:00+02:00");
     // The clocks go back between these.
     let night =
         ["2023-10-29 02:50:00+02:00", "2023-10-29 02:10:00+01:00", "2023-10-29 03:05:00+01:00"];
@@ -215,7 +221,7 @@ fn nobody_is_born_in_the_future() {
         let cell = |&year: &i16| date(year, 12, 31).strftime(pattern).to_string();
         read(name, &years.iter().map(cell).collect::<Vec<_>>()).unwrap()
     };
-    let now = Timestamp::now().to_zoned(jiff::tz::TimeZone::UTC).year();
+    let now = jiff::tz::Offset::UTC.to_datetime(Timestamp::now()).year();
     let cases: [(&str, &[i16]); 5] = [
         ("DOB", &[1941, 1950, 1955]),
         ("date_of_birth", &[now - 99, 1950, 1990, now - 1]),
@@ -255,4 +261,15 @@ fn dates_can_name_columns_and_fill_a_file_alone() {
     let wide = load("Sales\nshop,Jan-24,2024-02,Q2 2024\na,1,2,3\nb,4,5,6\na,7,8,9\n");
     assert_eq!((wide.schema().label(1).as_str(), wide.count()), ("Jan-24", 3));
     assert_eq!(load("day\n31 Jan 2024\n1 Feb 2024\n").values(), [DAY, DAY + 86_400.0]);
+}
+
+#[test]
+fn a_file_is_read_as_its_model_was_even_if_its_cells_suggest_more() {
+    let trained = read("a", &["2024-01-31 01:00:00+01:00"; 3]).unwrap();
+    let table = read_like(&trained, &["2024-01-31 01:00+01:00", "2024-07-01 01:00+02:00"]).unwrap();
+    assert_eq!(values(&table), [DAY, DAY + 152.0 * 86_400.0 - 3600.0]);
+
+    let trained = read("date", &["5", "7", "7"]).unwrap();
+    assert_eq!(read_like(&trained, &spelled("%Y%m%d")).unwrap().get(0, 0), 20_220_101.0);
+    assert_eq!(read_like(&trained, &["9223372036854775809"]).unwrap().get(0, 0), 2f64.powi(63));
 }

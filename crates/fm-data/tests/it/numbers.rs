@@ -12,11 +12,12 @@ fn column(cell: impl Fn(usize) -> String) -> Vec<String> {
 #[test]
 fn every_spelling_gives_its_number() {
     let cases = [
-        (3_790_827.0, "₹37,90,827|Rs. 37,90,827|Rs.37,90,827|INR 37,90,827.00|37,90,827"),
+        (3_790_827.0, "₹37,90,827|Rs. 37,90,827|Rs.37,90,827/-|INR 37,90,827.00|37,90,827"),
         (1234.5, "R$ 1.234,50|1 234,50 zł|CHF 1'234.50|1.234,50 EUR|US$1,234.50|kr 1\u{a0}234,50"),
         (-1234.5, "(1,234.50)|$(1,234.50)|($1,234.50)|$ (1,234.50)|(1.234,50) €|USD -1234.5"),
         (-1234.5, "1,234.50-|1.234,50- €|\u{2013}1234.5|-1234.5 °C|(1234.5%)|－１２３４.５"),
         (12.0, "12,- €|CHF 12.–|12 kg|12kg|12 km/h|12 m²|12 m2|12 sq ft|12°|12 µg/m³|12円|pH 12"),
+        (12.5, "R 12.50|12.5 l/100km|12.5 m/s^2|12.5 kg CO2e|12.5\"|$12.50/hr|12,5 руб."),
     ];
     for (value, cells) in cases {
         for cell in cells.split('|') {
@@ -55,9 +56,11 @@ fn codes_and_bands_are_no_measurements() {
     let kind = |cell: fn(usize) -> String| read("a", &column(cell)).unwrap().schema().kind(0);
     assert_eq!(kind(|row| ["36 months", "60 months"][row % 2].into()), Category);
     assert_eq!(kind(|row| ["500 g", "1 kg", "250 ml"][row % 3].into()), Category);
-    let keys: [fn(usize) -> String; 6] = [
+    let keys: [fn(usize) -> String; 8] = [
         |row| format!("{}{}", row / 6 + 1, ["A", "B", "C", "D", "E", "F"][row % 6]),
         |row| format!("{row} Oak St"),
+        |row| format!("{row} MAIN ST"),
+        |row| format!("{}{}.{}", char::from(b'A' + row as u8 % 26), 10 + row / 26, row % 10),
         |row| format!("{row}.jpg"),
         |row| format!("CAD-{row}"),
         |row| format!("{}Z", 4_000_000 + 977 * row),
@@ -86,6 +89,16 @@ fn mixed_scales_and_unread_numbers_are_errors_that_name_the_cell() {
         let place = format!("row 3 (line 4), column 'a': {:?}", cells[2]);
         assert!(message.contains(&place) && message.contains(fault), "{message}");
     }
+    let unread: [fn(usize) -> String; 3] = [
+        |row| format!("{row}.5 ± 0.1"),
+        |row| format!("x{row}.25"),
+        |row| format!("{} {row}", ["USD", "EUR", "GBP", "CHF", "JPY", "CAD"][row % 6]),
+    ];
+    for cell in unread {
+        assert!(read("a", &column(cell)).unwrap_err().contains("column 'a'"), "{}", cell(0));
+    }
+    let marks = crate::load("a.csv", "a;b\n1.5;2.5\n2.5;3,5\n", &ReadOptions::default());
+    assert!(marks.unwrap_err().contains("\"3,5\" has another decimal mark"));
     let slip = column(|row| if row == 9 { "12x".into() } else { format!("{row}.5") });
     assert!(read("a", &slip).unwrap_err().contains("\"12x\" is not a finite number"));
     assert_eq!(written(&read("a", &["93%", "91", "0"]).unwrap()), ["93%", "91%", "0%"]);
@@ -122,7 +135,8 @@ fn huge_whole_numbers_keep_their_digits_and_vary_as_the_data_does() {
         let array = crate::load("a.npy", array, &ReadOptions::default()).unwrap();
         assert!((array.get(0, 0) / first as f64 - 1.0).abs() <= f64::EPSILON);
     }
-    let wide = ["0", "-1", "1700000000000000000", &format!("1{}", "0".repeat(45))];
+    let wide =
+        ["0", "-1", "1700000000000000000", "9223372036854775807", &format!("1{}", "0".repeat(45))];
     assert_eq!(written(&read("y", &wide).unwrap()), wide);
 }
 

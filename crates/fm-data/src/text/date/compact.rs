@@ -28,10 +28,13 @@ pub struct Layout {
 }
 
 /// In order of preference.
-const LAYOUTS: [Layout; 11] = [
+const LAYOUTS: [Layout; 14] = [
     Layout { width: 8, patterns: ["%Y%m%d"; 3] },
     Layout { width: 14, patterns: ["%Y%m%d%H%M%S"; 3] },
     Layout { width: 17, patterns: ["%Y%m%d%H%M%S%3f"; 3] },
+    Layout { width: 18, patterns: ["%Y%m%d%H%M%S.%3f"; 3] },
+    Layout { width: 21, patterns: ["%Y%m%d%H%M%S.%6f"; 3] },
+    Layout { width: 7, patterns: ["%Y.%m"; 3] },
     Layout { width: 12, patterns: ["%Y%m%d%H%M"; 3] },
     Layout { width: 10, patterns: ["%Y%m%d%H"; 3] },
     Layout { width: 6, patterns: ["%Y%m"; 3] },
@@ -76,10 +79,12 @@ impl Layout {
         let digits = cell.strip_suffix(".0").unwrap_or(cell);
         let pattern = self.pattern(order);
         let parts = match self.width.checked_sub(digits.len())? {
-            _ if !digits.bytes().all(|byte| byte.is_ascii_digit()) => return None,
+            _ if !digits.bytes().all(|byte| byte.is_ascii_digit() || byte == b'.') => return None,
             0 => BrokenDownTime::parse(pattern, digits),
             // A spreadsheet drops a zero in front.
-            1 if !digits.starts_with('0') => BrokenDownTime::parse(pattern, format!("0{digits}")),
+            1 if !digits.starts_with('0') && !pattern.starts_with("%Y") => {
+                BrokenDownTime::parse(pattern, format!("0{digits}"))
+            }
             _ => return None,
         };
         let parts = parts.ok()?;

@@ -37,13 +37,12 @@ impl DateFormatter {
     }
 
     pub fn write(&self, seconds: f64, out: &mut String) {
-        let local_seconds = seconds + f64::from(self.fixed_offset);
-        let mut local = moment(local_seconds);
-        let offset =
-            self.zone.as_ref().map_or(self.fixed_offset, |zone| zone::offset_of_local(zone, local));
-        if self.is_utc && offset != 0 {
-            local = moment(local_seconds - f64::from(offset));
-        }
+        let local = seconds + f64::from(self.fixed_offset);
+        let (local, offset) = match &self.zone {
+            Some(zone) => zone::with_offset(zone, local),
+            None => (local, self.fixed_offset),
+        };
+        let local = moment(if self.is_utc { local - f64::from(offset) } else { local });
         let zone_name = self.zone_names.iter().min_by_key(|(own, _)| own.abs_diff(offset));
         let names = [
             ("%b", self.months.get(local.month() as usize - 1)),

@@ -6,7 +6,7 @@
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use jiff::civil::{DateTime, Time};
+use jiff::civil::Time;
 use jiff::tz::{AmbiguousOffset, TimeZone};
 
 use super::scan::{Stamp, Zone};
@@ -113,12 +113,16 @@ fn offset_at(zone: &TimeZone, seconds: f64) -> i32 {
         .seconds()
 }
 
-/// The offset that `zone` has at a `local` time; the earlier one where the clocks change.
-pub fn offset_of_local(zone: &TimeZone, local: DateTime) -> i32 {
-    match zone.to_ambiguous_timestamp(local).offset() {
+/// A `local` time with its offset in `zone`. One that the clocks skip in spring becomes the next hour,
+/// unless it is a midnight, and one that they repeat is the earlier.
+pub fn with_offset(zone: &TimeZone, local: f64) -> (f64, i32) {
+    match zone.to_ambiguous_timestamp(moment(local)).offset() {
+        AmbiguousOffset::Gap { after, .. } if local % DAY as f64 != 0.0 => {
+            (next_hour(local), after.seconds())
+        }
         AmbiguousOffset::Unambiguous { offset }
         | AmbiguousOffset::Gap { before: offset, .. }
-        | AmbiguousOffset::Fold { before: offset, .. } => offset.seconds(),
+        | AmbiguousOffset::Fold { before: offset, .. } => (local, offset.seconds()),
     }
 }
 
@@ -126,8 +130,12 @@ pub fn offset_of_local(zone: &TimeZone, local: DateTime) -> i32 {
 fn local_time(zone: &TimeZone, seconds: f64) -> f64 {
     let offset = offset_at(zone, seconds);
     let local = seconds + f64::from(offset);
-    let is_repeated = offset_of_local(zone, moment(local)) != offset;
-    if is_repeated { (local / HOUR + 1.0).floor() * HOUR } else { local }
+    let is_repeated = with_offset(zone, local).1 != offset;
+    if is_repeated { next_hour(local) } else { local }
+}
+
+fn next_hour(seconds: f64) -> f64 {
+    (seconds / HOUR + 1.0).floor() * HOUR
 }
 
 /// The moment nearest to `seconds` that has this time of day.

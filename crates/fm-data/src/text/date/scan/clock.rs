@@ -33,6 +33,9 @@ pub enum After {
 impl Scanner<'_, '_> {
     /// What stands between a date and its time.
     pub(super) fn joint(&mut self, is_compact: bool) -> Option<After> {
+        if is_compact && self.width() > 0 {
+            return Some(After::Compact(4));
+        }
         if let Some(joint) = self.take_one_of(&["T", "_", "-", ":"]) {
             self.literal(joint);
             return Some(match joint {

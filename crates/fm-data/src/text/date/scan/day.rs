@@ -13,7 +13,7 @@ const USUAL_YEARS: std::ops::RangeInclusive<i32> = 1800..=2200;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Form {
     Whole,
-    /// Eight digits, which could be any number unless a time follows.
+    /// Bare digits, which could be any number unless more than digits follows.
     Compact,
     /// `Jan 31`, as logs write it. The year may come after the time.
     BeforeClock,
@@ -48,7 +48,7 @@ enum Role {
 
 impl<'a> Scanner<'a, '_> {
     pub(super) fn day(&mut self, order: DateOrder) -> Option<Form> {
-        if self.width() == 8 {
+        if matches!(self.width(), 8 | 12 | 14) {
             let [year, month, day] = [4, 2, 2].map(|width| self.digits(width));
             self.pattern.push_str("%Y%m%d");
             (self.stamp.detail.has_day, self.stamp.detail.has_century) = (true, true);
@@ -94,7 +94,7 @@ impl<'a> Scanner<'a, '_> {
     fn next_part(&mut self, takes_colon: bool) -> Option<Part<'a>> {
         let start = self.rest;
         self.take(|letter| {
-            matches!(letter, '-' | '/' | '.' | ',' | '年' | '月' | '년' | '월')
+            matches!(letter, '-' | '/' | '.' | '_' | ',' | '年' | '月' | '년' | '월')
                 || is_space(letter)
                 || takes_colon && letter == ':'
         });
@@ -192,7 +192,7 @@ fn roles_of_three([a, b, c]: [Part<'_>; 3], order: DateOrder) -> Option<&'static
     use Kind::{Long, Name, Short};
     use Role::{Day, Month, Year};
     let separator = b.separator.trim_end();
-    let is_regular = b.separator == c.separator && matches!(separator, "-" | "/" | "." | ":")
+    let is_regular = b.separator == c.separator && matches!(separator, "-" | "/" | "." | "_" | ":")
         || matches!((separator, c.separator.trim_end()), ("年", "月") | ("년", "월"));
     // `1.2.10` is a version.
     let is_version = separator == "." && a.width + b.width < 4;
@@ -202,7 +202,7 @@ fn roles_of_three([a, b, c]: [Part<'_>; 3], order: DateOrder) -> Option<&'static
         (Long, Name, Short, _) => &[Year, Month, Day],
         _ if !is_regular => return None,
         (Long, Short, Short, _) => &[Year, Month, Day],
-        (Short, Short, Short, _) if is_version => return None,
+        (Short, Short, Short, _) if is_version || separator == "_" => return None,
         (Short, Short, Long | Short, DayFirst) => &[Day, Month, Year],
         (Short, Short, Long | Short, MonthFirst) => &[Month, Day, Year],
         (Short, Short, Short, YearFirst) => &[Year, Month, Day],

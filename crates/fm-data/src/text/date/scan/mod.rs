@@ -109,6 +109,9 @@ impl<'a> Scanner<'a, '_> {
         if self.rest.is_empty() {
             return Some(());
         }
+        if self.width() == self.rest.len() {
+            return None;
+        }
         let after = self.joint(form == day::Form::Compact)?;
         self.clock(after)?;
         self.attempt(Self::zone);
