@@ -12,7 +12,8 @@ use rand::RngExt;
 
 use crate::{for_seeds, pick};
 
-const TABLES: [&str; 5] = [
+const TABLES: [&str; 6] = [
+    "day;at;size;n\n20240131;Mi, 31. März 2024 3:04:05,25 PM CEST;(1,00,000.5 kg);9223372036854775809\n20240229;2024-01-05T00:00+01:00;5kg;9223372036854775900\n0;2024Q1;7.5 kg;\n",
     "id,kind,size,when,ok\n1,a,1.5,2024-01-31,yes\n2,b,,2024-02-29,no\n3,a,-2e3,2023-12-01,yes\n",
     "Report\n\nname;price;day;share\n\"x; y\";1.234,50 €;31.01.2024;5%\nz;(12,00 €);01.02.2024;NA\n",
     "0.1\t2\t1/31/24 1:05 PM\r\n0.3\t4\t2/1/24 11:30 AM\r\n# note\r\n0.5\t6\t12/25/23 0:00 AM\r\n",

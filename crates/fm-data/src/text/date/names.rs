@@ -111,8 +111,13 @@ pub fn weekday(word: &str) -> Option<Language> {
 
 /// The offset in seconds that an abbreviation such as `CET` stands for.
 pub fn zone_offset(word: &str) -> Option<i32> {
-    let zone = ZONES.iter().find(|(_, names)| names.split(' ').any(|name| name == word));
-    zone.map(|(minutes, _)| 60 * minutes)
+    static INDEX: LazyLock<HashMap<&str, i32>> = LazyLock::new(|| {
+        let offsets = |(minutes, names): (i32, &'static str)| {
+            names.split(' ').map(move |name| (name, 60 * minutes))
+        };
+        ZONES.into_iter().flat_map(offsets).collect()
+    });
+    INDEX.get(word).copied()
 }
 
 impl Language {

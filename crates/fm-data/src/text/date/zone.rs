@@ -37,6 +37,9 @@ pub struct Offsets {
     first: Option<i32>,
     /// For each day and offset, one moment that has them.
     met: BTreeMap<(i64, i32), f64>,
+    /// The offset of the latest cell, and how many cells before it had that too.
+    latest: i32,
+    run: usize,
     /// The local time of day of the first cell with an offset, and whether any has another.
     time: Option<Time>,
     has_other_times: bool,
@@ -46,7 +49,12 @@ impl Offsets {
     pub fn note(&mut self, stamp: &Stamp<'_>, seconds: f64) {
         let Some(offset) = stamp.offset else { return };
         self.first = self.first.or((stamp.detail.zone > Zone::Utc).then_some(offset));
-        self.met.entry((seconds as i64 / DAY, offset)).or_insert(seconds);
+        self.run = if self.latest == offset { self.run + 1 } else { 0 };
+        self.latest = offset;
+        // A long run of one offset says little more with each cell.
+        if self.run < 1000 || self.run.is_multiple_of(64) {
+            self.met.entry((seconds as i64 / DAY, offset)).or_insert(seconds);
+        }
         self.has_other_times |= *self.time.get_or_insert(stamp.local.time()) != stamp.local.time();
     }
 

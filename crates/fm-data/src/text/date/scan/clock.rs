@@ -136,6 +136,7 @@ impl Scanner<'_, '_> {
     /// Whether AM or PM follows, and if it is PM.
     fn half_of_day(&mut self) -> Option<bool> {
         self.keep(is_space);
+        self.rest.starts_with(['A', 'P', 'a', 'p']).then_some(())?;
         let (name, is_afternoon) = HALVES.into_iter().find(|half| self.rest.starts_with(half.0))?;
         self.rest = &self.rest[name.len()..];
         self.pattern.push_str(if name.starts_with(char::is_uppercase) { "%p" } else { "%P" });

@@ -91,6 +91,7 @@ impl<'a> Scanner<'a, '_> {
         Some(())
     }
 
+    #[inline]
     fn next_part(&mut self, takes_colon: bool) -> Option<Part<'a>> {
         let start = self.rest;
         self.take(|letter| {
@@ -108,6 +109,7 @@ impl<'a> Scanner<'a, '_> {
         self.part(Some(separator).filter(|separator| separator.len() <= 5)?)
     }
 
+    #[inline]
     fn part(&mut self, separator: &'a str) -> Option<Part<'a>> {
         let width = self.width();
         let (kind, value) = match width {

@@ -93,19 +93,19 @@ fn is_space(letter: char) -> bool {
 impl<'a> Scanner<'a, '_> {
     /// A date with all that may stand around it.
     fn dated(&mut self, order: DateOrder) -> Option<()> {
-        self.attempt(|scanner| {
-            scanner.weekday()?;
-            scanner.keep(|letter| is_space(letter) || matches!(letter, ',' | '.'));
-            Some(())
-        });
+        if self.width() == 0 && self.attempt(Self::weekday).is_some() {
+            self.keep(|letter| is_space(letter) || matches!(letter, ',' | '.'));
+        }
         let form = self.day(order)?;
         if self.rest.is_empty() {
             return (form != day::Form::BeforeClock && form != day::Form::Compact).then_some(());
         }
-        self.attempt(|scanner| {
-            scanner.keep(is_space);
-            scanner.weekday()
-        });
+        if !self.rest.as_bytes().get(1).is_some_and(u8::is_ascii_digit) {
+            self.attempt(|scanner| {
+                scanner.keep(is_space);
+                scanner.weekday()
+            });
+        }
         if self.rest.is_empty() {
             return Some(());
         }
@@ -128,8 +128,12 @@ impl<'a> Scanner<'a, '_> {
         Some(())
     }
 
-    /// Runs `read`, and undoes it if it fails.
+    /// Runs `read` if anything is left, and undoes it if it fails.
+    #[inline]
     fn attempt<T>(&mut self, read: impl FnOnce(&mut Self) -> Option<T>) -> Option<T> {
+        if self.rest.is_empty() {
+            return None;
+        }
         let (rest, length, stamp) = (self.rest, self.pattern.len(), self.stamp);
         let found = read(self);
         if found.is_none() {
@@ -139,6 +143,7 @@ impl<'a> Scanner<'a, '_> {
         found
     }
 
+    #[inline]
     fn take(&mut self, test: impl Fn(char) -> bool) -> &'a str {
         let end = self.rest.find(|letter| !test(letter)).unwrap_or(self.rest.len());
         let (taken, rest) = self.rest.split_at(end);
@@ -146,8 +151,13 @@ impl<'a> Scanner<'a, '_> {
         taken
     }
 
+    #[inline(always)]
     fn take_one_of(&mut self, all: &[&'static str]) -> Option<&'static str> {
-        let found = all.iter().find(|text| self.rest.starts_with(**text))?;
+        // Most differ in their first byte, which spares a call.
+        let first = self.rest.bytes().next()?;
+        let found = all.iter().find(|text| {
+            text.as_bytes()[0] == first && (text.len() == 1 || self.rest.starts_with(**text))
+        })?;
         self.rest = &self.rest[found.len()..];
         Some(found)
     }
@@ -162,18 +172,21 @@ impl<'a> Scanner<'a, '_> {
     }
 
     /// The next `count` digits, which are there.
+    #[inline]
     fn digits(&mut self, count: usize) -> i32 {
         let (digits, rest) = self.rest.split_at(count);
         self.rest = rest;
         digits.bytes().fold(0, |value, digit| 10 * value + i32::from(digit - b'0'))
     }
 
+    #[inline]
     fn number(&mut self, widths: RangeInclusive<usize>) -> Option<i32> {
         let width = self.width();
         widths.contains(&width).then(|| self.digits(width))
     }
 
     /// Copies `text` to the pattern. Further spaces only align a column.
+    #[inline]
     fn literal(&mut self, text: &str) {
         for letter in text.chars() {
             if !(letter == ' ' && self.pattern.ends_with(' ')) {
