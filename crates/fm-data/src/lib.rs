@@ -22,6 +22,7 @@ mod columns;
 mod condition;
 mod dtype;
 mod error;
+mod formula;
 mod idle;
 mod idx;
 mod limits;
