@@ -19,7 +19,10 @@ pub struct ReadArgs {
     /// Columns that the model is given and does not generate: classes, also as text, or numbers
     #[arg(long = "condition", value_delimiter = ',', value_name = "A,B")]
     conditions: Vec<String>,
-    /// A column's type: number, integer, category, boolean, date, identifier or text
+    /// The column that says which person a row belongs to, or none [default: it is sought]
+    #[arg(long, value_delimiter = ',', value_name = "COLUMN")]
+    entity: Vec<String>,
+    /// A column's type: number, integer, category (whose values are then public), boolean, date, identifier or text
     #[arg(long = "type", value_delimiter = ',', value_name = "A=TYPE", value_parser = typed)]
     types: Vec<(String, ColumnType)>,
     /// A file with one class per row, which becomes the condition `label`
@@ -116,6 +119,7 @@ impl ReadArgs {
         let options = self.spelling.over(ReadOptions {
             columns: or(&self.columns, earlier.columns),
             conditions: or(&self.conditions, earlier.conditions),
+            entity: or(&self.entity, earlier.entity),
             labels: locate(self.labels.as_deref())?.or(earlier.labels),
             types: earlier.types.into_iter().chain(self.types.iter().cloned()).collect(),
             tokens: self.tokens.or(earlier.tokens),
@@ -156,6 +160,7 @@ impl ReadArgs {
         let settled = [
             ("--condition", asked.conditions.iter().all(|name| own.conditions.contains(name))),
             ("--type", asked.types.iter().all(|(name, kind)| own.types.get(name) == Some(kind))),
+            ("--entity", asked.entity.is_empty() || asked.entity == own.entity),
             ("--tokens", asked.tokens.is_none() || asked.tokens == own.tokens),
             ("--size", asked.size.is_none() || asked.size == own.size),
         ];

@@ -1,7 +1,7 @@
 //! The data and the training of a run, as `fm train` and `fm info` both tell them.
 
 use fm_data::Vocabulary;
-use fm_model::{Spec, Summary};
+use fm_model::{Copies, Spec, Summary};
 use serde_json::{Value, json};
 
 use crate::read_args::is_builtin;
@@ -56,6 +56,14 @@ pub fn add_builtin(report: &mut Report, spec: &Spec) {
     }
 }
 
+/// The columns that tell a table's entities apart, and how many entities there are.
+pub fn entity_json(spec: &Spec) -> Value {
+    let Some(entity) = &spec.entity else { return Value::Null };
+    let columns: Vec<String> =
+        entity.columns.iter().map(|&column| spec.codec.schema().label(column)).collect();
+    json!({ "columns": columns, "count": entity.count })
+}
+
 /// The size of the data, in words.
 pub fn size(spec: &Spec) -> String {
     let dim = spec.codec.schema().dim();
@@ -86,21 +94,27 @@ pub fn size(spec: &Spec) -> String {
 
 /// Adds the steps and losses to both forms of `report`.
 pub fn add_training(report: &mut Report, summary: &Summary) {
-    let Summary { steps, model_step, is_finished, history, .. } = summary;
+    let Summary { steps, model_step, is_finished, history, copies, .. } = summary;
     let recent = history.recent().unwrap_or_default();
     let held_out =
         history.held_out.iter().rfind(|(step, _)| step <= model_step).map(|&(_, loss)| loss);
-    let fields: [(&str, Value); 6] = [
+    let fields: [(&str, Value); 7] = [
         ("steps", json!(steps)),
         ("model_step", json!(model_step)),
         ("finished", json!(is_finished)),
         ("loss", json!(recent.loss())),
         ("loss_by_time", json!(recent.by_bin())),
         ("held_out_loss", json!(held_out)),
+        ("copies", json!(copies)),
     ];
     fields.into_iter().for_each(|(key, value)| report.json[key] = value);
     let remark = match (is_finished, model_step < steps) {
         (false, _) => ", unfinished; `fm train --resume` goes on".into(),
+        (true, _) if copies.is_some_and(|copies| copies.fell_back) => {
+            format!(
+                "; kept the model of step {model_step}, because later ones copied training rows"
+            )
+        }
         (true, true) => {
             format!("; kept the model of step {model_step}, after which the held-out loss rose")
         }
@@ -113,4 +127,9 @@ pub fn add_training(report: &mut Report, summary: &Summary) {
     let held_out =
         held_out.map(|loss| format!(", and {loss:.4} on held-out rows")).unwrap_or_default();
     report.line("loss", format!("{:.4}{held_out}", recent.loss()));
+    if let Some(Copies { samples, chance, .. }) = copies {
+        let [exact, near, by_chance, near_by_chance] =
+            [samples.exact, samples.near, chance.exact, chance.near].map(|share| 100.0 * share);
+        report.line("copies", format!("{exact:.1}% of samples equal one entity's row and {near:.1}% are near one; chance gives up to {by_chance:.1}% and {near_by_chance:.1}%"));
+    }
 }

@@ -147,13 +147,19 @@ pub fn finish(
     );
     if let Some([samples, held_out]) = preview.nearness {
         report.json["nearness"] = json!({ "samples": samples, "held_out": held_out });
-        report.line("nearness", format!("{samples:.4} to the nearest training row, and {held_out:.4} for held-out rows (far less means copying)"));
+        report.line(
+            "nearness",
+            format!(
+                "{samples:.4} to the nearest training row, and {held_out:.4} for held-out rows"
+            ),
+        );
     }
     if let Some(share) = preview.new_share {
         report.json["new_share"] = share.into();
         report.line("new", format!("{:.0}% of the samples are no training line", 100.0 * share));
     }
     report.json["columns"] = summary::columns_json(spec);
+    report.json["entity"] = summary::entity_json(spec);
     report.files(&preview.files);
     for file in Run::waiting_files(&args.out) {
         note!("{} waits there, because the older file cannot be replaced", file.display());
@@ -182,7 +188,8 @@ fn plan(args: &Args, common: &Common) -> Result<(Spec, Table, Option<Table>)> {
     )?;
     origin = named.iter().fold(origin, |origin, named| named.typed(origin));
     common.asked.refuse(&ReadArgs::idle(&origin))?;
-    let mut table = origin.load()?;
+    let mut table =
+        earlier.as_ref().map_or_else(|| origin.load(), |spec| spec.load_again(&origin))?;
     common.asked.refuse(&args.read.idle_after(&table))?;
     let adjust = |recipe| {
         args.recipe.apply(recipe, common.seed.or(earlier.as_ref().map(|spec| spec.recipe.seed)))
@@ -205,7 +212,10 @@ fn plan(args: &Args, common: &Common) -> Result<(Spec, Table, Option<Table>)> {
     }
     table.remark().iter().for_each(|remark| note!("{remark}"));
     let source = origin.load_source(&table)?;
-    let spec = Spec::new(&table, source.as_ref(), Some(origin), recipe)?;
+    let spec = match earlier {
+        Some(earlier) => earlier.resumed(&table, source.as_ref(), origin, recipe)?,
+        None => Spec::new(&table, source.as_ref(), Some(origin), recipe)?,
+    };
     common.asked.refuse(&spec.idle_keys())?;
     named.iter().try_for_each(|named| named.refuse(&spec.idle_keys()))?;
     Ok((spec, table, source))

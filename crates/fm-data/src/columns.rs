@@ -52,6 +52,8 @@ pub struct Choice {
     pub conditions: Vec<usize>,
     /// The types that were asked for, by place.
     pub types: BTreeMap<usize, ColumnType>,
+    /// The places of the entity's columns, if it is not to be sought.
+    pub entity: Option<Vec<usize>>,
 }
 
 impl Header<'_> {
@@ -123,7 +125,7 @@ impl Header<'_> {
         }
         let loosened = |kind| if kind == ColumnType::Integer { ColumnType::Number } else { kind };
         let types = (0..own).map(|place| (place, loosened(like.kind(place)))).collect();
-        Ok(Choice { picked, conditions: Vec::new(), types })
+        Ok(Choice { picked, conditions: Vec::new(), types, entity: None })
     }
 
     /// The `own` columns of a model where names cannot tell: all, or those that training picked.
@@ -148,9 +150,15 @@ impl Header<'_> {
             self.select(&options.columns)?
         };
         let conditions = self.select(&options.conditions)?;
-        picked.extend(
-            conditions.iter().filter(|column| !picked.contains(column)).collect::<Vec<_>>(),
-        );
+        let entity = match self.select(&options.entity) {
+            Err(_) if options.entity == ["none"] => Vec::new(),
+            named => named?,
+        };
+        for column in conditions.iter().chain(&entity) {
+            if !picked.contains(column) {
+                picked.push(*column);
+            }
+        }
         let places = |columns: Vec<usize>| {
             (0..picked.len()).filter(|&place| columns.contains(&picked[place])).collect::<Vec<_>>()
         };
@@ -162,6 +170,13 @@ impl Header<'_> {
                     .map(|place| (place, kind)),
             );
         }
-        Ok(Choice { conditions: places(conditions), picked, types })
+        let mut entity = (!options.entity.is_empty()).then(|| places(entity));
+        if let Some(settled) =
+            options.settled.as_ref().filter(|settled| settled.styles.len() == picked.len())
+        {
+            types = settled.styles.iter().map(|(&place, style)| (place, style.kind)).collect();
+            entity = Some(settled.entity.clone());
+        }
+        Ok(Choice { conditions: places(conditions), picked, types, entity })
     }
 }

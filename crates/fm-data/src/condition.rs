@@ -7,6 +7,7 @@ use crate::limits::MAX_CLASSES;
 use crate::scale::Scale;
 use crate::schema::unknown_value;
 use crate::statistics::Statistics;
+use crate::tabular::Tally;
 use crate::tabular::grid::Grid;
 use crate::{Schema, Table};
 
@@ -52,15 +53,13 @@ impl Condition {
                 kind: Kind::Value { center, scale, grid: Grid::of(table.column(position)) },
             });
         }
-        let is_kept = |value: &f64| {
-            words
-                .is_none_or(|words| words.get(*value as usize).is_some_and(|word| !word.is_empty()))
-        };
-        let mut levels: Vec<f64> =
-            table.column(position).map(|value| value + 0.0).filter(is_kept).collect();
-        levels.sort_unstable_by(f64::total_cmp);
-        levels.dedup();
-        ensure!(!levels.is_empty(), "no class of the condition '{name}' has more than one row");
+        let tally = Tally::of_column(table, position);
+        let keeps_lone = words.is_none() && (is_label || schema.styles.is_empty());
+        let levels: Vec<f64> = if keeps_lone { tally } else { tally.shared() }.values().collect();
+        ensure!(
+            !levels.is_empty(),
+            "no class of the condition '{name}' has more than one row or entity"
+        );
         ensure!(
             levels.len() <= MAX_CLASSES,
             "the condition '{name}' has {} classes, and the limit is {MAX_CLASSES}; without --condition, `fm sample --given` still takes it",

@@ -27,7 +27,7 @@ impl ReadOptions {
             .when(!is_text, &["type", "tokens", "gap"], "it is only for text files")
             .when(
                 !is_text || is_lines,
-                &["header", "no_header", "decimal", "dates"],
+                &["entity", "header", "no_header", "decimal", "dates"],
                 "it is only for tables in text files",
             )
             .when(source != Source::Pictures, &["size"], "it is only for picture files")
@@ -40,6 +40,7 @@ impl ReadOptions {
             ("columns", !self.columns.is_empty()),
             ("condition", !self.conditions.is_empty()),
             ("type", !self.types.is_empty()),
+            ("entity", !self.entity.is_empty()),
             ("tokens", self.tokens.is_some()),
             ("gap", !self.gaps.is_empty()),
             // A saved run of lines may have it, and must still find its data.

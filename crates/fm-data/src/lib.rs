@@ -28,6 +28,7 @@ mod idx;
 mod limits;
 mod npy;
 mod pictures;
+mod privacy;
 mod scale;
 mod schema;
 mod scheme;
@@ -50,11 +51,14 @@ pub use dtype::Dtype;
 pub use error::{Error, Result};
 pub use limits::{check_memory, check_size};
 pub use pictures::{Pixels, Size, write_folder};
+pub use privacy::{Entities, Entity, Placeholder};
 pub use schema::Schema;
 pub use sequence::{Unit, Vocabulary};
-pub use source::{DateOrder, DecimalMark, ReadOptions, Source, load, load_given, load_like};
+pub use source::{
+    DateOrder, DecimalMark, ReadOptions, Settled, Source, load, load_given, load_like,
+};
 pub use style::{ColumnType, Style};
 pub use table::Table;
-pub use tabular::{Profile, Purpose, grid::rounded_like};
+pub use tabular::{Disguise, Profile, Purpose, grid::rounded_like};
 pub use text::{Sheet, write_cells};
 pub use writer::{Format, write_rows};

@@ -1,12 +1,14 @@
 //! Columns of numbers, scaled by a mean and a deviation.
 
 use fm_core::{Error, ImageShape, Result, Rng, ensure};
+use fm_kernels::parallel;
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::scheme::Scheme;
 use crate::statistics::Statistics;
-use crate::tabular::grid::{POWERS_OF_TEN, decimals_of};
+use crate::tabular::grid::{Grid, POWERS_OF_TEN, decimals_of};
+use crate::tabular::{Bounds, Tally};
 use crate::{Purpose, Schema, Table};
 
 /// A network's `f32` output resolves about this many decimals of a standard deviation.
@@ -112,13 +114,17 @@ impl Scaled {
             Ok(match is_given {
                 true => Scale::new(stats, stats.mean, 0.0),
                 _ if schema.styles.is_empty() || !scales => scale(stats),
-                _ => scale(stats).bounded(stats, decimals_of(table.column(position))),
+                _ => {
+                    let tally = Tally::of_column(table, position);
+                    let [low, high] = Bounds::of(&tally, Grid::of(tally.values())).inner;
+                    let stats = Statistics { low, high, ..stats };
+                    scale(stats).bounded(stats, decimals_of(tally.values()))
+                }
             })
         };
-        Statistics::of(table, &(0..schema.dim()).collect::<Vec<_>>())
+        let all = Statistics::of(table, &(0..schema.dim()).collect::<Vec<_>>());
+        parallel::map(parallel::threads(), all.into_iter().enumerate(), column)
             .into_iter()
-            .enumerate()
-            .map(column)
             .collect::<Result<_>>()
             .map(Self)
     }

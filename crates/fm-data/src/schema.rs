@@ -21,7 +21,7 @@ pub struct Schema {
     /// The rising positions, from 0, of the columns that a model is given.
     pub conditions: Vec<usize>,
     /// The words of each category, by position. A row holds a word's index. A model's schema has
-    /// an empty string, or nothing, for a word that only one row had.
+    /// an empty string, or nothing, for a word that only one entity had.
     pub categories: BTreeMap<usize, Vec<String>>,
     /// The type and spelling of each column that came from a text file, by position.
     #[serde(default)]
@@ -91,6 +91,14 @@ impl Schema {
     /// The positions of all columns but the conditions.
     pub fn modelled(&self) -> impl Iterator<Item = usize> + Clone {
         (0..self.dim()).filter(|position| !self.conditions.contains(position))
+    }
+
+    /// The same for the samples of `seed`, whose placeholders differ from those of other seeds.
+    pub fn for_seed(mut self, seed: u64) -> Self {
+        for placeholder in self.styles.values_mut().filter_map(|style| style.placeholder.as_mut()) {
+            placeholder.seed = seed;
+        }
+        self
     }
 
     /// The schema of the conditions alone.

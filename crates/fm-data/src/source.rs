@@ -11,8 +11,8 @@ use crate::array::Array;
 use crate::columns::Names;
 use crate::error::Reason;
 use crate::{
-    Builtin, ColumnType, Error, Result, Schema, Size, Table, Unit, idx, npy, pictures, sequence,
-    text,
+    Builtin, ColumnType, Entity, Error, Result, Schema, Size, Style, Table, Unit, idx, npy,
+    pictures, sequence, text,
 };
 
 /// What stands between a number's whole part and its fraction.
@@ -49,8 +49,13 @@ pub struct ReadOptions {
     pub columns: Vec<String>,
     /// The columns that are conditions, named likewise. They are always read.
     pub conditions: Vec<String>,
-    /// Types that replace the inferred ones, for columns named likewise.
+    /// Types that replace the inferred ones, for columns named likewise. The values of a column that
+    /// is called a category here are public.
     pub types: BTreeMap<String, ColumnType>,
+    /// The columns that say which person a row belongs to, named likewise, or `none`. They are always
+    /// read. Empty means that they are sought.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub entity: Vec<String>,
     /// A file with one class per row, which becomes the condition `label`.
     pub labels: Option<PathBuf>,
     /// Whether the first row holds names.
@@ -73,6 +78,26 @@ pub struct ReadOptions {
     /// Whether a blank row is one of gaps and is not skipped, so that results line up with the file.
     #[serde(skip)]
     pub keeps_blank_rows: bool,
+    /// For reading a model's own data again: what was inferred the first time.
+    #[serde(skip)]
+    pub settled: Option<Settled>,
+}
+
+/// What was inferred from a text file, and holds for its model whatever a later version would infer.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Settled {
+    pub(crate) styles: BTreeMap<usize, Style>,
+    pub(crate) entity: Vec<usize>,
+}
+
+impl Settled {
+    /// For a model with this `schema` and, if it has one, this `entity`.
+    pub fn new(schema: &Schema, entity: Option<&Entity>) -> Self {
+        Self {
+            styles: schema.styles.clone(),
+            entity: entity.map(|entity| entity.columns.clone()).unwrap_or_default(),
+        }
+    }
 }
 
 impl ReadOptions {
@@ -230,6 +255,7 @@ pub(crate) fn is_lines(
     let is_table = !options.columns.is_empty()
         || !options.conditions.is_empty()
         || !options.types.is_empty()
+        || !options.entity.is_empty()
         || options.header.is_some()
         || options.decimal.is_some();
     if is_table || !path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("txt"))

@@ -3,6 +3,8 @@
 use fm_core::named_variants;
 use serde::{Deserialize, Serialize};
 
+use crate::Placeholder;
+
 /// What a column holds.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub enum ColumnType {
@@ -77,7 +79,10 @@ pub struct Style {
     /// The latest year that two digits stand for, if it is not 2068.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_year: Option<i16>,
-    /// If identifiers are numbers, a round number above them all, from which placeholders count.
+    /// What samples have in place of an identifier or free text.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub placeholder: Option<Placeholder>,
+    /// In a run that was saved without that, the number from which numeric placeholders count.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_serial: Option<u64>,
 }
@@ -86,5 +91,14 @@ impl Style {
     /// What to add to a row's value to get its number, if the column has huge whole numbers.
     pub fn origin(&self) -> Option<i128> {
         self.origin.as_ref()?.parse().ok()
+    }
+
+    pub(crate) fn of_keys(gap: String, placeholder: Placeholder) -> Self {
+        Self {
+            kind: ColumnType::Identifier,
+            gap,
+            placeholder: Some(placeholder),
+            ..Self::default()
+        }
     }
 }

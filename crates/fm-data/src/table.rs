@@ -3,8 +3,9 @@ use std::sync::{Arc, OnceLock};
 use fm_core::{Error, Result, ensure};
 use xxhash_rust::xxh3::Xxh3;
 
-use crate::Schema;
 use crate::storage::{Block, Column, Storage, Values};
+use crate::tabular::Tally;
+use crate::{Entities, Schema};
 
 /// One or more rows of numbers, in their own units. A NaN is a gap. Clones share the values.
 #[derive(Clone, Debug)]
@@ -17,6 +18,10 @@ pub struct Table {
     /// Spares an array a slow walk down each of its columns.
     block_has_gap: bool,
     remark: Option<String>,
+    /// Found on reading a text file, and else when they are first needed.
+    entities: OnceLock<Arc<Entities>>,
+    /// The columns whose values the user has declared public.
+    public: Vec<usize>,
 }
 
 impl PartialEq for Table {
@@ -58,11 +63,55 @@ impl Table {
             storage: Arc::new(storage),
             spread: OnceLock::new(),
             remark: None,
+            entities: OnceLock::new(),
+            public: Vec::new(),
         }
     }
 
     pub(crate) fn with_remark(self, remark: Option<String>) -> Self {
         Self { remark, ..self }
+    }
+
+    /// The same with one more line in its remark.
+    pub(crate) fn remarking(self, line: String) -> Self {
+        let lines = self.remark.iter().cloned().chain([line]).collect::<Vec<_>>();
+        self.with_remark(Some(lines.join("\n")))
+    }
+
+    pub(crate) fn owned_by(self, entities: Entities, public: Vec<usize>) -> Self {
+        Self { entities: Arc::new(entities).into(), public, ..self }
+    }
+
+    /// Which rows belong to one person or other private owner. Each image or line of text is its own.
+    pub fn entities(&self) -> &Entities {
+        self.entities.get_or_init(|| {
+            let has_items = self.schema.image.is_some() || self.schema.vocabulary.is_some();
+            Arc::new(if has_items {
+                Entities::separate(self.count)
+            } else {
+                Entities::of_identical_rows(self)
+            })
+        })
+    }
+
+    pub(crate) fn is_public(&self, column: usize) -> bool {
+        self.public.contains(&column)
+    }
+
+    pub(crate) fn schema_mut(&mut self) -> &mut Schema {
+        &mut self.schema
+    }
+
+    /// Each value of a column of a text file, at least once.
+    pub(crate) fn occurring(&self, column: usize) -> impl Iterator<Item = f64> {
+        self.storage.columns[column - self.storage.block.width].occurring().iter().copied()
+    }
+
+    /// Applies `change` to the values of a column of a text file. Gaps stay.
+    pub(crate) fn change_values(&mut self, column: usize, change: impl Fn(f64) -> f64) {
+        let storage = Arc::make_mut(&mut self.storage);
+        let values = storage.columns[column - storage.block.width].occurring_mut();
+        values.iter_mut().filter(|value| !value.is_nan()).for_each(|value| *value = change(*value));
     }
 
     /// What the user should know about how the rows were read.
@@ -167,22 +216,19 @@ impl Table {
         )))
     }
 
-    /// The schema without any word that only one row has.
+    /// The schema without any word that only one entity has.
     pub(crate) fn schema_without_rare_words(&self) -> Result<Schema> {
         let mut schema = self.schema.clone();
         for (&position, words) in &mut schema.categories {
-            let mut counts = vec![0u32; words.len()];
-            for value in self.column(position).filter(|value| !value.is_nan()) {
-                *counts.get_mut(value as usize).ok_or_else(|| {
+            let mut kept = Vec::new();
+            for value in Tally::of_column(self, position).shared().values() {
+                let word = words.get_mut(value as usize).ok_or_else(|| {
                     Error::Invalid(format!("column {} has no word number {value}", position + 1))
-                })? += 1;
+                })?;
+                kept.resize(value as usize, String::new());
+                kept.push(std::mem::take(word));
             }
-            words
-                .iter_mut()
-                .zip(&counts)
-                .filter(|(_, count)| **count < 2)
-                .for_each(|(word, _)| word.clear());
-            words.truncate(counts.iter().rposition(|&count| count > 1).map_or(0, |last| last + 1));
+            *words = kept;
         }
         Ok(schema)
     }
@@ -216,14 +262,17 @@ impl Table {
             "there are {found} labels for {needed} rows; each row needs one"
         );
         ensure!(!self.schema.has_label, "the rows have labels already");
-        let (remark, (mut schema, mut storage)) = (self.remark.clone(), self.into_parts());
+        let (remark, entities, public) =
+            (self.remark.clone(), self.entities.clone(), self.public.clone());
+        let (mut schema, mut storage) = self.into_parts();
         schema.has_label = true;
         schema.names.iter_mut().for_each(|names| names.push("label".into()));
         schema
             .categories
             .extend(labels.schema.categories.get(&0).map(|words| (position, words.clone())));
         storage.columns.push(Column::Plain(labels.column(0).collect()));
-        Self::stored(schema, needed, storage).with_remark(remark).conditioned_on(&[position])
+        Self { remark, entities, public, ..Self::stored(schema, needed, storage) }
+            .conditioned_on(&[position])
     }
 
     /// The same rows with the names, conditions and word numbers of `schema`. Words that it does not

@@ -12,6 +12,7 @@
 //! ```
 
 mod binned;
+mod copies;
 mod detection;
 mod features;
 mod mmd;
@@ -23,6 +24,7 @@ pub mod plot;
 mod sliced;
 
 pub use binned::Binned;
+pub use copies::{Closeness, closeness};
 pub use features::ImageFeatures;
 pub use mmd::Mmd;
 pub use modes::Modes;

@@ -16,6 +16,13 @@ pub enum Error {
     /// The backend cannot be used here.
     #[error("{0}")]
     Backend(String),
+    /// The trained model hands back its training rows, and no earlier one could take its place.
+    #[error(
+        "the model copies its training rows: {:.0}% of its samples are copies or near copies, against {:.0}% by chance; train for fewer steps, or on more entities",
+        100.0 * .0.samples.near,
+        100.0 * .0.chance.near
+    )]
+    Copying(crate::Copies),
     /// Writing to a stream failed.
     #[error(transparent)]
     Io(#[from] io::Error),

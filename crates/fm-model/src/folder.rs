@@ -101,6 +101,14 @@ impl Folder {
         Ok(())
     }
 
+    /// Removes this run's weights. A run that it has not replaced yet stays.
+    pub fn remove_weights(&self) -> Result<()> {
+        while self.draft().is_none() && self.file(WEIGHTS).exists() {
+            fs::remove_file(self.file(WEIGHTS)).at(&self.file(WEIGHTS))?;
+        }
+        Ok(())
+    }
+
     /// With its first weights, a run replaces the one that was in the folder.
     pub fn write_weights(&self, generator: &Generator) -> Result<()> {
         let notes = Notes { spec: self.seal.clone(), summary: generator.summary.clone() };

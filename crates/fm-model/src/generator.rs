@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use crate::folder::Folder;
 use crate::net::{Learned, Net};
 use crate::supply::Memory;
-use crate::{Existing, Job, Recipe, Result, Run, Spec};
+use crate::{Copies, Existing, Job, Recipe, Result, Run, Spec};
 
 /// How training went.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -19,12 +19,16 @@ use crate::{Existing, Job, Recipe, Result, Run, Spec};
 pub struct Summary {
     /// The steps taken.
     pub steps: u64,
-    /// The step that the weights come from; an earlier one if the held-out loss rose after it.
+    /// The step that the weights come from; an earlier one if the held-out loss rose after it, or if
+    /// later models copied.
     pub model_step: u64,
     /// Whether the run reached its end.
     pub is_finished: bool,
     /// The losses.
     pub history: History,
+    /// For a finished model of a table, how often its samples copy training rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub copies: Option<Copies>,
 }
 
 /// A trained flow with the scaling of its data. See the [crate's example](crate).

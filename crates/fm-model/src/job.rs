@@ -8,6 +8,7 @@ use fm_core::{Coupling, Distribution, Independent, Matched, Matching, Rows, Semi
 use fm_data::Table;
 use fm_train::{Alone, HeldOut, History, Team, Trainer};
 
+use crate::copying::Fallbacks;
 use crate::folder::Folder;
 use crate::net::{Learned, Net};
 use crate::preview::SHEET_SIDE;
@@ -66,6 +67,9 @@ pub struct Job {
     trainer: Option<Trainer<Learned>>,
     /// The rows of the exact model.
     exact: Option<Rows>,
+    fallbacks: Fallbacks,
+    /// The finished model, once its copies have been counted.
+    vetted: Option<Generator>,
     /// Only the lead of the team has it.
     folder: Option<Folder>,
     team: Arc<dyn Team>,
@@ -139,6 +143,8 @@ impl Job {
             coupling,
             trainer,
             exact,
+            fallbacks: Fallbacks::default(),
+            vetted: None,
             folder: None,
             team: Arc::new(Alone),
             device: device.clone(),
@@ -172,6 +178,11 @@ impl Job {
         self.trainer = self.trainer.map(|trainer| trainer.labelled(seal));
         if resumes {
             self.trainer = self.trainer.map(|trainer| trainer.resume(checkpoint)).transpose()?;
+            if self.counts_copies()
+                && let Ok(earlier) = Generator::load(path, &self.device)
+            {
+                self.fallbacks.keep(earlier);
+            }
         }
         agree(&*self.team, "the checkpoint", &self.steps())?;
         Ok(self)
@@ -183,6 +194,10 @@ impl Job {
     }
 
     /// Trains until the run ends or `watch`, which is called after every step, breaks it off.
+    ///
+    /// # Errors
+    /// [`Error::Copying`](crate::Error::Copying) if a model of a table copies its training rows, and so
+    /// do the earlier ones. Its weights are then not kept.
     pub fn run(
         &mut self,
         watch: &mut dyn FnMut(Progress<'_>) -> ControlFlow<()>,
@@ -200,6 +215,9 @@ impl Job {
             if self.team.all(watch(progress).is_break().into()).contains(&1.0) {
                 break;
             }
+            if self.counts_copies() && Fallbacks::is_due(self.steps()) {
+                self.fallbacks.keep(self.generator());
+            }
             checkpoints.if_due(|| self.checkpoint())?;
             if let Some((folder, pixels)) = self.folder.as_ref().zip(self.spec.codec.pixels()) {
                 sheets.if_due(|| {
@@ -207,8 +225,20 @@ impl Job {
                 })?;
             }
         }
+        if self.counts_copies() && self.trainer.as_ref().is_some_and(Trainer::is_done) {
+            let vetted = self.fallbacks.vet(self.generator(), &self.split);
+            if let (Err(crate::Error::Copying(_)), Some(folder)) = (&vetted, &self.folder) {
+                folder.remove_weights()?;
+            }
+            self.vetted = Some(vetted?);
+        }
         self.checkpoint()?;
         Ok(self.generator())
+    }
+
+    /// Reflow trains on samples, and only the lead of a team hands its model over.
+    fn counts_copies(&self) -> bool {
+        self.spec.entity.is_some() && self.spec.reflows == 0 && self.team.rank() == 0
     }
 
     /// Draws some samples on `device` and compares them with the data. In a run folder, they and their
@@ -226,6 +256,9 @@ impl Job {
     }
 
     fn generator(&self) -> Generator {
+        if let Some(vetted) = &self.vetted {
+            return vetted.clone();
+        }
         let (net, summary) = match &self.trainer {
             Some(trainer) => {
                 let summary = Summary {
@@ -233,6 +266,7 @@ impl Job {
                     model_step: trainer.model_step(),
                     is_finished: trainer.is_done(),
                     history: trainer.history().clone(),
+                    copies: None,
                 };
                 (Net::Learned(trainer.model()), summary)
             }

@@ -15,6 +15,7 @@
 mod adapter;
 mod backend;
 mod comparison;
+mod copying;
 mod error;
 mod evaluation;
 mod files;
@@ -56,6 +57,7 @@ mod workload;
 pub use adapter::Adapter;
 pub use backend::{Backend, Engine};
 pub use comparison::Comparison;
+pub use copying::{Copies, CopyShares};
 pub use error::{Error, Result};
 pub use evaluation::{Evaluation, Figure};
 pub use files::refuse_to_overwrite;

@@ -1,7 +1,7 @@
 //! The named recipes.
 
 use fm_core::{NamedSchedule, Prediction, TimeSampler, TokenSource, named_variants};
-use fm_data::{Geometry, Profile, Table};
+use fm_data::{Entity, Geometry, Profile, Table};
 use fm_sample::{Grid, Solver};
 use fm_train::{Decay, Optimizer, TokenLoss, Weighting};
 
@@ -87,8 +87,15 @@ impl Preset {
         if !(profile.needs_tabular || profile.suits_tabular && is_usual) {
             return self.sized(rows, table.schema().dim(), task);
         }
+        // An identical row adds nothing to learn, and a further row of one entity less than a new one.
+        let Entity { columns, count: entities, .. } = table.entities().entity();
+        let rows = if columns.is_empty() { *entities } else { (rows * entities).isqrt() };
         let recipe = Recipe { tabular: true, ..self.sized(rows, profile.size.iter().sum(), task) };
-        if is_usual { self.for_records(rows, profile.size, recipe) } else { recipe }
+        if !is_usual {
+            return recipe;
+        }
+        let held_out = (40.0 / *entities as f64).clamp(0.05, 0.1);
+        Recipe { held_out, ..self.for_records(rows, profile.size, recipe) }
     }
 
     /// `recipe` with the network for tables, for codes with so many numbers and one-hot slots.
@@ -116,7 +123,6 @@ impl Preset {
             .min((RECORD_WORK / step_work).max(600.0) / quickness);
         Recipe {
             shown: if rows < 1000 { 0.5 } else { 0.3 },
-            held_out: (40.0 / count).clamp(0.05, 0.1),
             hidden: vec![width; 3],
             waves,
             band: [2.0, if rows < 8000 { 24.0 } else { 48.0 }],

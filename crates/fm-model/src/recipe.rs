@@ -155,6 +155,11 @@ pub struct Recipe {
 }
 
 impl Recipe {
+    /// The settings that decide how data is encoded.
+    pub(crate) fn codes(&self) -> (Geometry, bool, bool) {
+        (self.geometry, self.scale, self.tabular)
+    }
+
     /// Refuses settings that are out of range, or too large for a network of `shape`.
     pub fn check(&self, shape: Shape, schema: &Schema) -> Result<()> {
         let image = schema.image;

@@ -61,9 +61,8 @@ impl Generator {
             self.summary.is_finished,
             "the run to reflow is unfinished; go on with `fm train --resume` first"
         );
-        let codes = |recipe: &Recipe| (recipe.geometry, recipe.scale, recipe.tabular);
         ensure!(
-            codes(&recipe) == codes(&self.spec.recipe),
+            recipe.codes() == self.spec.recipe.codes(),
             "reflow keeps the first model's geometry, scale and tabular"
         );
         // Only what a later version still spells the same, so that it can resume the run.

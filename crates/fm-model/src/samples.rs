@@ -124,7 +124,8 @@ impl Generator {
         sampling: &Sampling,
     ) -> Result<(Schema, impl Fn(Range<usize>) -> Result<Chunk>)> {
         let (codec, mut sampler) = (&self.spec.codec, sampling.sampler(&self.spec)?);
-        let (mut schema, width) = (codec.schema().clone(), codec.schema().dim());
+        let (mut schema, width) =
+            (codec.schema().clone().for_seed(sampling.seed), codec.schema().dim());
         if sampling.log_density {
             self.check_density()?;
             sampler = sampler.divergence(self.default_divergence());

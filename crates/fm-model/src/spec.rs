@@ -1,7 +1,7 @@
 use std::path::{Path, PathBuf};
 
 use fm_core::{Mixed, Prediction, ensure};
-use fm_data::{Codec, Geometry, ReadOptions, Table};
+use fm_data::{Codec, Entity, Geometry, ReadOptions, Settled, Table};
 use fm_nn::Shape;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -61,6 +61,9 @@ pub struct Spec {
     pub origin: Option<Origin>,
     /// The rows of the data, held-out ones too.
     pub rows: usize,
+    /// What owns its rows, if it is a table.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub entity: Option<Entity>,
     /// A hash of its values.
     pub fingerprint: String,
     /// How the generator is made.
@@ -94,12 +97,7 @@ impl Spec {
                 *path = path.to_string_lossy().into_owned().into();
             }
         }
-        let fit = |table| match recipe.geometry {
-            Geometry::Euclidean if recipe.tabular => Codec::tabular(table),
-            Geometry::Euclidean if recipe.scale => Codec::standardizing(table),
-            Geometry::Euclidean => Codec::unscaled(table),
-            geometry => Codec::curved(table, geometry),
-        };
+        let fit = |table| fit_codec(table, &recipe);
         ensure!(
             source.is_none() || !recipe.tabular,
             "a flow from a --source needs columns of numbers without gaps at both ends; choose some with --columns"
@@ -111,7 +109,9 @@ impl Spec {
             "the source has {found} varying columns and the data has {needed}; a flow needs as many at both ends"
         );
         let (rows, fingerprint, split_seed) = (table.count(), fingerprint(table), recipe.seed);
+        let is_table = recipe.tabular || !table.schema().styles.is_empty();
         let spec = Self {
+            entity: is_table.then(|| table.entities().entity().clone()),
             fm_format: FORMAT,
             origin,
             rows,
@@ -123,6 +123,33 @@ impl Spec {
             reflows: 0,
             teacher: None,
         };
+        spec.check().map(|()| spec)
+    }
+
+    /// This spec with `recipe`, for going on with its run on `table`. The codes and the held-out rows
+    /// stay as they were, even if this version would choose others.
+    pub fn resumed(
+        &self,
+        table: &Table,
+        source: Option<&Table>,
+        origin: Origin,
+        recipe: Recipe,
+    ) -> Result<Self> {
+        let is_same = |own: &Origin| own.options == origin.options && own.source == origin.source;
+        // A source has no fingerprint, but another one would be scaled otherwise.
+        let is_scaled_alike = |(codec, source): (&Codec, &Table)| {
+            let first = |codec: &Codec| codec.encode(source.rows().take(1)).ok();
+            fit_codec(source, &recipe).is_ok_and(|new| first(&new) == first(codec))
+        };
+        let keeps_codes = self.origin.as_ref().is_some_and(is_same)
+            && self.source.as_ref().zip(source).is_none_or(is_scaled_alike)
+            && fingerprint(table) == self.fingerprint
+            && table.schema().names == self.codec.schema().names
+            && recipe.codes() == self.recipe.codes();
+        if !keeps_codes {
+            return Self::new(table, source, Some(origin), recipe);
+        }
+        let spec = Self { recipe, origin: Some(origin), ..self.clone() };
         spec.check().map(|()| spec)
     }
 
@@ -173,7 +200,7 @@ impl Spec {
         let origin = self.origin.as_ref().ok_or_else(|| {
             fm_core::Error::Invalid("the training data was not read from a file".into())
         })?;
-        let table = origin.load()?;
+        let table = self.load_again(origin)?;
         ensure!(
             fingerprint(&table) == self.fingerprint,
             "{} has changed since training",
@@ -182,12 +209,24 @@ impl Spec {
         Ok(table)
     }
 
+    /// Reads `origin`. With the options of this spec, that gives the types and entities that it has.
+    pub fn load_again(&self, origin: &Origin) -> Result<Table> {
+        let mut origin = origin.clone();
+        if self.origin.as_ref().is_some_and(|own| own.options == origin.options) {
+            origin.options.settled = Some(Settled::new(self.codec.schema(), self.entity.as_ref()));
+        }
+        origin.load()
+    }
+
     /// Why a run of `earlier` cannot go on under this spec, if it cannot.
     pub(crate) fn conflict_with(&self, earlier: &Self) -> Option<String> {
         if (&self.fingerprint, self.codec.schema(), &self.source, &self.teacher)
             != (&earlier.fingerprint, earlier.codec.schema(), &earlier.source, &earlier.teacher)
         {
             return Some("it was trained on other data".into());
+        }
+        if self.entity.is_some() && earlier.entity.is_some() && self.entity != earlier.entity {
+            return Some("its rows belonged to other entities".into());
         }
         let mut recipe = self.recipe.clone();
         if recipe.train_config().continues(&earlier.recipe.train_config()) {
@@ -201,6 +240,15 @@ impl Spec {
         let [codec, earlier] = [self, earlier].map(|spec| serde_json::to_value(&spec.codec).ok());
         let recoded = (codec != earlier).then(|| "its data was encoded in another way".into());
         then.as_object()?.iter().find_map(changed).or(recoded)
+    }
+}
+
+fn fit_codec(table: &Table, recipe: &Recipe) -> fm_core::Result<Codec> {
+    match recipe.geometry {
+        Geometry::Euclidean if recipe.tabular => Codec::tabular(table),
+        Geometry::Euclidean if recipe.scale => Codec::standardizing(table),
+        Geometry::Euclidean => Codec::unscaled(table),
+        geometry => Codec::curved(table, geometry),
     }
 }
 

@@ -4,12 +4,13 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use fm_core::{Distribution, Key, Rng, Rows, ensure};
-use fm_data::{Codec, Purpose, Table};
+use fm_data::{Codec, Disguise, Entities, Purpose, Table};
 use fm_kernels::parallel;
 use rand::RngExt;
 
 use crate::{Model, Result, Spec};
 
+/// About the most rows that are held out.
 const MAX_HELD_OUT: usize = 10_000;
 
 /// Some rows of a table; at least one.
@@ -25,7 +26,7 @@ pub(crate) struct Split {
 }
 
 impl Split {
-    /// The split depends on the spec alone, so it can be made again.
+    /// The split depends on the spec alone, so it can be made again. An entity's rows stay together.
     pub fn new(spec: &Spec, table: &Table) -> Result<Self> {
         ensure!(
             crate::spec::fingerprint(table) == spec.fingerprint,
@@ -33,13 +34,21 @@ impl Split {
         );
         let all = Records::usable(table, &spec.codec)?;
         let share = if spec.recipe.model == Model::Exact { 0.0 } else { spec.recipe.held_out };
-        let held = ((share * all.count() as f64) as usize).min(MAX_HELD_OUT);
-        let (mut is_held, mut rng) =
-            (vec![false; all.count()], Key::new(spec.split_seed).purpose("split").rng());
-        rand::seq::index::sample(&mut rng, all.count(), held)
-            .into_iter()
-            .for_each(|row| is_held[row] = true);
-        let part = |wanted: bool| all.pick((0..all.count()).filter(|&row| is_held[row] == wanted));
+        let separate = Entities::separate(table.count());
+        let entities = if spec.entity.is_some() { table.entities() } else { &separate };
+        let owner = |index: usize| entities.of(all.rows[index] as usize) as usize;
+        let mut owners: Vec<usize> = (0..all.count()).map(owner).collect();
+        owners.sort_unstable();
+        owners.dedup();
+        let most = (MAX_HELD_OUT * owners.len()).div_ceil(all.count());
+        let held = ((share * owners.len() as f64) as usize).min(most);
+        let mut rng = Key::new(spec.split_seed).purpose("split").rng();
+        let mut is_held = vec![false; entities.entity().count];
+        for index in rand::seq::index::sample(&mut rng, owners.len(), held) {
+            is_held[owners[index]] = true;
+        }
+        let part =
+            |wanted: bool| all.pick((0..all.count()).filter(|&row| is_held[owner(row)] == wanted));
         Ok(Self { train: part(false), held_out: (held > 0).then(|| part(true)) })
     }
 }
@@ -62,11 +71,25 @@ impl Records {
         self.rows.len()
     }
 
+    pub fn entities(&self) -> &Entities {
+        self.table.entities()
+    }
+
+    /// The entity of each row.
+    pub fn owners(&self) -> Vec<u32> {
+        self.rows.iter().map(|&row| self.entities().of(row as usize)).collect()
+    }
+
     pub fn pick(&self, indices: impl IntoIterator<Item = usize>) -> Self {
         Self {
             table: self.table.clone(),
             rows: indices.into_iter().map(|index| self.rows[index]).collect(),
         }
+    }
+
+    /// These rows, and then `others` of the same table.
+    pub fn joined(&self, others: &Self) -> Self {
+        Self { table: self.table.clone(), rows: [&*self.rows, &*others.rows].concat().into() }
     }
 
     /// Up to `count` rows, and at least one, in random order.
@@ -93,18 +116,32 @@ impl Records {
         missing.values().sum::<usize>() as f64 / (values.len() / columns) as f64
     }
 
+    /// The codes of each row's conditions. In a table, no number that one entity has stays exact.
+    pub fn condition_codes(&self, spec: &Spec) -> Result<Rows> {
+        let codec = &spec.codec;
+        let conditions = codec.schema().conditions.iter().copied();
+        let numbers =
+            conditions.filter(|&column| spec.entity.is_some() && codec.classes(column).is_none());
+        let disguise = Disguise::new(&self.table, numbers);
+        self.code_columns(codec, Purpose::Measuring, codec.dim()..codec.width(), Some(&disguise))
+    }
+
     /// The `columns` of each row's code.
-    pub fn code_columns(
+    fn code_columns(
         &self,
         codec: &Codec,
         purpose: Purpose,
         columns: std::ops::Range<usize>,
+        disguise: Option<&Disguise>,
     ) -> Result<Rows> {
         let (mut row, mut code) = (vec![0.0; codec.schema().dim()], vec![0.0; codec.width()]);
         let (mut codes, mut rng) =
             (Vec::with_capacity(self.count() * columns.len()), Key::new(0).purpose("spread").rng());
         for &index in &*self.rows {
             self.table.read_row(index as usize, &mut row);
+            if let Some(disguise) = disguise {
+                disguise.apply(&mut row, &mut rng);
+            }
             codec.encode_row(&row, purpose, &mut rng, &mut code)?;
             codes.extend_from_slice(&code[columns.clone()]);
         }
@@ -117,7 +154,7 @@ impl Records {
     }
 
     pub fn codes(&self, codec: &Codec, purpose: Purpose) -> Result<Rows> {
-        self.code_columns(codec, purpose, 0..codec.width())
+        self.code_columns(codec, purpose, 0..codec.width(), None)
     }
 
     /// The codes that `spec` trains on, all at once.

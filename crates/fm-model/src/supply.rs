@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use fm_core::tensor::{from_rows, to_vec};
 use fm_core::{Distribution, Key, Known, Rows, ensure};
-use fm_data::{Purpose, Table};
+use fm_data::Table;
 use fm_sample::{Sampler, Solution, chunk_rows, chunks};
 
 use crate::given::Fixed;
@@ -45,16 +45,11 @@ pub(crate) struct Memory {
 
 impl Memory {
     pub fn new(spec: &Spec, train: &Records, source: Option<&Rows>) -> Result<Self> {
-        let (columns, mut rng) =
-            (spec.codec.dim()..spec.codec.width(), Key::new(0).purpose("memory").rng());
+        let mut rng = Key::new(0).purpose("memory").rng();
         let most = |dim: usize| (MAX_KEPT_VALUES / dim).min(MAX_KEPT_ROWS);
-        let conditions = (!columns.is_empty()).then(|| {
-            train.shuffled(most(columns.len()), &mut rng).code_columns(
-                &spec.codec,
-                Purpose::Measuring,
-                columns,
-            )
-        });
+        let width = spec.codec.conditioning().width();
+        let conditions =
+            (width > 0).then(|| train.shuffled(most(width), &mut rng).condition_codes(spec));
         Ok(Self {
             conditions: conditions.transpose()?,
             source: source.map(|rows| rows.shuffled(most(rows.dim()), &mut rng)),

@@ -7,7 +7,7 @@ use fm_data::Geometry;
 use crate::space::Space;
 use crate::{Model, Objective, Pairing, Result, Sampling, Spec};
 
-/// With fewer rows, none is held out to show when a table is being memorised.
+/// With fewer entities, none is held out to show when a table is being memorised.
 const MIN_RECORDS: usize = 10;
 const MAX_EXACT_VALUES: usize = 2_000_000;
 
@@ -129,13 +129,18 @@ impl Spec {
                 "the exact model visits every row at every step, so it takes at most {MAX_EXACT_VALUES} values; use fewer rows"
             );
         }
+        let entities = self.entity.as_ref().map_or(self.rows, |entity| entity.count);
+        let size = if entities < self.rows {
+            format!("{entities} entities ({} rows; --entity says whose each is)", self.rows)
+        } else {
+            format!("{entities} rows")
+        };
         ensure!(
             !recipe.tabular
                 || recipe.held_out == 0.0
                 || recipe.model == Model::Exact
-                || self.rows >= MIN_RECORDS,
-            "a model of {} rows would hand them back; it needs at least {MIN_RECORDS}",
-            self.rows
+                || entities >= MIN_RECORDS,
+            "a model of {size} would hand them back; it needs at least {MIN_RECORDS}"
         );
         let most = if recipe.coupling == Pairing::Sinkhorn { MAX_POINTS / 2 } else { MAX_POINTS };
         let is_pooled = matches!(recipe.coupling, Pairing::Ot | Pairing::Sinkhorn);

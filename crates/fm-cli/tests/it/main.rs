@@ -12,6 +12,7 @@ mod main_job;
 mod options;
 mod other_files;
 mod overwriting;
+mod privacy;
 mod ranks;
 mod runs;
 mod saved_runs;

@@ -55,7 +55,7 @@ fn penguins_are_sampled_given_filled_and_judged() {
         ["Adelie", "male", "Gentoo"]
     );
     shell.fails("sample run --given species=Emperor", 1, "it knows Adelie,Chinstrap,Gentoo");
-    shell.fails("sample run --given body_mass_g=9000", 1, "ran from 2700 to 6300");
+    shell.fails("sample run --given body_mass_g=9000", 1, "ran from 2750 to 6250");
     shell.fails("sample run --out a.npy", 1, "'species' has the type category");
     shell.fails("score run penguins.csv", 1, "'species' is a category, so it has no density");
 

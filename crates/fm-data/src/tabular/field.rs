@@ -4,10 +4,12 @@ use serde::{Deserialize, Serialize};
 
 use super::levels::Levels;
 use super::quantiles::Quantiles;
-use super::tally::Tally;
+use super::tally::{NEVER, Tally};
 use crate::{ColumnType, Table};
 
 pub const DAY: f64 = 86_400.0;
+/// With fewer entities' values than this, a column has no distribution but those values.
+const MIN_OWNERS: usize = 3;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -29,16 +31,21 @@ pub enum Field {
 }
 
 impl Field {
-    /// The field of a column by itself. A word that only one row has is left out.
+    /// The field of a column by itself. A word or a level that only one entity has is left out.
     pub fn fit(table: &Table, column: usize) -> Self {
-        let (kind, mut tally) = (table.schema().kind(column), Tally::of(table.column(column)));
+        let kind = table.schema().kind(column);
+        let tally = Tally::of_column(table, column);
         let has_words = table.schema().categories.contains_key(&column);
-        tally.entries.retain(|&(_, count)| count > 1 || !has_words);
+        let has_levels = has_words || tally.is_few() && kind != ColumnType::Date;
+        let keeps_values = has_levels || tally.owners < MIN_OWNERS;
+        let tally = if keeps_values && !kind.is_placeholder() { tally.shared() } else { tally };
         if tally.entries.len() <= 1 {
             return Self::Constant(tally.values().next());
         }
-        if has_words || tally.is_few() && kind != ColumnType::Date {
-            return Self::Levels(Levels::separate(&tally.entries));
+        if has_levels {
+            let counts: Vec<_> =
+                tally.entries.iter().map(|entry| (entry.value, entry.rows)).collect();
+            return Self::Levels(Levels::separate(&counts));
         }
         let whole = Quantiles::fit(&tally);
         if kind != ColumnType::Date
@@ -47,9 +54,13 @@ impl Field {
         {
             return Self::Number(whole);
         }
-        Self::Moment([0, 1].map(|part| {
-            Quantiles::fit(&Tally::of(table.column(column).map(|value| day_and_time(value)[part])))
-        }))
+        let [days, times] = [0, 1].map(|part| {
+            Tally::owned(
+                table.column(column).map(|value| day_and_time(value)[part]),
+                table.entities(),
+            )
+        });
+        Self::Moment([days.shared_from(NEVER / DAY), times].map(|tally| Quantiles::fit(&tally)))
     }
 
     pub fn levels(&self) -> Option<&Levels> {

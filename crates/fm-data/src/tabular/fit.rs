@@ -73,7 +73,7 @@ impl Tabular {
             fields[order.later] = Field::After {
                 anchor: order.earlier,
                 typical: order.typical,
-                delay: Quantiles::fit(&Tally::of(delays)),
+                delay: Quantiles::fit(&Tally::owned(delays, table.entities())),
             };
         }
 

@@ -12,7 +12,7 @@ const MAX_COLUMNS: usize = 64;
 const FIRST_ROWS: usize = 20_000;
 /// Rows are tried in runs, since those of a sorted file repeat a value only among neighbours.
 const RUN: usize = 250;
-/// A link counts only if chance would have broken it in this many rows.
+/// A link counts only if chance would have broken it for this many entities.
 const MIN_EVIDENCE: f64 = 20.0;
 
 /// In every row that has both, some levels of column `from` decide the value in column `to`.
@@ -40,17 +40,20 @@ impl Link {
             .iter()
             .flat_map(|&a| columns.iter().map(move |&b| [a, b]))
             .filter(|[a, b]| a.0 != b.0);
+        let counts = table.entities().firsts(table.count());
         let found = parallel::map(parallel::threads(), pairs, |pair| {
             // Most pairs are ruled out by a few of the rows.
-            Self::between(table, pair, table.count().div_ceil(FIRST_ROWS))
-                .and_then(|_| Self::between(table, pair, 1))
+            Self::between(table, &counts, pair, table.count().div_ceil(FIRST_ROWS))
+                .and_then(|_| Self::between(table, &counts, pair, 1))
         });
         found.into_iter().flatten().collect()
     }
 
-    /// The link that every `stride`-th run of rows shows, if any.
+    /// The link that every `stride`-th run of rows shows, if any. Any row can break it, but only one
+    /// that `counts` is evidence for it.
     fn between(
         table: &Table,
+        counts: &[bool],
         [(from, causes), (to, effects)]: [(usize, &Levels); 2],
         stride: usize,
     ) -> Option<Self> {
@@ -68,10 +71,11 @@ impl Link {
             else {
                 continue;
             };
+            let weight = f64::from(counts[row]);
             seen[cause] = Some(seen[cause].map_or((0.0, Some(effect)), |(repeats, only)| {
-                (repeats + 1.0, only.filter(|&only| only == effect))
+                (repeats + weight, only.filter(|&only| only == effect))
             }));
-            totals[effect] += 1.0;
+            totals[effect] += weight;
         }
         let (rows, all) = (totals.iter().sum::<f64>(), effects.values().collect::<Vec<_>>());
         let evidence =

@@ -1,6 +1,8 @@
 //! Codes for a real table. Numbers go through their quantiles to a normal, categories become
 //! one-hot, and so does the pattern of a row's gaps. A code has all numbers first.
 
+mod bounds;
+mod disguise;
 mod field;
 mod fit;
 mod gaps;
@@ -18,7 +20,10 @@ use rand::RngExt;
 use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
+pub use bounds::Bounds;
+pub use disguise::Disguise;
 pub use profile::Profile;
+pub use tally::Tally;
 
 use crate::schema::unknown_value;
 use crate::scheme::Scheme;
@@ -267,8 +272,13 @@ impl Scheme for Tabular {
             (Field::Number(map), _) => map.range,
             (_, range) => range.unwrap_or([value; 2]),
         };
+        let limits = match &self.fields[column] {
+            Field::Number(map) => map.limits,
+            _ => self.timeline.limits.iter().find(|date| date.0 == column).map(|date| date.1),
+        };
+        let [least, most] = limits.unwrap_or([low, high]);
         ensure!(
-            (low..=high).contains(&value),
+            (least..=most).contains(&value),
             "'{name}' ran from {} to {} in training, so the model knows nothing of {}",
             cell(low),
             cell(high),

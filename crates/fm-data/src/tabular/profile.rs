@@ -56,12 +56,12 @@ impl Profile {
 
 /// Whether a mean and a deviation say where the values lie.
 fn has_light_tails(tally: &Tally) -> bool {
-    let (low, high) = (tally.entries[0].0, tally.entries[tally.entries.len() - 1].0);
+    let (low, high) = (tally.entries[0].value, tally.entries[tally.entries.len() - 1].value);
     let mean_of = |of: &dyn Fn(f64) -> f64| {
         tally
             .entries
             .iter()
-            .map(|&(value, count)| of((value - low) / (high - low)) * f64::from(count))
+            .map(|entry| of((entry.value - low) / (high - low)) * f64::from(entry.rows))
             .sum::<f64>()
             / tally.rows as f64
     };

@@ -7,6 +7,7 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 use statrs::function::erf::erfc_inv;
 
+use super::bounds::{Bounds, borders, is_gap_before};
 use super::grid::Grid;
 use super::tally::Tally;
 
@@ -14,7 +15,10 @@ use super::tally::Tally;
 const MAX_MASSES: usize = 1024;
 /// A mass with less than this share is too narrow for the normal density to bend over it.
 const NARROW: f64 = 0.01;
-const MIN_SPAN_ROWS: usize = 3;
+/// A span has at least so many entities' values, unless a mass or a wide gap ends it.
+const MIN_SPAN_OWNERS: usize = 3;
+/// The codes of a wide gap in a smooth column, which so keeps a density that is low but not zero.
+const GAP_CODES: f32 = 1e-5;
 
 /// `(low, high, share, code, step)`: the values from `low` to `high`, the share of rows and the code
 /// at its upper end, and the units of the grid that new values are rounded to. If both ends are the
@@ -24,8 +28,11 @@ struct Bin(f64, f64, f64, f32, u64);
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Quantiles {
-    /// The least and the greatest value.
+    /// The least and the greatest value of a sample.
     pub range: [f64; 2],
+    /// Bounds on the real values, if they are others.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub limits: Option<[f64; 2]>,
     pub grid: Grid,
     /// Whether there are no point masses, so that the column has a density.
     pub is_smooth: bool,
@@ -40,43 +47,62 @@ pub fn probit(share: f64) -> f32 {
 impl Quantiles {
     /// `tally` is not empty.
     pub fn fit(tally: &Tally) -> Self {
-        let (entries, rows, grid) = (&tally.entries, tally.rows as f64, Grid::of(tally.values()));
-        let is_smooth = entries.len() > 1 && tally.is_smooth(grid);
-        let mut counts: Vec<u32> =
-            entries.iter().map(|&(_, count)| count).filter(|&count| count > 1).collect();
-        counts.sort_unstable_by(|a, b| b.cmp(a));
-        let rare =
-            if entries.len() == 1 { 0 } else { counts.get(MAX_MASSES).copied().unwrap_or(1) };
-        let is_mass = |index: usize| !is_smooth && entries[index].1 > rare;
+        let grid = Grid::of(tally.values());
+        let is_smooth = tally.entries.len() > 1 && tally.is_smooth(grid);
+        let bounds = Bounds::of(tally, grid);
+        let Tally { entries, rows, owners } = bounds.clamp(tally);
+        let mut shared: Vec<u32> =
+            entries.iter().filter(|entry| entry.is_shared()).map(|entry| entry.owners).collect();
+        shared.sort_unstable_by(|a, b| b.cmp(a));
+        let rare = shared.get(MAX_MASSES).copied().unwrap_or(1);
+        let is_mass = |index: usize| !is_smooth && entries[index].owners > rare;
 
-        let (range, edge) = ([entries[0].0, entries[entries.len() - 1].0], 0.5 / (rows + 1.0));
-        let code_at = |seen: usize| probit((seen as f64 / rows).clamp(edge, 1.0 - edge));
+        let range = bounds.inner;
+        let edge = 0.5 / (rows as f64 + 1.0);
+        let code_at = |seen: usize| probit((seen as f64 / rows as f64).clamp(edge, 1.0 - edge));
         let border = |index: usize| match index {
-            0 => range[0] - grid.step() / 2.0,
-            _ if index == entries.len() => range[1] + grid.step() / 2.0,
-            _ => entries[index - 1].0.midpoint(entries[index].0),
+            0 => [range[0] - grid.step() / 2.0; 2],
+            _ if index == entries.len() => [range[1] + grid.step() / 2.0; 2],
+            _ => borders(&entries, index, grid),
         };
         // Spans are even in the code, so the tails are as finely drawn as the middle.
-        let (width, mut bins) = ((2.0 / rows.cbrt()) as f32, Vec::<Bin>::new());
-        let (mut first, mut seen_before, mut seen) = (0, 0, 0);
-        let mut closes_at = share_of(code_at(0) + width) * rows;
-        for (index, &(value, count)) in entries.iter().enumerate() {
-            seen += count as usize;
-            let is_full = seen as f64 >= closes_at
-                && seen - seen_before >= MIN_SPAN_ROWS
-                && tally.rows - seen >= MIN_SPAN_ROWS;
-            if !(is_full || index + 1 == entries.len() || is_mass(index) || is_mass(index + 1)) {
+        let width = (2.0 / (owners as f64).cbrt()) as f32;
+        let closing_after = |seen: usize| share_of(code_at(seen) + width) * rows as f64;
+        let mut bins = Vec::<Bin>::new();
+        let mut first = 0;
+        let mut closes_at = closing_after(0);
+        let mut seen = 0;
+        let (mut span_owners, mut owners_left) = (0, owners);
+        for (index, entry) in entries.iter().enumerate() {
+            seen += entry.rows as usize;
+            span_owners += entry.owners as usize;
+            owners_left -= entry.owners as usize;
+            let is_full =
+                seen as f64 >= closes_at && span_owners.min(owners_left) >= MIN_SPAN_OWNERS;
+            let is_last = index + 1 == entries.len();
+            let is_before_gap = !is_last && is_gap_before(&entries, index + 1);
+            if !(is_full || is_last || is_before_gap || is_mass(index) || is_mass(index + 1)) {
                 continue;
             }
-            let members = entries[first..=index].iter().map(|&(value, _)| value);
-            let (low, high) =
-                if is_mass(index) { (value, value) } else { (border(first), border(index + 1)) };
-            let step = if is_smooth { grid } else { grid.coarsened(members) };
-            bins.push(Bin(low, high, seen as f64 / rows, code_at(seen), step.units));
-            (first, seen_before, closes_at) =
-                (index + 1, seen, share_of(code_at(seen) + width) * rows);
+            let [end, next_start] = border(index + 1);
+            let [low, high] =
+                if is_mass(index) { [entry.value; 2] } else { [border(first)[1], end] };
+            // The steps of a lone value would give it away, so its neighbours count too.
+            let more = usize::from(span_owners < MIN_SPAN_OWNERS);
+            let members = &entries[first.saturating_sub(more)..entries.len().min(index + 1 + more)];
+            let step =
+                if is_smooth { grid } else { grid.coarsened(members.iter().map(|one| one.value)) };
+            let share = seen as f64 / rows as f64;
+            let code = code_at(seen).max(bins.last().map_or(f32::MIN, |last| last.3.next_up()));
+            bins.push(Bin(low, high, share, code, step.units));
+            if is_smooth && end < next_start {
+                bins.push(Bin(end, next_start, share, code + GAP_CODES, step.units));
+            }
+            (first, span_owners) = (index + 1, 0);
+            closes_at = closing_after(seen);
         }
-        Self { range, grid, is_smooth, first_code: code_at(0), bins }
+        let limits = (bounds.outer != range).then_some(bounds.outer);
+        Self { range, limits, grid, is_smooth, first_code: code_at(0), bins }
     }
 
     /// The share and the code at the lower end of a bin.
@@ -122,6 +148,13 @@ impl Quantiles {
         }
         let value = low + f64::from((code - first) / (last - first)) * (high - low);
         Grid { units, ..self.grid }.round(value).clamp(self.range[0], self.range[1])
+    }
+
+    /// A random value from the bin of `value`.
+    pub fn redraw(&self, value: f64, rng: &mut Rng) -> f64 {
+        let index = self.bins.partition_point(|bin| bin.1 < value).min(self.bins.len() - 1);
+        let (first, last) = (self.start(index).1, self.bins[index].3);
+        self.decode(last - rng.random_range(0.0..0.999) * (last - first))
     }
 
     /// The logarithm of the code's slope in the value, at `code`.

@@ -2,10 +2,15 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::bounds::{Bounds, round_near};
+use super::delay_between;
+use super::field::DAY;
 use super::grid::Grid;
+use super::tally::{Entry, Tally};
 use crate::Table;
 
-/// In every row that has both, `later` is at least `least` seconds after `earlier`.
+/// In every row that has both, `later` is not before `earlier`. In samples it is at least `least`
+/// seconds after.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Order {
     pub earlier: usize,
@@ -13,7 +18,7 @@ pub struct Order {
     least: f64,
     /// The variance of their difference, as a share of the later column's.
     pub spread: f64,
-    /// A difference that some row has.
+    /// A difference from the middle of them.
     pub typical: f64,
 }
 
@@ -22,6 +27,12 @@ pub struct Timeline {
     /// Each date column with its range and grid, those with fewer before them first.
     pub dates: Vec<(usize, [f64; 2], Grid)>,
     pub orders: Vec<Order>,
+    /// Bounds on each date column's real values.
+    #[serde(default)]
+    pub limits: Vec<(usize, [f64; 2])>,
+    /// Moments at an end of a column that stand for "never" or "always", each alone on its day.
+    #[serde(default)]
+    markers: Vec<(usize, f64)>,
 }
 
 impl Timeline {
@@ -38,19 +49,24 @@ impl Timeline {
                 Order::between(table, a, b).or_else(|| Order::between(table, b, a))
             }));
         }
-        let describe = |&column: &usize| {
-            let values = table.column(column).filter(|value| !value.is_nan());
-            let range = [
-                values.clone().fold(f64::INFINITY, f64::min),
-                values.clone().fold(f64::NEG_INFINITY, f64::max),
-            ];
-            (column, range, Grid::of(values))
-        };
-        let mut dates: Vec<_> = columns.iter().map(describe).collect();
+        let (mut dates, mut limits, mut markers) = (Vec::new(), Vec::new(), Vec::new());
+        for &column in columns {
+            let tally = Tally::of_column(table, column);
+            let grid = Grid::of(tally.values());
+            let Bounds { inner, outer } = Bounds::of(&tally, grid);
+            dates.push((column, inner, grid));
+            limits.push((column, outer));
+            let lowest = tally.entries.first_chunk().map(|&[end, next]| [end, next]);
+            let highest = tally.entries.last_chunk().map(|&[next, end]| [end, next]);
+            let is_marker =
+                |[end, next]: &[Entry; 2]| end.is_shared() && (end.value - next.value).abs() > DAY;
+            let ends = lowest.into_iter().chain(highest).filter(is_marker);
+            markers.extend(ends.map(|[end, _]| (column, end.value)));
+        }
         dates.sort_by_key(|(column, ..)| {
             orders.iter().filter(|order| order.later == *column).count()
         });
-        Self { dates, orders }
+        Self { dates, orders, limits, markers }
     }
 
     /// The order that makes the column at `index` of `dates` best described as a delay, if one does.
@@ -73,6 +89,11 @@ impl Timeline {
         free().for_each(|&(column, [low, high], grid)| {
             row[column] = grid.round(row[column]).clamp(low, high)
         });
+        for &(column, marker) in self.markers.iter().filter(|(column, _)| !is_fixed(*column)) {
+            if row[column].div_euclid(DAY) == marker.div_euclid(DAY) {
+                row[column] = marker;
+            }
+        }
         // Raising stops at the end of the range, and lowering the earlier date then does the rest.
         for _ in 0..=self.dates.len() {
             if !self.orders.iter().any(|order| row[order.later] - row[order.earlier] < order.least)
@@ -107,10 +128,10 @@ impl Order {
                 .map(|(a, b)| [b - a, b])
                 .filter(|[delay, _]| !delay.is_nan())
         };
-        let (first, mut least) = (pairs().next()?, f64::INFINITY);
+        let first = pairs().next()?;
         let (mut rows, mut sums, mut squares) = (0.0, [0.0; 2], [0.0; 2]);
         for pair in pairs() {
-            least = Some(least.min(pair[0])).filter(|&least| least >= 0.0)?;
+            (pair[0] >= 0.0).then_some(())?;
             rows += 1.0;
             for side in 0..2 {
                 let offset = pair[side] - first[side];
@@ -119,12 +140,18 @@ impl Order {
             }
         }
         let [delay, own] = [0, 1].map(|side| squares[side] - sums[side] * sums[side] / rows);
+        let delays =
+            table.column(earlier).zip(table.column(later)).map(|(a, b)| delay_between(a, b));
+        let delays = Tally::owned(delays, table.entities());
+        let grid = Grid::of(delays.values());
+        let least = Bounds::of(&delays, grid).inner[0].max(0.0);
+        let middle = delays.entries[delays.entries.len() / 2].value;
         Some(Self {
             earlier,
             later,
             least,
             spread: if own > 0.0 { delay / own } else { 1.0 },
-            typical: first[0],
+            typical: grid.round(round_near(middle, middle / 2.0, grid)).max(least),
         })
     }
 }

@@ -8,13 +8,14 @@ use std::collections::{BTreeMap, HashMap};
 use super::date::{Calendar, Convention};
 use super::document::Dialect;
 use super::infer;
-use super::parser::{Parser, commonest, first_above};
+use super::parser::{Parser, commonest};
 use super::scale::Scale;
 use super::spellings::{Place, Spelling, Spellings};
 use crate::limits::MAX_CATEGORIES;
+use crate::privacy::personal::are_personal_numbers;
 use crate::storage::Column;
 use crate::words::{canonical, folded};
-use crate::{ColumnType, DateOrder, Style};
+use crate::{ColumnType, DateOrder, Placeholder, Style};
 
 /// A column's values and style, and its words if it is a category.
 pub type Collected = (Column, Style, Option<Vec<String>>);
@@ -153,7 +154,7 @@ impl<'a> Collector<'a> {
     pub fn finish(mut self, rows: usize) -> Result<Collected, String> {
         let state =
             std::mem::replace(&mut self.state, State::Counting(Spellings::default(), Vec::new()));
-        let (parser, mut column) = match state {
+        let (parser, column) = match state {
             State::Parsing(parser, values) => (*parser, Column::Plain(values)),
             State::Counting(spellings, indices) => {
                 let cells = spellings.all();
@@ -172,13 +173,13 @@ impl<'a> Collector<'a> {
         };
         let mut style = parser.finish(&self.name, self.trained, column.occurring_mut());
         if self.asked.is_none() && style.kind == ColumnType::Number {
-            self.refine(&mut style, &mut column, rows);
+            self.refine(&mut style, &column, rows);
         }
         Ok((column, style, None))
     }
 
     /// Tells integers, and keys among them, from other numbers.
-    fn refine(&self, style: &mut Style, column: &mut Column, rows: usize) {
+    fn refine(&self, style: &mut Style, column: &Column, rows: usize) {
         let mut values =
             column.occurring().iter().copied().filter(|value| !value.is_nan()).peekable();
         if values.peek().is_none() || !values.clone().all(|value| value.fract() == 0.0) {
@@ -188,24 +189,17 @@ impl<'a> Collector<'a> {
         let mut sorted: Vec<f64> = values.collect();
         sorted.sort_unstable_by(f64::total_cmp);
         sorted.dedup();
-        let origin = style.origin().unwrap_or(0) as f64;
-        let range = [origin + sorted[0], origin + sorted[sorted.len() - 1]];
+        let origin = style.origin().unwrap_or(0);
+        let numbers: Vec<f64> = sorted.iter().map(|value| origin as f64 + value).collect();
         let filled = (0..rows).filter(|&row| !column.get(row).is_nan()).count();
         if !self.is_condition
             && style.unit.is_none()
-            && infer::are_serials(&self.name, sorted.len(), filled, range)
+            && are_personal_numbers(&self.name, &numbers, filled)
         {
-            *style = Style {
-                kind: ColumnType::Identifier,
-                gap: std::mem::take(&mut style.gap),
-                first_serial: first_above(range[1] as u64),
-                ..Style::default()
-            };
-            column
-                .occurring_mut()
-                .iter_mut()
-                .filter(|value| !value.is_nan())
-                .for_each(|value| *value = 0.0);
+            *style = Style::of_keys(
+                std::mem::take(&mut style.gap),
+                Placeholder::like_numbers(&sorted, origin),
+            );
         }
     }
 

@@ -15,6 +15,7 @@ use super::{date, number, values};
 use crate::columns::{Choice, Header};
 use crate::error::Reason;
 use crate::limits::check_size;
+use crate::privacy::{self, Declared};
 use crate::storage::Storage;
 use crate::{DateOrder, DecimalMark, ReadOptions, Schema, Style, Table};
 
@@ -43,6 +44,8 @@ pub struct Document<R> {
     pub rows: Records<R>,
     pub choice: Choice,
     pub dialect: Dialect,
+    /// Whether it is read by itself, and not like a model's data.
+    is_training_data: bool,
 }
 
 /// The rows of data, still to be read.
@@ -70,11 +73,16 @@ impl<R: Read> Document<R> {
         let line_ends = head.iter().filter(|&byte| Some(byte) == layout.line_end.last()).count();
         check_size(line_ends * (bytes / HEAD_BYTES) as usize / 2, choice.picked.len())?;
         let dialect = Dialect::of(layout, &choice, options, like)?;
-        Ok(Self { rows, choice, dialect })
+        Ok(Self { rows, choice, dialect, is_training_data: like.is_none() })
     }
 
     pub fn table(self) -> Result<Table, Reason> {
-        let Self { rows, choice: Choice { picked, conditions, types }, dialect } = self;
+        let Self {
+            rows,
+            choice: Choice { picked, conditions, types, entity },
+            dialect,
+            is_training_data,
+        } = self;
         let names: Option<Vec<String>> = rows
             .layout
             .names
@@ -128,7 +136,11 @@ impl<R: Read> Document<R> {
             schema.styles.insert(place, style);
             schema.categories.extend(words.map(|words| (place, words)));
         }
-        Ok(Table::stored(schema, count, storage).conditioned_on(&conditions)?)
+        let table = Table::stored(schema, count, storage).conditioned_on(&conditions)?;
+        if !is_training_data {
+            return Ok(privacy::forget_keys(table));
+        }
+        Ok(privacy::protect(table, Declared { types: &types, entity })?)
     }
 }
 
@@ -187,8 +199,10 @@ impl Dialect {
             dates: date::order_shown(sample().filter(|cell| cell.parse::<f64>().is_err()))
                 .or(trained_order),
             trained: like
+                .map(|like| &like.styles)
+                .or(options.settled.as_ref().map(|settled| &settled.styles))
                 .into_iter()
-                .flat_map(|like| &like.styles)
+                .flatten()
                 .filter_map(|(&place, style)| Some((*choice.picked.get(place)?, style.clone())))
                 .collect(),
         })

@@ -18,6 +18,7 @@ mod values;
 mod write;
 
 pub use document::{Document, Records};
+pub use gap::is_gap;
 pub use sheet::Sheet;
 pub use write::{spelled, write, write_cells};
 

@@ -6,7 +6,9 @@ use super::date::{Calendar, is_zero_date};
 use super::document::Dialect;
 use super::number;
 use super::scale::Scale;
-use crate::{ColumnType, Style};
+use crate::privacy::key_value;
+use crate::privacy::placeholder::may_have_pattern;
+use crate::{ColumnType, Placeholder, Style};
 
 pub struct Parser {
     style: Style,
@@ -15,8 +17,8 @@ pub struct Parser {
     least_decimals: Option<usize>,
     most_decimals: Option<usize>,
     gaps: BTreeMap<String, usize>,
-    /// The largest identifier, as long as all are numbers.
-    largest: Option<u64>,
+    /// The identifiers, a line each, as long as they may share a pattern.
+    keys: Option<String>,
 }
 
 impl Parser {
@@ -28,7 +30,7 @@ impl Parser {
             least_decimals: None,
             most_decimals: None,
             gaps: BTreeMap::new(),
-            largest: Some(0),
+            keys: (kind == ColumnType::Identifier).then(String::new),
         }
     }
 
@@ -45,11 +47,12 @@ impl Parser {
             ColumnType::Date => self.calendar.parse(cell),
             ColumnType::Identifier | ColumnType::Text => {
                 (!dialect.gaps.among_values(cell)).then(|| {
-                    self.largest = self
-                        .largest
-                        .zip(cell.parse::<u64>().ok())
-                        .map(|(largest, key)| largest.max(key));
-                    0.0
+                    self.keys = self
+                        .keys
+                        .take()
+                        .filter(|_| may_have_pattern(cell))
+                        .map(|keys| keys + cell + "\n");
+                    key_value(cell)
                 })
             }
             _ if dialect.leaves_open(cell) => {
@@ -90,7 +93,7 @@ impl Parser {
 
     /// The style of the column called `name`. Its `values` may change, now that all are known.
     pub fn finish(self, name: &str, trained: Option<&Style>, values: &mut [f64]) -> Style {
-        let is_key = self.style.kind == ColumnType::Identifier;
+        let keys = self.keys.as_deref().unwrap_or_default().lines();
         let mut style = Style {
             gap: commonest(self.gaps),
             // Zeros are padding if all cells have as many decimals, or if whole numbers end in `.0`.
@@ -98,7 +101,7 @@ impl Parser {
                 .least_decimals
                 .filter(|&least| Some(least) == self.most_decimals || least == 1)
                 .unwrap_or(0),
-            first_serial: self.largest.filter(|_| is_key).and_then(first_above),
+            placeholder: self.style.kind.is_placeholder().then(|| Placeholder::like(keys)),
             ..self.style
         };
         self.scale.finish(&mut style);
@@ -109,9 +112,4 @@ impl Parser {
 
 pub fn commonest(counts: BTreeMap<String, usize>) -> String {
     counts.into_iter().max_by_key(|&(_, count)| count).map(|(text, _)| text).unwrap_or_default()
-}
-
-/// The next power of ten, which says little about the keys below it.
-pub fn first_above(largest: u64) -> Option<u64> {
-    10u64.checked_pow(largest.max(1).ilog10() + 1).filter(|&first| first < u64::MAX / 2)
 }

@@ -88,7 +88,7 @@ impl Sheet {
         draw: Option<usize>,
         writer: &mut csv::Writer<impl Write>,
     ) -> Result<(), Reason> {
-        let Document { rows, choice, dialect } = document(text, &self.like, &self.options)?;
+        let Document { rows, choice, dialect, .. } = document(text, &self.like, &self.options)?;
         let (width, has_values) = (rows.layout.width, rows.layout.has_values.clone());
         if let (Some(names), None | Some(1)) = (&rows.layout.names, draw) {
             writer

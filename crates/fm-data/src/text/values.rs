@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 
 use super::date::compact::Layout;
 use super::date::{self, Calendar};
-use super::infer::{FEW, is_mostly};
+use super::infer::is_mostly;
 use super::spellings::{Spelling, Spellings};
 use super::{gap, number, unit};
+use crate::privacy::personal::FEW;
 use crate::{ColumnType, DateOrder};
 
 /// So many different cells tell what a column mostly holds.

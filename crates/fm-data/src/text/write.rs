@@ -44,6 +44,7 @@ impl<'a> Pen<'a> {
             _ if value.is_nan() => text.push_str(&style.gap),
             (Some(words), _) => text.push_str(words.get(value as usize).map_or("", |word| word)),
             (_, Some(dates)) => dates.write(value, text),
+            _ if let Some(placeholder) = &style.placeholder => placeholder.write(row, text),
             _ if style.kind.is_placeholder() => {
                 let prefix = if style.first_serial.is_some() { "" } else { "synthetic-" };
                 write!(text, "{prefix}{}", style.first_serial.unwrap_or(1) + row)

@@ -6,6 +6,7 @@ mod dates;
 mod formulas;
 mod images;
 mod numbers;
+mod privacy;
 mod scaling;
 mod tabular;
 mod text;

@@ -44,8 +44,8 @@ fn types_are_inferred_and_cells_are_written_as_they_were() {
 #[test]
 fn keys_and_free_text_are_not_kept() {
     let cases: [(&str, ColumnType, Cells, &str); 6] = [
-        ("a", Identifier, |row| (row + 1).to_string(), "1000"),
-        ("CustomerID", Identifier, |row| (row / 3 * 977).to_string(), "100000"),
+        ("a", Identifier, |row| (row + 1).to_string(), "128"),
+        ("CustomerID", Identifier, |row| (row / 3 * 977).to_string(), "40960"),
         ("a", Identifier, |row| format!("K-{row}"), "synthetic-1"),
         ("a", Identifier, |row| format!("p{}@example.org", row % 5), "synthetic-1"),
         ("last name", Identifier, |row| format!("N{}", row / 2), "synthetic-1"),
