@@ -154,7 +154,7 @@ impl<'a> Collector<'a> {
     pub fn finish(mut self, rows: usize) -> Result<Collected, String> {
         let state =
             std::mem::replace(&mut self.state, State::Counting(Spellings::default(), Vec::new()));
-        let (parser, column) = match state {
+        let (parser, mut column) = match state {
             State::Parsing(parser, values) => (*parser, Column::Plain(values)),
             State::Counting(spellings, indices) => {
                 let cells = spellings.all();
