@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::common::Common;
 use crate::report::{Report, aligned};
-use crate::summary::{add_training, columns, columns_json, size};
+use crate::summary::{add_training, columns, columns_json, entity_json, size};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -31,6 +31,10 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         .map_or("a table in memory".into(), |origin| origin.data.display().to_string());
     report.line("data", format!("{source}: {}", size(spec)));
     report.json["columns"] = columns_json(spec);
+    report.json["entity"] = entity_json(spec);
+    if let Some(entity) = spec.entity.as_ref().filter(|entity| entity.count < spec.rows) {
+        report.line("entities", entity.count);
+    }
     match &schema.names {
         _ if !schema.styles.is_empty() => {
             report.text += &format!("\n{}\n", aligned(&columns(spec)))

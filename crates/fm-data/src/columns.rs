@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use crate::error::Reason;
+use crate::privacy::Ownership;
 use crate::words::{canonical, name_key};
 use crate::{ColumnType, ReadOptions, Schema};
 
@@ -52,8 +53,8 @@ pub struct Choice {
     pub conditions: Vec<usize>,
     /// The types that were asked for, by place.
     pub types: BTreeMap<usize, ColumnType>,
-    /// The places of the entity's columns, if it is not to be sought.
-    pub entity: Option<Vec<usize>>,
+    /// How the entities are told apart, by place.
+    pub entity: Ownership,
 }
 
 impl Header<'_> {
@@ -125,7 +126,7 @@ impl Header<'_> {
         }
         let loosened = |kind| if kind == ColumnType::Integer { ColumnType::Number } else { kind };
         let types = (0..own).map(|place| (place, loosened(like.kind(place)))).collect();
-        Ok(Choice { picked, conditions: Vec::new(), types, entity: None })
+        Ok(Choice { picked, conditions: Vec::new(), types, entity: Ownership::Rows })
     }
 
     /// The `own` columns of a model where names cannot tell: all, or those that training picked.
@@ -170,12 +171,18 @@ impl Header<'_> {
                     .map(|place| (place, kind)),
             );
         }
-        let mut entity = (!options.entity.is_empty()).then(|| places(entity));
+        let mut entity = match (options.entity.is_empty(), entity.is_empty()) {
+            (true, _) => Ownership::Sought,
+            (false, true) => Ownership::Rows,
+            (false, false) => Ownership::By(places(entity)),
+        };
         if let Some(settled) =
             options.settled.as_ref().filter(|settled| settled.styles.len() == picked.len())
         {
             types = settled.styles.iter().map(|(&place, style)| (place, style.kind)).collect();
-            entity = Some(settled.entity.clone());
+            if entity == Ownership::Sought {
+                entity = Ownership::By(settled.entity.clone());
+            }
         }
         Ok(Choice { conditions: places(conditions), picked, types, entity })
     }

@@ -198,7 +198,7 @@ impl Fallbacks {
         }
     }
 
-    /// `last` with its copies counted, or else the latest earlier model that is well clear of copying.
+    /// `last` with its copies counted, or else the latest earlier model that does not copy.
     pub fn vet(&self, mut last: Generator, split: &Split) -> Result<Generator> {
         let check = Check::new(&last.spec.codec, split)?;
         let copies = check.copies(&last)?;
@@ -208,7 +208,7 @@ impl Fallbacks {
         }
         for earlier in self.0.iter().rev() {
             let copies = check.copies(earlier)?;
-            if copies.excess <= 0.5 {
+            if copies.excess <= 1.0 {
                 last.net = earlier.net.clone();
                 last.summary.model_step = earlier.summary.model_step;
                 last.summary.copies = Some(Copies { fell_back: true, ..copies });

@@ -131,7 +131,10 @@ impl Spec {
         }
         let entities = self.entity.as_ref().map_or(self.rows, |entity| entity.count);
         let size = if entities < self.rows {
-            format!("{entities} entities ({} rows; --entity says whose each is)", self.rows)
+            format!(
+                "{entities} entities ({} rows; --entity names another column, or none)",
+                self.rows
+            )
         } else {
             format!("{entities} rows")
         };

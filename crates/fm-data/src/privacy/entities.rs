@@ -8,11 +8,6 @@ use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Table;
 
-/// Identical rows are one entity if chance would give fewer such rows than this.
-const MAX_CHANCE: f64 = 0.01;
-/// The distinct rows that say how common each value is, and the most cells in them.
-const COUNTED_ROWS: usize = 20_000;
-const COUNTED_CELLS: usize = 2_000_000;
 /// The rows that a thread hashes at a time.
 const CHUNK: usize = 4096;
 
@@ -32,7 +27,7 @@ pub struct Entities {
     entity: Entity,
     /// Numbered in the order of their first rows. Empty if each row is its own.
     of_row: Vec<u32>,
-    pub(super) attributes: Vec<usize>,
+    attributes: Vec<usize>,
 }
 
 impl Entities {
@@ -42,68 +37,46 @@ impl Entities {
         Self { entity, of_row: Vec::new(), attributes: Vec::new() }
     }
 
-    /// Rows that agree in `columns`. A row that has none of them stands alone.
-    pub(super) fn by_columns(table: &Table, columns: Vec<usize>) -> Self {
+    /// Rows that agree in `columns`, which fix the `attributes`.
+    pub(super) fn by_columns(table: &Table, columns: Vec<usize>, attributes: Vec<usize>) -> Self {
         let mut first = first_equal(table, &columns);
-        for (row, first) in first.iter_mut().enumerate() {
-            if columns.iter().all(|&column| table.get(row, column).is_nan()) {
-                *first = row as u32;
-            }
-        }
-        Self::numbered(first, columns)
-    }
-
-    /// Identical rows, unless their values are so common that different people would share them.
-    pub(crate) fn of_identical_rows(table: &Table) -> Self {
-        let schema = table.schema();
-        let columns: Vec<usize> =
-            (0..schema.dim()).filter(|&column| !schema.kind(column).is_placeholder()).collect();
-        let mut first = first_equal(table, &columns);
-        let distinct: Vec<usize> =
-            (0..first.len()).filter(|&row| first[row] as usize == row).collect();
-        if distinct.len() == first.len() {
-            return Self::separate(first.len());
-        }
-        let most = COUNTED_ROWS.min(COUNTED_CELLS / schema.dim());
-        let counted: Vec<usize> =
-            distinct.iter().copied().step_by(distinct.len().div_ceil(most)).collect();
-        let counts = parallel::map(parallel::threads(), &columns, |&column| {
-            let mut counts = HashMap::<u64, u32>::new();
-            for &row in &counted {
-                *counts.entry(bits(table.get(row, column))).or_default() += 1;
-            }
-            counts
-        });
-        let is_telling = |row: usize| {
-            let shares = columns.iter().zip(&counts).map(|(&column, counts)| {
-                let count = counts.get(&bits(table.get(row, column))).copied().unwrap_or(1);
-                f64::from(count) / counted.len() as f64
+        let is_blank = |row: &usize| columns.iter().all(|&column| table.get(*row, column).is_nan());
+        let (blank, keyed): (Vec<usize>, Vec<usize>) = (0..first.len()).partition(is_blank);
+        if !blank.is_empty() {
+            // A row without a key goes by its details, if those tell the other rows' entities apart.
+            let mut details = attributes.clone();
+            details.retain(|&column| {
+                !columns.contains(&column) && !table.schema().kind(column).is_placeholder()
             });
-            table.count() as f64 * shares.product::<f64>() < MAX_CHANCE
-        };
-        let mut verdicts = vec![None; first.len()];
-        for (row, first) in
-            first.iter_mut().enumerate().filter(|(row, first)| **first as usize != *row)
-        {
-            if !*verdicts[*first as usize].get_or_insert_with(|| is_telling(row)) {
-                *first = row as u32;
+            let alike = first_equal(table, &details);
+            let owners: HashMap<u32, u32> =
+                keyed.iter().map(|&row| (alike[row], first[row])).collect();
+            let keys = keyed.iter().filter(|&&row| first[row] as usize == row).count();
+            let do_tell = !details.is_empty() && 2 * owners.len() > keys;
+            for row in blank {
+                first[row] = if do_tell {
+                    *owners.get(&alike[row]).unwrap_or(&alike[row])
+                } else {
+                    row as u32
+                };
             }
         }
-        Self::numbered(first, Vec::new())
+        Self { attributes, ..Self::numbered(first, columns) }
     }
 
-    /// From the `first` row of each row's entity.
-    fn numbered(mut first: Vec<u32>, columns: Vec<usize>) -> Self {
+    /// From one row of each row's entity, which is the same for all its rows.
+    pub(super) fn numbered(mut of_row: Vec<u32>, columns: Vec<usize>) -> Self {
+        let mut numbers = vec![None; of_row.len()];
         let mut count = 0;
-        for row in 0..first.len() {
-            if first[row] as usize == row {
-                first[row] = count as u32;
+        for entity in &mut of_row {
+            *entity = *numbers[*entity as usize].get_or_insert_with(|| {
                 count += 1;
-            } else {
-                first[row] = first[first[row] as usize];
-            }
+                count as u32 - 1
+            });
         }
-        let of_row = if count < first.len() { first } else { Vec::new() };
+        if count == of_row.len() {
+            of_row = Vec::new();
+        }
         Self { entity: Entity { columns, count }, of_row, attributes: Vec::new() }
     }
 
@@ -146,7 +119,7 @@ pub(super) fn bits(value: f64) -> u64 {
 }
 
 /// For each row, the first one that agrees with it in `columns`.
-fn first_equal(table: &Table, columns: &[usize]) -> Vec<u32> {
+pub(super) fn first_equal(table: &Table, columns: &[usize]) -> Vec<u32> {
     let starts = (0..table.count()).step_by(CHUNK);
     let hashed = parallel::map(parallel::threads(), starts, |start| {
         let mut cells = vec![0; columns.len()];

@@ -1,6 +1,8 @@
 //! Finds what is private in a table that has just been read, and takes it out.
 
 mod entities;
+mod frequent;
+mod identical;
 mod names;
 pub mod personal;
 pub mod placeholder;
@@ -27,8 +29,18 @@ use search::Search;
 /// What the user has said about a table's columns, by position.
 pub struct Declared<'a> {
     pub types: &'a BTreeMap<usize, ColumnType>,
-    /// The columns of the entity, if it is not to be sought.
-    pub entity: Option<Vec<usize>>,
+    pub entity: Ownership,
+}
+
+/// How the entities of a table are told apart.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Ownership {
+    /// That is to be found out.
+    Sought,
+    /// By these columns; with none, identical rows belong together.
+    By(Vec<usize>),
+    /// Each row is one.
+    Rows,
 }
 
 /// The value that stands for the key in `cell` until its table is protected.
@@ -47,12 +59,11 @@ pub fn protect(mut table: Table, declared: Declared<'_>) -> Result<Table> {
         (0..dim).map(|column| Name::new(&table.schema().label(column))).collect();
     let public: Vec<usize> =
         (0..dim).filter(|column| types.get(column) == Some(&ColumnType::Category)).collect();
-    let named = entity.clone().unwrap_or_default();
-    let entities = find_entities(&table, &names, entity, &public);
+    let entities = find_entities(&table, &names, &entity, &public);
 
     let inferred: Vec<usize> = (0..dim).filter(|column| !types.contains_key(column)).collect();
     for &column in &inferred {
-        let is_key = named.contains(&column)
+        let is_key = entity == Ownership::By(vec![column])
             && matches!(table.schema().kind(column), ColumnType::Category | ColumnType::Integer);
         if table.schema().conditions.contains(&column) {
             refuse_personal_condition(&table, column)?;
@@ -78,19 +89,33 @@ pub fn forget_keys(mut table: Table) -> Table {
 fn find_entities(
     table: &Table,
     names: &[Name],
-    named: Option<Vec<usize>>,
+    ownership: &Ownership,
     public: &[usize],
 ) -> Entities {
+    if *ownership == Ownership::Rows {
+        return Entities::separate(table.count());
+    }
     let identical = Entities::of_identical_rows(table);
     let search = Search::new(table, names, &identical);
-    let columns = named.unwrap_or_else(|| search.entity(public));
+    let columns = match ownership {
+        Ownership::By(columns) => columns.clone(),
+        _ => search.entity(public),
+    };
     if columns.is_empty() {
         return identical;
     }
     let attributes = search.attributes(&columns);
-    let mut entities = Entities::by_columns(table, columns);
-    entities.attributes = attributes;
-    entities
+    let entities = Entities::by_columns(table, columns, attributes);
+    // Rows that were entered again under new keys.
+    let are_repeats = 2 * identical.entity().count < entities.entity().count;
+    if are_repeats
+        && *ownership == Ownership::Sought
+        && 10 * entities.entity().count > 9 * table.count()
+    {
+        identical
+    } else {
+        entities
+    }
 }
 
 /// Whether the values of `column` are keys, now that entities are counted and not rows.
@@ -109,8 +134,11 @@ fn singles_out(table: &Table, column: usize, entities: &Entities) -> bool {
     }
     let numbers: Vec<f64> = tally.values().collect();
     let name = table.schema().label(column);
+    // Without a key, any column that could be one is taken for it.
+    let is_key = |&column: &usize| table.schema().kind(column).is_placeholder();
+    let has_key = entities.entity().columns.iter().any(is_key);
     personal::are_personal_numbers(&name, &numbers, tally.owners)
-        || personal::are_codes(&name, &numbers, tally.owners)
+        || !has_key && personal::are_codes(&name, &numbers, tally.owners)
 }
 
 /// A run keeps the values of its conditions.
@@ -165,9 +193,11 @@ fn entity_remark(table: &Table, entities: &Entities) -> Option<String> {
     let Entity { columns, count } = entities.entity();
     let reason = match columns.as_slice() {
         _ if entities.are_rows() => return None,
+        // A few repeated rows are no news.
+        [] if 20 * count > 19 * table.count() => return None,
         [] => "identical rows count once".into(),
         columns => format!(
-            "rows with the same {} count once; --entity names another column",
+            "rows with the same {} count once; --entity names another column, or none",
             quoted(table, columns)
         ),
     };
@@ -177,9 +207,13 @@ fn entity_remark(table: &Table, entities: &Entities) -> Option<String> {
 fn private_remark(table: &Table, inferred: &[usize]) -> Option<String> {
     let is_private = |column: &usize| table.schema().kind(*column) == ColumnType::Identifier;
     let private: Vec<usize> = inferred.iter().copied().filter(is_private).collect();
-    let example = table.schema().label(*private.first()?);
+    let example = match private[..] {
+        [] => return None,
+        [only] => table.schema().label(only),
+        _ => "NAME".into(),
+    };
     Some(format!(
-        "treated as private, so samples get placeholders: {}; to declare one public, pass --type '{example}=category'",
+        "treated as private, so samples get placeholders: {}; to declare one public, pass --type '{example}=category', or =integer for an amount",
         quoted(table, &private)
     ))
 }

@@ -1,15 +1,17 @@
 //! What a column's name says about its values.
 
 /// Whom a row is about.
-const SUBJECTS: &str = "account acct applicant borrower candidate cardholder claimant client cust \
-    customer donor emp employee guest holder household insured member mrn nhs participant \
-    passenger pat patient person player policyholder pupil respondent ssn student subject \
-    subscriber tenant user visitor kunde cliente paciente";
-/// Other people whom a row may name.
-const STAFF: &str = "agent assignee author beneficiary buyer cashier clerk clinician contact \
-    courier doctor driver father manager mother nurse operator owner payee physician provider \
-    recipient rep representative reviewer salesperson seller sender spouse supervisor surgeon \
-    teacher technician";
+const SUBJECTS: &str = "account acct applicant borrower candidate cardholder claimant client \
+    cliente cust customer donor emp employee guest holder household insured kd klant kunde kunden \
+    member mitarbeiter mrn nhs paciente participant passenger pat patient patienten person player \
+    policyholder pupil respondent ssn student subject subscriber tenant user visitor";
+/// Other people whom a row may name, and names in other languages.
+const PEOPLE: &str = "apellido approver arzt assigned assignee author beneficiary by cashier \
+    clerk clinician cognome doctor kin manager nazwisko nom nurse payee physician prenom recipient \
+    rep representative reviewer salesperson sender supervisor surgeon teacher technician";
+/// These may also be followed by a kind of person, or a firm.
+const PARTIES: &str = "agent buyer contact courier driver father mother operator owner provider \
+    seller spouse";
 /// Ways to reach or to identify a person.
 const DETAILS: &str = "addr address adresse bic card cell cellphone email fax iban imei ip \
     licence license login mail mobile msisdn passport password phone plate street tel telefon \
@@ -18,21 +20,24 @@ const DETAILS: &str = "addr address adresse bic card cell cellphone email fax ib
 const NAME_PARTS: &str =
     "display family first fore full given last maiden middle nach nick sur vor";
 /// Things and places, which are nobody's secret.
-const THINGS: &str = "airport article borough branch brand campaign carrier category city class \
-    country county course currency department dept diagnosis district item job location make \
-    model neighborhood neighbourhood occupation plan product province region route school shop \
-    site sku species state station store team title town type ward warehouse zone";
+const THINGS: &str = "airline airport article borough branch brand campaign carrier category city \
+    class country county course currency department dept destination diagnosis district flight \
+    item job location make model neighborhood neighbourhood occupation origin plan product \
+    province region route school sensor shop site sku species state station store team title \
+    town type version ward warehouse zone";
 /// What is numbered one by one.
 const RECORDS: &str = "booking case claim contract invoice order policy receipt record ref \
     reference serial ticket tracking transaction";
 const KEY_ENDINGS: &str = "guid id identifier key uuid";
-const NUMBER_ENDINGS: &str = "code no nr num number";
+const NUMBER_ENDINGS: &str = "code no nr num number nummer";
 /// These say which of several details is meant.
-const QUALIFIERS: &str = "home line primary private secondary work";
+const QUALIFIERS: &str = "home line primary private secondary to work";
 const MEASURES: &str = "age amount area assets avg balance budget bytes cost count debt distance \
     duration gdp income mean n of per population price profit revenue salary sales score size \
     sum time timestamp total value views volume wage weight";
-const BIRTHS: &str = "birth birthdate birthday born dob geburtsdatum";
+/// Numbers and dates that a person has one of.
+const FACTS: &str = "birth birthdate birthday born dob geb geburtsdatum gehalt hired income \
+    nacimiento naissance salaire salario salary sueldo wage";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Role {
@@ -40,6 +45,8 @@ pub enum Role {
     Subject,
     /// Another person, or a part of a name.
     Person,
+    /// Another person, or only a kind of one.
+    Party,
     /// A telephone number, an address or the like.
     Detail,
     /// A key of something else.
@@ -73,7 +80,8 @@ impl Name {
             (None, Some("name")) => Role::Subject,
             (Some(head), Some("name")) if is_in(head, NAME_PARTS) => Role::Person,
             (Some(head), _) if is_in(head, SUBJECTS) => Role::Subject,
-            (Some(head), _) if is_in(head, STAFF) => Role::Person,
+            (Some(head), _) if is_in(head, PEOPLE) => Role::Person,
+            (Some(head), _) if is_in(head, PARTIES) => Role::Party,
             (Some(head), _) if is_in(head, DETAILS) => Role::Detail,
             (Some(head), _) if is_in(head, THINGS) => Role::Thing,
             (Some(head), Some(_)) if is_in(head, RECORDS) => Role::Key,
@@ -91,7 +99,9 @@ impl Name {
 
     /// Whether the values are counted or measured.
     pub fn is_measure(&self) -> bool {
-        self.has_any(MEASURES) || self.words.first().is_some_and(|word| is_in(word, NUMBER_ENDINGS))
+        self.has_any(MEASURES)
+            || self.is_fact()
+            || self.words.first().is_some_and(|word| is_in(word, NUMBER_ENDINGS))
     }
 
     /// Whether `cell` repeats one of its words, as the `customer` `Loyal Customer` does.
@@ -99,8 +109,9 @@ impl Name {
         cell.contains(' ') && self.has_any(&cell.to_lowercase())
     }
 
-    pub fn is_birth(&self) -> bool {
-        self.has_any(BIRTHS)
+    /// Whether each person has one such value, as with a date of birth.
+    pub fn is_fact(&self) -> bool {
+        self.has_any(FACTS)
     }
 
     /// Whether any of its words is a personal detail, as in `email_backup`.
@@ -131,7 +142,7 @@ fn words_of(name: &str) -> Vec<String> {
 
 /// A known word and the ending that is joined to it, or else `word` and nothing.
 fn parted(word: &str) -> [&str; 2] {
-    let lists = [SUBJECTS, STAFF, DETAILS, NAME_PARTS, THINGS, RECORDS];
+    let lists = [SUBJECTS, PEOPLE, PARTIES, DETAILS, NAME_PARTS, THINGS, RECORDS];
     let mut cuts = word.char_indices().map(|(at, _)| word.split_at(at));
     cuts.find(|(head, tail)| is_ending(tail) && lists.iter().any(|list| is_in(head, list)))
         .map_or([word, ""], Into::into)

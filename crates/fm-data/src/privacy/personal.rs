@@ -26,6 +26,11 @@ pub fn looks_like_key(cell: &str) -> bool {
     shapes::is_key(cell) || shapes::is_address(cell)
 }
 
+/// Whether `cell`, or a word in it, points to a person or a record.
+pub fn holds_key(cell: &str) -> bool {
+    looks_like_key(cell) || cell.split([' ', ',', ';']).any(shapes::is_key)
+}
+
 /// Whether the distinct `cells` are telephone or account numbers, though they may pass for numbers.
 pub fn are_dialled(name: &str, cells: &[&str]) -> bool {
     let name = Name::new(name);
@@ -40,14 +45,18 @@ pub fn are_personal_words(name: &str, cells: &[&str], rows: usize) -> bool {
     let are_many = cells.len() > FEW;
     let are_names = share(cells, shapes::has_given_name) > 0.3;
     let by_name = match name.role {
-        Role::Subject | Role::Person if name.is_explicit => true,
-        // A `card` may be `Visa`, a `phone` `yes`, and a `customer` `new`.
-        Role::Subject | Role::Person | Role::Detail => {
+        Role::Subject | Role::Person | Role::Party if name.is_explicit => true,
+        // A `manager` may be `yes` or `no`.
+        Role::Person if cells.len() > 2 => true,
+        // A `customer` may be `new`, and an `owner` the `First Owner`.
+        Role::Subject | Role::Person | Role::Party => {
             let is_particular = |cell: &str| {
                 shapes::is_capitalised(cell) && !name.is_echoed_by(cell) || shapes::digits(cell) > 0
             };
             are_many || share(cells, is_particular) > 0.7
         }
+        // A `card` may be `Visa`, and a `phone` a `Pixel 8`.
+        Role::Detail => are_many || share(cells, |cell| shapes::digits(cell) > 2) > 0.7,
         Role::Key => are_many,
         Role::Thing => name.is_explicit && are_many && FEW * cells.len() > rows,
         Role::Unknown => are_many && name.mentions_detail(),
@@ -68,7 +77,9 @@ pub fn are_named_keys(name: &str, numbers: &[f64], owners: usize) -> bool {
     let are_unique = numbers.len() == owners;
     match name.role {
         _ if name.is_measure() => false,
-        Role::Subject | Role::Person => name.is_explicit || are_many || numbers[0] >= 1e4,
+        Role::Subject | Role::Person | Role::Party => {
+            name.is_explicit || are_many || numbers[0] >= 1e4
+        }
         // A `mobile` is often a price.
         Role::Detail => numbers[0] >= 1e5 || (are_many || are_unique) && 2 * numbers.len() > owners,
         Role::Key => are_many || are_unique,

@@ -17,6 +17,9 @@ const GROUP_PAIRS: usize = 8;
 /// A column is fixed by others if it agrees in this share of the pairs where chance would differ.
 const FIXED: f64 = 0.93;
 
+/// Fewer groups than this are as likely to be kinds as entities.
+pub const MIN_GROUPS: usize = 10;
+
 /// Two rows of the sample.
 type Pair = [u32; 2];
 
@@ -32,6 +35,7 @@ pub struct Sample {
 
 /// The groups of rows that agree in some columns.
 pub struct Groups {
+    pub count: usize,
     /// How many have more than one row.
     pub repeated: usize,
     /// Rows of one group.
@@ -85,10 +89,13 @@ impl Sample {
         let fellows = (0..GROUP_PAIRS).flat_map(|at| {
             repeated.iter().filter_map(move |group| Some([group.get(at + 1)?.1, group[at].1]))
         });
-        let strangers = (1..repeated.len()).flat_map(|shift| {
-            repeated.iter().zip(&repeated[shift..]).map(|(a, b)| [a[0].1, b[0].1])
+        let compared =
+            if repeated.len() < MIN_GROUPS { groups.iter().collect() } else { repeated.clone() };
+        let strangers = (1..compared.len()).flat_map(|shift| {
+            compared.iter().zip(&compared[shift..]).map(|(a, b)| [a[0].1, b[0].1])
         });
         Groups {
+            count: groups.len(),
             repeated: repeated.len(),
             fellows: fellows.take(PAIRS).collect(),
             strangers: strangers.take(PAIRS).collect(),

@@ -53,7 +53,8 @@ pub fn is_key(cell: &str) -> bool {
     let hex_digits = cell.bytes().filter(u8::is_ascii_hexdigit).count();
     let is_hex = hex_digits + cell.matches(['-', ':']).count() == cell.len();
     is_email
-        || cell.parse::<IpAddr>().is_ok()
+        // `1.2.0.4` is a version.
+        || cell.parse::<IpAddr>().is_ok() && cell.find('.') != Some(1)
         || is_hex && (hex_digits >= 24 || hex_digits == 12 && cell.len() == 17)
         || is_iban(cell)
         || is_dialled(cell, 9) && !is_range(cell)
@@ -103,6 +104,7 @@ pub fn has_given_name(cell: &str) -> bool {
     let words = lower_words(cell);
     let first = words.iter().take(if cell.contains(',') { 2 } else { 1 });
     words.len() <= 4
+        && (words.len() > 1 || cell.starts_with(char::is_uppercase))
         && digits(cell) == 0
         && first.into_iter().any(|word| is_in(word, GIVEN_NAMES) || is_in(word, TITLES))
 }

@@ -1,6 +1,7 @@
 //! The distinct values of a column, and how many rows and entities have each.
 
 use super::grid::Grid;
+use crate::privacy::personal::holds_key;
 use crate::{ColumnType, Entities, Table};
 
 /// The start of the year 9999, in seconds. Such dates mean "no end", and are nobody's own.
@@ -68,14 +69,29 @@ impl Tally {
         Self::new(keys.chunk_by(|a, b| a.0 == b.0).map(of_run).collect())
     }
 
-    /// Of a column. In one that is public, each row counts.
+    /// Of a column. In one that is public, each row counts. In others, a word such as an e-mail
+    /// address has one owner, whatever rows it is in.
     pub fn of_column(table: &Table, column: usize) -> Self {
         match table.schema().kind(column) {
             _ if table.is_public(column) => Self::of(table.column(column)),
             ColumnType::Date => {
                 Self::owned(table.column(column), table.entities()).shared_from(NEVER)
             }
-            _ => Self::owned(table.column(column), table.entities()),
+            _ => {
+                let mut tally = Self::owned(table.column(column), table.entities());
+                let words = table
+                    .schema()
+                    .categories
+                    .get(&column)
+                    .filter(|_| table.schema().styles.contains_key(&column));
+                let word = |entry: &Entry| words?.get(entry.value as usize);
+                for entry in tally.entries.iter_mut().filter(|entry| entry.is_shared()) {
+                    if word(entry).is_some_and(|word| holds_key(word)) {
+                        entry.owners = 1;
+                    }
+                }
+                Self::new(tally.entries)
+            }
         }
     }
 
