@@ -151,7 +151,12 @@ impl ReadArgs {
         };
         let left_out = self.types.iter().map(|(name, _)| name).find(|name| is_left_out(name));
         let reason = format!("--columns leaves out '{}'", left_out.map_or("", String::as_str));
-        Idle::default().when(left_out.is_some(), &["type"], reason)
+        let has_dates = table.schema().styles.values().any(|style| style.kind == ColumnType::Date);
+        Idle::default().when(left_out.is_some(), &["type"], reason).when(
+            !has_dates,
+            &["dates"],
+            "the table has no dates",
+        )
     }
 
     /// The options for reading the rows at `path`, which have the columns of `spec`'s data.

@@ -14,6 +14,9 @@ use crate::supply::Memory;
 use crate::{Error, Generator, Origin, Result, Run, Sampling, Spec};
 
 const LOCK: &str = ".lock";
+/// The samples that a model must be able to draw before it replaces another, and their most multiply-adds.
+const TRIAL_SAMPLES: usize = 1000;
+const TRIAL_WORK: f64 = 1e9;
 
 /// What to do about a run that is already in the folder.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -119,10 +122,12 @@ impl Folder {
         }
         archive.write(self.staged(WEIGHTS)?)?;
         if let Some(draft) = self.draft() {
-            if generator.summary.is_finished {
-                // No loss has vouched for the last step, whose weights may be finite and still absurd.
-                generator.sample(1, &Sampling::default())?;
-            }
+            // Weights may be finite and still absurd, and the old run gives way only to ones that work.
+            let count = generator.affordable_rows(TRIAL_WORK / generator.spec.recipe.nfe as f64);
+            match generator.sample(count.clamp(1, TRIAL_SAMPLES), &Sampling::default()) {
+                Err(Error::Sample(_)) if !generator.summary.is_finished => return Ok(()),
+                trial => trial?,
+            };
             draft.move_to(&self.path.join(NEXT)).at(&self.path)?;
         }
         self.publish();

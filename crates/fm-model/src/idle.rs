@@ -54,6 +54,11 @@ impl Spec {
                 &["pool", "respect_conditions"],
                 "only the couplings ot and sinkhorn match a pool of rows",
             )
+            .when(
+                (1..recipe.batch_size).contains(&recipe.pool),
+                &["pool"],
+                "a pool is at least a batch",
+            )
             .when(!self.codec.is_linear(), &["scale"], "these rows are coded in another way")
             .when(
                 self.has_tokens() || is_curved,

@@ -5,6 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::levels::Levels;
 use super::quantiles::Quantiles;
 use super::tally::{NEVER, Tally};
+use super::timeline::markers_of;
 use crate::{ColumnType, Table};
 
 pub const DAY: f64 = 86_400.0;
@@ -54,12 +55,11 @@ impl Field {
         {
             return Self::Number(whole);
         }
-        let [days, times] = [0, 1].map(|part| {
-            Tally::owned(
-                table.column(column).map(|value| day_and_time(value)[part]),
-                table.entities(),
-            )
-        });
+        let markers = markers_of(&tally);
+        let days = table.column(column).map(|value| day_and_time(value)[0]);
+        let time = |value| if markers.contains(&value) { f64::NAN } else { day_and_time(value)[1] };
+        let days = Tally::owned(days, table.entities());
+        let times = Tally::owned(table.column(column).map(time), table.entities());
         Self::Moment([days.shared_from(NEVER / DAY), times].map(|tally| Quantiles::fit(&tally)))
     }
 

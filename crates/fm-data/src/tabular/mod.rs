@@ -28,7 +28,7 @@ pub use tally::Tally;
 use crate::schema::unknown_value;
 use crate::scheme::Scheme;
 use crate::{ColumnType, Schema};
-use field::{DAY, Field, day_and_time};
+use field::{DAY, Field};
 use gaps::GapGroup;
 use links::Link;
 use timeline::Timeline;
@@ -169,7 +169,7 @@ impl Scheme for Tabular {
                 Field::Given | Field::Constant(_) => {}
                 Field::Number(map) => code[at] = number(map, self.implied(row, column)),
                 Field::Moment(maps) => {
-                    let parts = day_and_time(self.implied(row, column));
+                    let parts = self.timeline.day_and_time(column, self.implied(row, column));
                     code[at..at + 2]
                         .copy_from_slice(&[0, 1].map(|part| number(&maps[part], parts[part])));
                 }

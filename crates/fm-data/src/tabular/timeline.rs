@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::bounds::{Bounds, round_near};
 use super::delay_between;
-use super::field::DAY;
+use super::field::{DAY, day_and_time};
 use super::grid::Grid;
 use super::tally::{Entry, Tally};
 use crate::Table;
@@ -56,12 +56,7 @@ impl Timeline {
             let Bounds { inner, outer } = Bounds::of(&tally, grid);
             dates.push((column, inner, grid));
             limits.push((column, outer));
-            let lowest = tally.entries.first_chunk().map(|&[end, next]| [end, next]);
-            let highest = tally.entries.last_chunk().map(|&[next, end]| [end, next]);
-            let is_marker =
-                |[end, next]: &[Entry; 2]| end.is_shared() && (end.value - next.value).abs() > DAY;
-            let ends = lowest.into_iter().chain(highest).filter(is_marker);
-            markers.extend(ends.map(|[end, _]| (column, end.value)));
+            markers.extend(markers_of(&tally).into_iter().map(|marker| (column, marker)));
         }
         dates.sort_by_key(|(column, ..)| {
             orders.iter().filter(|order| order.later == *column).count()
@@ -82,13 +77,28 @@ impl Timeline {
             .min_by(|a, b| a.spread.total_cmp(&b.spread))
     }
 
+    /// The day and the time of day of `value` in `column`. A marker has no time to be learnt.
+    pub fn day_and_time(&self, column: usize, value: f64) -> [f64; 2] {
+        let [day, time] = day_and_time(value);
+        [day, if self.markers.contains(&(column, value)) { f64::NAN } else { time }]
+    }
+
     /// Brings the dates of `row` onto their grids, within their ranges and into order. Gaps, and the
     /// columns that are fixed, stay as they are.
     pub fn settle(&self, row: &mut [f64], is_fixed: impl Fn(usize) -> bool) {
         let free = || self.dates.iter().filter(|(column, ..)| !is_fixed(*column));
-        free().for_each(|&(column, [low, high], grid)| {
-            row[column] = grid.round(row[column]).clamp(low, high)
-        });
+        for &(column, [low, high], grid) in free() {
+            let value = grid.round(row[column]);
+            let mut inside = value.clamp(low, high);
+            // A rounded bound has a time of day that no row may have, so a date moves by whole days.
+            let is_rounded =
+                |&(own, limits): &(usize, [f64; 2])| own == column && !limits.contains(&inside);
+            if inside != value && high - low >= 7.0 * DAY && self.limits.iter().any(is_rounded) {
+                inside =
+                    value + (inside - value).signum() * DAY * ((inside - value).abs() / DAY).ceil();
+            }
+            row[column] = inside;
+        }
         for &(column, marker) in self.markers.iter().filter(|(column, _)| !is_fixed(*column)) {
             if row[column].div_euclid(DAY) == marker.div_euclid(DAY) {
                 row[column] = marker;
@@ -117,6 +127,15 @@ impl Timeline {
             }
         }
     }
+}
+
+/// The ends of a column of dates that entities share, and that are alone on their day.
+pub fn markers_of(tally: &Tally) -> Vec<f64> {
+    let lowest = tally.entries.first_chunk().map(|&[end, next, _]| [end, next]);
+    let highest = tally.entries.last_chunk().map(|&[_, next, end]| [end, next]);
+    let is_marker =
+        |[end, next]: &[Entry; 2]| end.is_shared() && (end.value - next.value).abs() > DAY;
+    lowest.into_iter().chain(highest).filter(is_marker).map(|[end, _]| end.value).collect()
 }
 
 impl Order {

@@ -146,6 +146,50 @@ fn the_entity_is_a_key_or_the_columns_that_repeat_together() {
 }
 
 #[test]
+fn the_person_is_found_behind_other_keys_and_blank_ones() {
+    let count = |header: &str, keys: Cells| {
+        let line = |row: usize| {
+            let one = row / 2 % 150;
+            format!(
+                "{},{},{},{row}.5",
+                keys(row),
+                date("a", one, [1930, 70]),
+                30_000 + pick("b", one, 90_000)
+            )
+        };
+        entity_of(&table(&format!("{header},a,b,x"), 1800, line)).1
+    };
+    assert_eq!(count("order_id,buyer", |row| format!("{},b{}", row / 2, row / 2 % 150)), 150);
+    assert_eq!(count("visit_id", |row| (row / 2).to_string()), 150);
+    assert_eq!(
+        count("user_id,Kundennr", |row| format!("{},{}", pick("clerk", row, 40), row / 2 % 150)),
+        150
+    );
+    let sometimes =
+        |row| if pick("blank", row, 3) == 0 { String::new() } else { (row / 2 % 150).to_string() };
+    assert_eq!(count("employee_id", sometimes), 150);
+}
+
+#[test]
+fn one_frequent_person_counts_once() {
+    let line = |row: usize| match row {
+        ..200 => format!("1921-03-17,987654,{row}.5"),
+        _ => format!("{},{},{row}.5", date("a", row, [1930, 70]), 30_000 + pick("b", row, 90_000)),
+    };
+    let table = table("a,b,x", 1000, line);
+    assert_eq!(entity_of(&table).1, 801);
+    assert!(!stored_numbers(&Codec::tabular(&table).unwrap()).contains(&987_654.0));
+}
+
+#[test]
+fn a_personal_cell_in_an_ordinary_column_is_left_out() {
+    let note = |row: usize| ["write to ann@example.org", "paid", "open", "late", "lost"][row % 5];
+    let codec =
+        Codec::tabular(&table("note,x", 500, |row| format!("{},{row}.5", note(row)))).unwrap();
+    assert_eq!(codec.schema().categories[&0], ["late", "lost", "open", "paid"]);
+}
+
+#[test]
 fn prices_places_and_calendars_are_no_entities() {
     let sale = |row| {
         let (price, count) = (5 + pick("price", row, 60), 1 + pick("count", row, 9));
@@ -208,6 +252,11 @@ fn identical_rows_count_once_unless_chance_explains_them() {
     assert_eq!(entity_of(&table("a,b,c,d", 1200, measured)).1, 60);
     let answers = |row| ["a", "b", "c"].map(|name| format!("w{}", pick(name, row, 3))).join(",");
     assert_eq!(entity_of(&table("a,b,c", 1200, answers)).1, 1200);
+    let invoice = |row| {
+        let (count, price) = (1 + pick("count", row, 9), 7 + 3 * pick("price", row, 10));
+        format!("{count},{price},{},{},w{}", count * price, 19 * count * price, pick("pay", row, 2))
+    };
+    assert_eq!(entity_of(&table("count,price,total,tax,pay", 1500, invoice)).1, 1500);
 }
 
 #[test]
@@ -266,6 +315,7 @@ fn an_outlier_keeps_its_share_and_a_wide_gap_stays_empty() {
         marginal(&codec, 1).into_iter().map(|until| codec.schema().cell(1, until)).collect();
     let late: Vec<&String> = cells.iter().filter(|cell| cell.as_str() > "2023-01-03").collect();
     assert_eq!(late, ["9999-12-31 23:59:59"]);
+    assert!(cells.iter().all(|cell| cell.contains(" 08:") || cell.starts_with("9999")));
 }
 
 #[test]

@@ -43,7 +43,9 @@ impl Calendar {
 
     /// The seconds since 1970 in UTC, until [`Calendar::finish`] has settled them.
     pub fn parse(&mut self, cell: &str) -> Option<f64> {
-        let stamp = self.convention.read(cell, &mut self.latest)?;
+        // Windows puts marks of the writing direction, which nobody sees, around the parts of a date.
+        let visible = (!cell.is_ascii()).then(|| cell.replace(['\u{200e}', '\u{200f}'], ""));
+        let stamp = self.convention.read(visible.as_deref().unwrap_or(cell), &mut self.latest)?;
         let own = (stamp.detail, &self.latest);
         if self.best.as_ref().is_none_or(|(detail, pattern)| own > (*detail, pattern)) {
             self.best = Some((stamp.detail, self.latest.clone()));
