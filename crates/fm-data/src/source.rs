@@ -83,10 +83,11 @@ pub struct ReadOptions {
     pub settled: Option<Settled>,
 }
 
-/// What was inferred from a text file, and holds for its model whatever a later version would infer.
+/// What was inferred from a file, and holds for its model whatever a later version would infer.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settled {
     pub(crate) styles: BTreeMap<usize, Style>,
+    pub(crate) deep_range: Option<[u16; 2]>,
     pub(crate) entity: Vec<usize>,
 }
 
@@ -95,6 +96,7 @@ impl Settled {
     pub fn new(schema: &Schema, entity: Option<&Entity>) -> Self {
         Self {
             styles: schema.styles.clone(),
+            deep_range: schema.deep_range,
             entity: entity.map(|entity| entity.columns.clone()).unwrap_or_default(),
         }
     }

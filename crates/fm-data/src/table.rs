@@ -94,6 +94,13 @@ impl Table {
         })
     }
 
+    /// The same rows with their numbers and dates declared public, so that a codec keeps their extremes.
+    pub fn with_public_numbers(mut self) -> Self {
+        let columns = 0..self.schema.dim();
+        self.public.extend(columns.filter(|column| !self.schema.categories.contains_key(column)));
+        self
+    }
+
     pub(crate) fn is_public(&self, column: usize) -> bool {
         self.public.contains(&column)
     }

@@ -244,6 +244,9 @@ impl Spec {
 }
 
 fn fit_codec(table: &Table, recipe: &Recipe) -> fm_core::Result<Codec> {
+    // The exact model hands back its rows by design.
+    let public = (recipe.model == Model::Exact).then(|| table.clone().with_public_numbers());
+    let table = public.as_ref().unwrap_or(table);
     match recipe.geometry {
         Geometry::Euclidean if recipe.tabular => Codec::tabular(table),
         Geometry::Euclidean if recipe.scale => Codec::standardizing(table),

@@ -41,6 +41,17 @@ pub fn with_data() -> Shell {
         "lines.txt",
         (0..200).map(|row| format!("{:b}\n", row * 7 % 50)).collect::<String>(),
     );
+    let visit = |row: usize| {
+        let until = match row % 4 {
+            0 => "9999-12-31 23:59:59".into(),
+            _ => format!("2024-{:02}-{:02} 08:{:02}:00", 1 + row % 12, 1 + row % 28, row % 59),
+        };
+        format!("P{:04},{},{until}\n", row % 50, row * row % 997)
+    };
+    shell.write(
+        "visits.csv",
+        format!("patient,cost,until\n{}", (0..200).map(visit).collect::<String>()),
+    );
     shell.write("small.toml", "waves = 16\n");
     save(&shell, "images.npy", &SIZE, Dtype::U8, halves(60));
     shell

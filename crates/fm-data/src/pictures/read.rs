@@ -74,7 +74,11 @@ pub fn read(root: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result
             });
             let headers = headers.into_iter().collect::<Result<Vec<_>, _>>()?;
             let ranges = headers.iter().filter_map(|header| header.deep_range);
-            (shape_for(&headers, options.size), depth::black_and_white(ranges))
+            let settled = options.settled.as_ref().map(|settled| settled.deep_range);
+            (
+                shape_for(&headers, options.size),
+                settled.unwrap_or_else(|| depth::black_and_white(ranges)),
+            )
         }
     };
     check_size(files.len(), shape.values()).map_err(|error| format!("{error}, or lower --size"))?;

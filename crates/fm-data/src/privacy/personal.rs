@@ -1,6 +1,7 @@
 //! Whether a column holds keys or personal details, from its name and its values.
 
 use super::names::{Name, Role};
+use super::placeholder::may_have_pattern;
 use super::shapes;
 
 /// So few values are a list of choices, unless they are plainly personal.
@@ -51,7 +52,7 @@ pub fn are_personal_words(name: &str, cells: &[&str], rows: usize) -> bool {
         // A `customer` may be `new`, and an `owner` the `First Owner`.
         Role::Subject | Role::Person | Role::Party => {
             let is_particular = |cell: &str| {
-                shapes::is_capitalised(cell) && !name.is_echoed_by(cell) || shapes::digits(cell) > 0
+                shapes::is_capitalised(cell) && !name.is_echoed_by(cell) || may_have_pattern(cell)
             };
             are_many || share(cells, is_particular) > 0.7
         }

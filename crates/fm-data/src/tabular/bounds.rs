@@ -22,6 +22,10 @@ pub struct Bounds {
 impl Bounds {
     /// `tally` is not empty, and its values lie on `grid`.
     pub fn of(tally: &Tally, grid: Grid) -> Self {
+        if tally.is_public {
+            let ends = [0, tally.entries.len() - 1].map(|index| tally.entries[index].value);
+            return Self { inner: ends, outer: ends };
+        }
         let mirrored = tally.entries.iter().map(|entry| Entry { value: -entry.value, ..*entry });
         let [inner_low, outer_low] = top(mirrored, grid).map(|value| 0.0 - value);
         let [inner_high, outer_high] = top(tally.entries.iter().rev().copied(), grid);

@@ -38,7 +38,8 @@ impl Field {
         let tally = Tally::of_column(table, column);
         let has_words = table.schema().categories.contains_key(&column);
         let has_levels = has_words || tally.is_few() && kind != ColumnType::Date;
-        let keeps_values = has_levels || tally.owners < MIN_OWNERS;
+        let keeps_values =
+            has_words || !tally.is_public && (has_levels || tally.owners < MIN_OWNERS);
         let tally = if keeps_values && !kind.is_placeholder() { tally.shared() } else { tally };
         if tally.entries.len() <= 1 {
             return Self::Constant(tally.values().next());

@@ -50,7 +50,7 @@ impl Quantiles {
         let grid = Grid::of(tally.values());
         let is_smooth = tally.entries.len() > 1 && tally.is_smooth(grid);
         let bounds = Bounds::of(tally, grid);
-        let Tally { entries, rows, owners } = bounds.clamp(tally);
+        let Tally { entries, rows, owners, .. } = bounds.clamp(tally);
         let mut shared: Vec<u32> =
             entries.iter().filter(|entry| entry.is_shared()).map(|entry| entry.owners).collect();
         shared.sort_unstable_by(|a, b| b.cmp(a));

@@ -28,6 +28,8 @@ pub struct Tally {
     /// The sums over the entries.
     pub rows: usize,
     pub owners: usize,
+    /// Whether even a number that one row has may be kept exactly.
+    pub is_public: bool,
 }
 
 /// This map is its own inverse and gives integers in the floats' order, which sort faster.
@@ -73,7 +75,9 @@ impl Tally {
     /// address has one owner, whatever rows it is in.
     pub fn of_column(table: &Table, column: usize) -> Self {
         match table.schema().kind(column) {
-            _ if table.is_public(column) => Self::of(table.column(column)),
+            _ if table.is_public(column) => {
+                Self { is_public: true, ..Self::of(table.column(column)) }
+            }
             ColumnType::Date => {
                 Self::owned(table.column(column), table.entities()).shared_from(NEVER)
             }
@@ -100,6 +104,7 @@ impl Tally {
             rows: entries.iter().map(|entry| entry.rows as usize).sum(),
             owners: entries.iter().map(|entry| entry.owners as usize).sum(),
             entries,
+            is_public: false,
         }
     }
 

@@ -201,7 +201,8 @@ fn term_of(
 }
 
 #[cube(launch_unchecked)]
-#[allow(clippy::too_many_arguments, clippy::needless_range_loop)]
+// A condition that is known when the kernel is compiled needs an `if` of its own.
+#[allow(clippy::too_many_arguments, clippy::needless_range_loop, clippy::collapsible_if)]
 pub fn multiply<L: Size, R: Size, N: Size>(
     left: &[Vector<f32, L>],
     left_layout: &Layout,

@@ -55,7 +55,7 @@ fn a_convolution_shifts_an_image_and_pads_with_zeros() {
 #[test]
 fn convolutions_match_the_portable_op() {
     for (images, height, width, inputs, outputs) in
-        [(5, 7, 9, 5, 19), (3, 1, 1, 40, 3), (2, 4, 1, 1, 1)]
+        [(5, 7, 9, 5, 19), (3, 1, 1, 40, 3), (2, 4, 1, 1, 1), (9, 8, 9, 8, 12)]
     {
         let rows = images * height * width;
         assert_parity(
@@ -81,6 +81,11 @@ fn norms_gates_and_attention_match_the_portable_ops() {
         add_gated(x, branch, gate)
     });
     assert_parity([[3 * 19, 3 * 10]], |[joined]| attend(joined, 19, 2));
+    // A GPU loads these four values at a time.
+    assert_parity([[3 * 19, 3 * 16]], |[joined]| attend(joined, 19, 2));
+    assert_parity([[6, 8], [6, 8], [2, 8]], |[x, branch, gate]| add_gated(x, branch, gate));
+    let fours = Rearrangement::new([Some(1), None, Some(0)], 2, 4);
+    assert_parity([[3, 8]], |[x]| fours.apply(x, 4));
     let moves = Rearrangement::new([Some(2), None, Some(0), Some(3)], 5, 3);
     assert_parity([[4, 15]], |[x]| moves.inverse().apply(moves.apply(x, 6).square(), 5));
 }

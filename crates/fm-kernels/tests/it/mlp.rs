@@ -88,10 +88,9 @@ fn wgpu_values_and_gradients_match_the_cpu() {
     if let Some(device) = gpu() {
         CASES[..5].iter().for_each(|case| assert_parity(case, &device));
         // Enough results for the product's larger tiles.
-        assert_parity(
-            &Case { rows: 8300, dim: 2, hidden: &[130], waves: 0, is_shared: true },
-            &device,
-        );
+        for hidden in [&[250, 256], &[192, 20]] {
+            assert_parity(&Case { rows: 8300, dim: 2, hidden, waves: 0, is_shared: true }, &device);
+        }
     }
 }
 

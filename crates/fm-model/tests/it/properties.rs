@@ -45,7 +45,8 @@ fn bounds(table: &Table, column: usize) -> [f64; 2] {
 fn codecs_give_rows_back_with_their_gaps() {
     for_seeds(200, |rng| {
         let gaps = pick(&[0.0, 0.0, 0.2], rng);
-        let table = table(gaps, rng);
+        // Otherwise a value of one row at either end comes back rounded.
+        let table = table(gaps, rng).with_public_numbers();
         let scaled = (gaps == 0.0).then(|| Codec::standardizing(&table).unwrap());
         for codec in scaled.into_iter().chain([Codec::tabular(&table).unwrap()]) {
             let codes = codec.encode(table.rows()).unwrap();
