@@ -1,5 +1,6 @@
 //! One person with many rows, among others who have one each.
 
+use fm_kernels::parallel;
 use jiff::Timestamp;
 use jiff::tz::Offset;
 
@@ -12,21 +13,25 @@ const MIN_ROWS: u32 = 5;
 /// Two or more of `columns` in which the same few rows have one peculiar value each, or none.
 pub fn details_of_frequent_person(
     table: &Table,
-    columns: impl Iterator<Item = usize>,
+    columns: impl Iterator<Item = usize> + Send,
 ) -> Vec<usize> {
     let repeated = |column: usize| {
         let tally = Tally::of(table.column(column));
         let lone = tally.entries.iter().filter(|entry| entry.rows == 1).count();
         let is_date = table.schema().kind(column) == ColumnType::Date;
-        let peculiar = tally.entries.iter().filter(|entry| is_peculiar(entry.value, is_date));
+        let peculiar = tally
+            .entries
+            .iter()
+            .filter(|entry| entry.rows >= MIN_ROWS && is_peculiar(entry.value, is_date));
         let commonest = peculiar.max_by_key(|entry| entry.rows)?;
-        (commonest.rows >= MIN_ROWS && 5 * lone >= 4 * tally.entries.len()).then(|| {
+        (5 * lone >= 4 * tally.entries.len()).then(|| {
             let rows =
                 table.column(column).enumerate().filter(|(_, value)| *value == commonest.value);
             (column, rows.map(|(row, _)| row).collect::<Vec<_>>())
         })
     };
-    let all: Vec<(usize, Vec<usize>)> = columns.filter_map(repeated).collect();
+    let all = parallel::map(parallel::threads(), columns, repeated);
+    let all: Vec<(usize, Vec<usize>)> = all.into_iter().flatten().collect();
     let are_alike = |a: &[usize], b: &[usize]| {
         10 * a.iter().filter(|row| b.binary_search(row).is_ok()).count() >= 8 * a.len().max(b.len())
     };
