@@ -71,12 +71,12 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         &engine,
         json!({ "nfe": method_args::count(evaluation.nfe), "notes": evaluation.notes, "report": null }),
     );
-    for figure in &evaluation.figures {
+    for figure in &evaluation.metrics {
         report.json["metrics"][figure.key] = json!({ "model": figure.model, "real": figure.real });
     }
     (report.json["columns"], report.json["pairs"]) =
         (json!(evaluation.columns), json!(evaluation.pairs));
-    evaluation.likeness_tables().iter().for_each(|table| report.table(table, &[]));
+    evaluation.fidelity_tables().iter().for_each(|table| report.table(table, &[]));
     report.table(&evaluation.table(), &evaluation.notes);
     let spared = |path: PathBuf| args.subject.spare_inputs(&path, &run).map(|()| path);
     match run.report_path(common.force).and_then(spared) {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use fm_data::Sheet;
-use fm_model::{Result, Run, Written};
+use fm_model::{Result, Run, Statistics};
 use serde_json::json;
 
 use crate::common::Common;
@@ -52,11 +52,11 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     common.asked.refuse(&filler.idle())?;
     let (rows, cells) = (filler.rows(), filler.cells());
 
-    let (started, mut progress, mut written, mut done) =
-        (Instant::now(), Progress::start(), Written::default(), 0);
-    let watch = &mut |so_far: Written| {
+    let (started, mut progress, mut statistics, mut done) =
+        (Instant::now(), Progress::start(), Statistics::default(), 0);
+    let watch = &mut |so_far: Statistics| {
         let share = (done * rows + so_far.rows) as f64 / (draws * rows) as f64;
-        (written, done) = (so_far, done + usize::from(so_far.rows == rows));
+        (statistics, done) = (so_far, done + usize::from(so_far.rows == rows));
         progress.update(share, String::new);
         Ok(())
     };
@@ -80,7 +80,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     note!(
         "{cells} cells in {rows} rows in {seconds:.2} s with {}: {}",
         describe(&engine),
-        method_args::work(written)
+        method_args::work(statistics)
     );
     let left = (0..schema.dim())
         .filter(|&column| schema.kind(column).is_placeholder() && sheet.table().has_gap(column));
@@ -90,6 +90,6 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     for unseen in filler.unseen_categories() {
         note!("{unseen}; such cells stay, and tell the model nothing");
     }
-    let json = json!({ "rows": sheet.table().count(), "cells": cells, "draws": draws, "nfe": method_args::count(written.nfe), "fill_seconds": seconds });
+    let json = json!({ "rows": sheet.table().count(), "cells": cells, "draws": draws, "nfe": method_args::count(statistics.nfe), "fill_seconds": seconds });
     Ok(Report::new(&engine, json))
 }

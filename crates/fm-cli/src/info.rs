@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::common::Common;
 use crate::report::{Report, aligned};
-use crate::summary::{add_training, columns, columns_json, entity_json, size};
+use crate::summary::{add_training, columns, columns_json, entity_json};
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -29,7 +29,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         .origin
         .as_ref()
         .map_or("a table in memory".into(), |origin| origin.data.display().to_string());
-    report.line("data", format!("{source}: {}", size(spec)));
+    report.line("data", format!("{source}: {}", spec.describe_data()));
     report.json["columns"] = columns_json(spec);
     report.json["entity"] = entity_json(spec);
     if let Some(entity) = spec.entity.as_ref().filter(|entity| entity.count < spec.rows) {

@@ -1,7 +1,7 @@
 //! The options that say how to integrate.
 
 use fm_core::NamedSchedule;
-use fm_model::{Result, Sampling, Spec, Written};
+use fm_model::{Result, Sampling, Spec, Statistics};
 use fm_sample::{Grid, Guidance, Solver};
 use serde_json::{Value, json};
 
@@ -68,9 +68,9 @@ pub fn count(mean: f64) -> Value {
 }
 
 /// The measured work per row, in words.
-pub fn work(written: Written) -> String {
+pub fn work(statistics: Statistics) -> String {
     let [nfe, passes] =
-        [written.nfe, written.derivative_passes].map(|mean| (mean * 10.0).round() / 10.0);
+        [statistics.nfe, statistics.derivative_passes].map(|mean| (mean * 10.0).round() / 10.0);
     let passes =
         if passes > 0.0 { format!(" and {passes} derivative passes") } else { String::new() };
     format!("{nfe} evaluations{passes} each")

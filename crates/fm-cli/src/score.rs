@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use fm_data::{ReadOptions, Schema, Style};
-use fm_model::{Result, Run, Scoring, Written};
+use fm_model::{Result, Run, Scoring, Statistics};
 use fm_sample::Divergence;
 use serde_json::json;
 
@@ -51,10 +51,10 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let divergence = asked.unwrap_or(generator.default_divergence());
     let scoring = Scoring { method, divergence: Some(divergence) };
 
-    let (started, mut progress, mut written) =
-        (Instant::now(), Progress::start(), Written::default());
+    let (started, mut progress, mut statistics) =
+        (Instant::now(), Progress::start(), Statistics::default());
     let densities = generator.score(&table, &scoring, &mut |so_far| {
-        written = so_far;
+        statistics = so_far;
         progress.update(so_far.rows as f64 / count as f64, || format!("{} rows", so_far.rows));
         Ok(())
     })?;
@@ -75,13 +75,13 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     note!(
         "{count} rows in {seconds:.2} s with {}: mean log-density {mean:.4}, {kind} divergence, {}",
         describe(&engine),
-        method_args::work(written)
+        method_args::work(statistics)
     );
     Ok(Report::new(
         &engine,
         json!({
-            "rows": count, "blank_rows": blank, "mean_log_density": mean, "divergence": kind, "nfe": method_args::count(written.nfe),
-            "derivative_passes": method_args::count(written.derivative_passes), "score_seconds": seconds,
+            "rows": count, "blank_rows": blank, "mean_log_density": mean, "divergence": kind, "nfe": method_args::count(statistics.nfe),
+            "derivative_passes": method_args::count(statistics.derivative_passes), "score_seconds": seconds,
         }),
     ))
 }

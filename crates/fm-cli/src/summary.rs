@@ -1,6 +1,5 @@
 //! The data and the training of a run, as `fm train` and `fm info` both tell them.
 
-use fm_data::Vocabulary;
 use fm_model::{Copies, Spec, Summary};
 use serde_json::{Value, json};
 
@@ -40,8 +39,8 @@ fn builtin(spec: &Spec) -> Option<String> {
 /// The data, in words. A built-in set is named, because it may be there by default and not by choice.
 pub fn data(spec: &Spec) -> String {
     match builtin(spec) {
-        Some(name) => format!("the built-in set {name}, {}", size(spec)),
-        None => size(spec),
+        Some(name) => format!("the built-in set {name}, {}", spec.describe_data()),
+        None => spec.describe_data(),
     }
 }
 
@@ -62,34 +61,6 @@ pub fn entity_json(spec: &Spec) -> Value {
     let columns: Vec<String> =
         entity.columns.iter().map(|&column| spec.codec.schema().label(column)).collect();
     json!({ "columns": columns, "count": entity.count })
-}
-
-/// The size of the data, in words.
-pub fn size(spec: &Spec) -> String {
-    let dim = spec.codec.schema().dim();
-    if let Some(Vocabulary { unit, tokens }) = &spec.codec.schema().vocabulary {
-        return format!(
-            "{} lines of up to {} {unit}, {} different ones",
-            spec.rows,
-            spec.codec.dim() - 1,
-            tokens.len()
-        );
-    }
-    if let Some(image) = spec.codec.schema().image {
-        let classes = spec
-            .codec
-            .classes(dim - 1)
-            .map(|classes| format!(" in {} classes", classes.len()))
-            .unwrap_or_default();
-        return format!(
-            "{} {} images of {}x{}{classes}",
-            spec.rows,
-            if image.channels < 3 { "grey" } else { "colour" },
-            image.width,
-            image.height
-        );
-    }
-    format!("{} rows of {dim} {}", spec.rows, if dim == 1 { "value" } else { "values" })
 }
 
 /// Adds the steps and losses to both forms of `report`.

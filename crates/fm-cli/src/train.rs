@@ -1,14 +1,13 @@
 //! `fm train`.
 
-use std::num::NonZeroUsize;
 use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Instant;
 
 use fm_data::Table;
 use fm_model::{
-    Adapter, Backend, Engine, Error, Existing, Job, Model, Pairing, RecipeSource, Result, Run,
-    Spec, Traffic,
+    Adapter, Backend, Engine, Error, Existing, FirstLook, Job, RecipeSource, Result, Run, Spec,
+    Traffic,
 };
 use serde_json::json;
 
@@ -164,12 +163,9 @@ pub fn finish(
     for file in Run::waiting_files(&args.out) {
         note!("{} waits there, because the older file cannot be replaced", file.display());
     }
-    let next = match spec.codec.pixels() {
-        Some(_) => "-n 100 --out new.png",
-        None if spec.has_tokens() => "-n 20",
-        None => "-n 10000 --out new.csv",
-    };
-    report.line("next", format!("fm sample {} {next}", args.out.display()));
+    let FirstLook { count, extension, .. } = spec.first_look();
+    let file = extension.map(|extension| format!(" --out new.{extension}")).unwrap_or_default();
+    report.line("next", format!("fm sample {} -n {count}{file}", args.out.display()));
     Ok(report)
 }
 
@@ -198,16 +194,8 @@ fn plan(args: &Args, common: &Common) -> Result<(Spec, Table, Option<Table>)> {
         (None, Some(earlier)) => adjust(earlier.recipe.clone()),
         (named, _) => named.unwrap_or_default().recipe(&table, origin.source.is_some(), &adjust)?,
     };
-    // These two visit every row again and again, so a built-in set gives them fewer.
-    let fewer = if recipe.model == Model::Exact {
-        2000
-    } else if recipe.coupling == Pairing::Semidiscrete {
-        16_384
-    } else {
-        0
-    };
-    if fewer > 0 && is_builtin(&origin.data) {
-        origin.options.builtin_rows = NonZeroUsize::new(fewer);
+    if let Some(rows) = recipe.builtin_rows().filter(|_| is_builtin(&origin.data)) {
+        origin.options.builtin_rows = Some(rows);
         table = origin.load()?;
     }
     table.remark().iter().for_each(|remark| note!("{remark}"));

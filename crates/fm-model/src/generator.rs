@@ -8,9 +8,9 @@ use fm_data::Table;
 use fm_train::History;
 use serde::{Deserialize, Serialize};
 
-use crate::folder::Folder;
+use crate::generate::source::StoredRows;
 use crate::net::{Learned, Net};
-use crate::supply::Memory;
+use crate::store::folder::Folder;
 use crate::{Copies, Existing, Job, Recipe, Result, Run, Spec};
 
 /// How training went.
@@ -37,7 +37,7 @@ pub struct Generator {
     pub(crate) spec: Spec,
     pub(crate) summary: Summary,
     pub(crate) net: Net,
-    pub(crate) memory: Memory,
+    pub(crate) stored: StoredRows,
     pub(crate) device: Device,
 }
 

@@ -1,14 +1,46 @@
 //! The fields that a recipe can ask for.
 
 use burn::module::{Module, ModuleMapper, Param};
-use burn::tensor::{DType, Device, Tensor};
-use fm_core::{ExactField, MixedNetwork, Mixture, Network, Query, Rows};
-use fm_data::Geometry;
-use fm_nn::{Dit, FourierMlp, MixedMlp, Mlp, Periodic, Shape, TokenMlp, TokenTransformer, UNet};
+use burn::tensor::{DType, Tensor};
+use fm_core::{ExactField, MixedNetwork, Network, Query, Rows};
+use fm_nn::{Dit, FourierMlp, MixedMlp, Mlp, Periodic, TokenMlp, TokenTransformer, UNet};
 use fm_train::Archive;
 use serde::Serialize;
 
-use crate::{Model, Pairing, Result, Spec};
+use crate::Result;
+
+/// What an archive calls the rows of the exact field.
+pub(crate) const ROWS: &str = "rows";
+
+/// The size of a network.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Cost {
+    pub parameters: f64,
+    /// The multiply-adds for one row.
+    pub work: f64,
+    /// The values that training keeps for one row.
+    pub activations: f64,
+}
+
+impl Cost {
+    pub fn of_perceptron(inputs: usize, hidden: &[usize], outputs: usize) -> Self {
+        let widths = [&[inputs], hidden, &[outputs]].concat();
+        let widths: Vec<f64> = widths.into_iter().map(|width| width as f64).collect();
+        let parameters =
+            widths.array_windows().map(|[inputs, outputs]| (inputs + 1.0) * outputs).sum();
+        Self {
+            parameters,
+            work: parameters,
+            activations: widths.iter().map(|width| width + 16.0).sum(),
+        }
+    }
+}
+
+impl From<[f64; 3]> for Cost {
+    fn from([parameters, work, activations]: [f64; 3]) -> Self {
+        Self { parameters, work, activations }
+    }
+}
 
 /// A network with weights to train. The variant's name starts the names of its saved weights.
 #[derive(Module, Debug)]
@@ -25,64 +57,6 @@ pub(crate) enum Learned {
 }
 
 impl Learned {
-    pub fn new(spec: &Spec, device: &Device) -> Result<Self> {
-        let (shape, recipe) = (spec.shape(), &spec.recipe);
-        if let Some(task) = recipe.token_task(shape, spec.codec.schema()) {
-            return Ok(match recipe.model {
-                Model::Dit => Self::Transformer(TokenTransformer::new(
-                    &task,
-                    &recipe.hidden,
-                    recipe.seed,
-                    device,
-                )?),
-                _ => Self::TokenMlp(TokenMlp::new(&task, &recipe.hidden, recipe.seed, device)?),
-            });
-        }
-        if let Some(image) = spec.codec.schema().image.filter(|_| spec.is_heavy()) {
-            let task = recipe.image_task(shape, image, spec.why_not_gaussian().is_none());
-            return Ok(match recipe.model {
-                Model::Dit => Self::Dit(Dit::new(&task, &recipe.hidden, recipe.seed, device)?),
-                _ => {
-                    Self::UNet(UNet::new(&task, &recipe.hidden, recipe.depth, recipe.seed, device)?)
-                }
-            });
-        }
-        Ok(match recipe.fourier() {
-            None => Self::Plain(Mlp::new(shape, &recipe.hidden, recipe.seed, device)?),
-            Some(config) if let Some(layout) = spec.mixed() => Self::Mixed(MixedMlp::new(
-                (shape, &layout),
-                &recipe.hidden,
-                &config,
-                recipe.path(),
-                recipe.seed,
-                device,
-            )?),
-            Some(mut config) => {
-                let usual = match recipe.coupling {
-                    _ if spec.reflows > 0 => 0.0,
-                    Pairing::Independent => 0.5,
-                    _ => 0.2,
-                };
-                config.blur = config.blur.or(spec.why_not_gaussian().map(|_| usual));
-                let task = (recipe.path(), recipe.prediction);
-                let fourier = |dim| {
-                    FourierMlp::new(
-                        Shape { dim, ..shape },
-                        &recipe.hidden,
-                        &config,
-                        task,
-                        recipe.seed,
-                        device,
-                    )
-                };
-                match recipe.geometry {
-                    Geometry::Torus => Self::Periodic(Periodic::new(fourier(2 * shape.dim)?)),
-                    _ => Self::Fourier(fourier(shape.dim)?),
-                }
-            }
-        })
-    }
-
     /// With the matrices of its layers in half precision.
     pub fn halved(self) -> Self {
         struct Halve(bool);
@@ -129,24 +103,6 @@ pub(crate) enum Net {
 }
 
 impl Net {
-    pub fn exact(spec: &Spec, rows: Rows) -> Self {
-        Self::Exact(
-            ExactField::new(Mixture::from(&rows), spec.recipe.path())
-                .predicting(spec.recipe.prediction),
-            rows,
-        )
-    }
-
-    pub fn load(spec: &Spec, archive: &Archive, device: &Device) -> Result<Self> {
-        if spec.recipe.model != Model::Exact {
-            return Ok(Self::Learned(archive.load_into(Learned::new(spec, device)?)?));
-        }
-        let rows = archive
-            .rows("rows")
-            .ok_or_else(|| fm_core::Error::Invalid("the exact model's rows are missing".into()))?;
-        Ok(Self::exact(spec, rows))
-    }
-
     pub fn changed(self, change: impl FnOnce(Learned) -> Learned) -> Self {
         match self {
             Self::Learned(network) => Self::Learned(change(network)),
@@ -159,7 +115,7 @@ impl Net {
             Self::Learned(network) => Ok(Archive::of_module(network, notes)?),
             Self::Exact(_, rows) => {
                 let mut archive = Archive::new(notes)?;
-                archive.insert_rows("rows", rows);
+                archive.insert_rows(ROWS, rows);
                 Ok(archive)
             }
         }

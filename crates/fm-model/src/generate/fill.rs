@@ -1,0 +1,164 @@
+//! Drawing the missing cells of a table, given the others.
+
+use fm_core::{Idle, Key, ensure};
+use fm_data::{ColumnType, Table, check_memory};
+use fm_sample::Guidance;
+use rand::RngExt;
+
+use crate::generate::given::Fixed;
+use crate::{Generator, Result, Sampling, Start, Statistics};
+
+/// A table with the model's columns, and where its gaps are.
+pub struct Filler<'a> {
+    generator: &'a Generator,
+    /// As the caller has it, and with the model's column order and category numbers.
+    original: &'a Table,
+    table: Table,
+    /// Whether the rows come without their labels, so that the field without a condition serves.
+    is_free: bool,
+    /// The row and column of each cell to draw, row by row.
+    gaps: Vec<(usize, usize)>,
+}
+
+impl Generator {
+    /// Prepares to fill a table, whose columns and categories are [matched by name](Table::aligned_to).
+    /// Identifiers, free text and columns that were always empty are not modelled, so their gaps stay.
+    pub fn filler<'a>(&'a self, original: &'a Table) -> Result<Filler<'a>> {
+        let (codec, schema) = (&self.spec.codec, self.spec.codec.schema());
+        let table = original.aligned_to(schema)?;
+        let is_free = schema.has_label
+            && table.column(schema.dim() - 1).all(f64::is_nan)
+            && schema.conditions.len() == 1;
+        table.refuse_gaps(
+            schema.conditions.iter().copied().filter(|_| !is_free),
+            "the model was trained with that column as a condition, so it cannot draw it",
+        )?;
+        for &condition in &schema.conditions {
+            codec.check_categories(&table, condition, condition)?;
+        }
+        let is_drawn = |&column: &usize| {
+            !schema.kind(column).is_placeholder()
+                && !codec.constant(column).is_some_and(f64::is_nan)
+        };
+        let columns: Vec<usize> = schema.modelled().filter(is_drawn).collect();
+        let cells =
+            (0..table.count()).flat_map(|row| columns.iter().map(move |&column| (row, column)));
+        let gaps = cells.filter(|&(row, column)| table.get(row, column).is_nan()).collect();
+        Ok(Filler { generator: self, original, table, is_free, gaps })
+    }
+
+    /// `table` with one draw in each of its gaps; see [`Generator::filler`].
+    pub fn fill(&self, table: &Table, sampling: &Sampling) -> Result<Table> {
+        self.filler(table)?.draw(0, sampling, &mut |_| Ok(()))
+    }
+}
+
+/// Is told the work of the current draw after each chunk; an error ends the work.
+type Watch<'a> = &'a mut dyn FnMut(Statistics) -> Result<()>;
+
+impl Filler<'_> {
+    /// The cells that get a value.
+    pub fn cells(&self) -> usize {
+        self.gaps.len()
+    }
+
+    /// The rows that have any.
+    pub fn rows(&self) -> usize {
+        self.by_row().count()
+    }
+
+    /// For each column with a category that the model never learnt, the first such row and value.
+    /// Those cells stay, and tell the model nothing.
+    pub fn unseen_categories(&self) -> impl Iterator<Item = fm_core::Error> {
+        let codec = &self.generator.spec.codec;
+        let columns = codec.schema().categories.keys();
+        columns.filter_map(|&column| codec.check_categories(&self.table, column, column).err())
+    }
+
+    /// The choices of sampling that have no effect on this table.
+    pub fn idle(&self) -> Idle {
+        let reason = "the rows have no labels to guide towards";
+        Idle::default().when(self.is_free, &["guidance"], reason)
+    }
+
+    fn by_row(&self) -> impl Iterator<Item = &[(usize, usize)]> {
+        self.gaps.chunk_by(|a, b| a.0 == b.0)
+    }
+
+    /// The table with draw number `draw` in its gaps.
+    pub fn draw(&self, draw: usize, sampling: &Sampling, watch: Watch<'_>) -> Result<Table> {
+        self.with(self.values(draw, sampling, watch)?)
+    }
+
+    /// The table with the best single guess from `draws` draws in each gap: the mean of a number, the
+    /// median of a date, and the commonest word.
+    pub fn average(&self, draws: usize, sampling: &Sampling, watch: Watch<'_>) -> Result<Table> {
+        ensure!(draws > 0, "an average needs at least one draw");
+        check_memory("the average", 8.0 * draws as f64 * self.cells() as f64, "lower --draws")?;
+        let all = (0..draws)
+            .map(|draw| self.values(draw, sampling, watch))
+            .collect::<Result<Vec<_>>>()?;
+        let best = |(index, &(_, column)): (usize, &(usize, usize))| {
+            let mut values: Vec<f64> = all.iter().map(|draw| draw[index]).collect();
+            values.sort_unstable_by(f64::total_cmp);
+            match self.generator.spec.codec.schema().kind(column) {
+                ColumnType::Date => values[draws / 2],
+                ColumnType::Number | ColumnType::Integer
+                    if !self.generator.spec.kind().is_discrete() =>
+                {
+                    fm_data::rounded_like(values.iter().sum::<f64>() / draws as f64, &values)
+                }
+                _ => values
+                    .chunk_by(f64::eq)
+                    .max_by_key(|run| run.len())
+                    .map_or(f64::NAN, |run| run[0]),
+            }
+        };
+        self.with(self.gaps.iter().enumerate().map(best).collect())
+    }
+
+    /// One value for each gap.
+    fn values(&self, draw: usize, sampling: &Sampling, watch: Watch<'_>) -> Result<Vec<f64>> {
+        sampling.check_plain("filling")?;
+        let (generator, schema, rows) = (
+            self.generator,
+            self.table.schema(),
+            self.by_row().map(|gaps| gaps[0].0).collect::<Vec<_>>(),
+        );
+        let seed = Key::new(sampling.seed).purpose("fill").index(draw as u64).rng().random();
+        let sampler = Sampling {
+            seed,
+            guidance: if self.is_free { Some(Guidance::new(0.0)) } else { sampling.guidance },
+            ..sampling.clone()
+        }
+        .sampler_given(&generator.spec, true)?;
+        if rows.is_empty() {
+            return Ok(Vec::new());
+        }
+        let fixed = Fixed::to_fill(
+            Table::new(schema.clone(), self.table.gather(rows.iter().copied()))?,
+            schema.dim() - usize::from(self.is_free),
+            seed,
+        );
+        let (mut values, mut statistics, mut gaps) =
+            (Vec::with_capacity(self.gaps.len()), Statistics::default(), self.by_row());
+        for chunk in generator.integrate(
+            sampler,
+            generator.request_with(Start::Random(rows.len()), Some(fixed), seed)?,
+        ) {
+            let mut chunk = chunk?;
+            for (row, gaps) in
+                chunk.values(&generator.spec).chunks_exact(schema.dim()).zip(&mut gaps)
+            {
+                values.extend(gaps.iter().map(|&(_, column)| row[column]));
+            }
+            statistics.add(&chunk.solution);
+            watch(statistics)?;
+        }
+        Ok(values)
+    }
+
+    fn with(&self, drawn: Vec<f64>) -> Result<Table> {
+        Ok(self.original.with_cells(self.generator.spec.codec.schema(), &self.gaps, drawn)?)
+    }
+}

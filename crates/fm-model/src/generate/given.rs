@@ -1,0 +1,213 @@
+//! Cells that samples must have.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fm_core::tensor::squared_distance;
+use fm_core::{Distribution, Error, Key, Rows, ensure};
+use fm_data::{Codec, Purpose, Schema, Table};
+use fm_kernels::parallel;
+
+use super::source::RowSource;
+use crate::{Result, Spec};
+
+/// Conditions that are left open come from at least this many training rows.
+const NEAREST_ROWS: usize = 20;
+
+/// What the samples are given.
+#[derive(Clone, Debug, Default)]
+#[allow(clippy::large_enum_variant)]
+pub enum Given {
+    /// Nothing. Conditions come as often as in the training data.
+    #[default]
+    Training,
+    /// These columns have these values, and the rest is drawn to fit them.
+    Values(Vec<(String, String)>),
+    /// One row per sample: its conditions, as in [`Schema::of_conditions`], or else the columns that
+    /// the table names, with all conditions among them.
+    Rows(Table),
+}
+
+impl Given {
+    /// The model's positions of the given columns.
+    pub(crate) fn positions(&self, schema: &Schema) -> Result<Vec<usize>> {
+        Ok(match self {
+            Self::Training => Vec::new(),
+            Self::Values(values) => schema.positions(values.iter().map(|(name, _)| name))?,
+            Self::Rows(table) if table.schema().dim() <= schema.conditions.len() => {
+                schema.conditions.clone()
+            }
+            Self::Rows(table) => {
+                let positions = schema.positions(table.schema().labels())?;
+                ensure!(
+                    schema.conditions.iter().all(|condition| positions.contains(condition)),
+                    "a table of given cells needs all of the model's conditions"
+                );
+                positions
+            }
+        })
+    }
+}
+
+/// Given cells, checked against a model.
+#[derive(Clone)]
+pub(crate) struct Fixed {
+    /// One row for each sample, unless `is_shared`. A NaN is open.
+    cells: Table,
+    is_shared: bool,
+    /// The model's position of each of its columns.
+    positions: Vec<usize>,
+    purpose: Purpose,
+    key: Key,
+}
+
+impl Fixed {
+    pub fn of(given: &Given, spec: &Spec, count: usize, seed: u64) -> Result<Option<Self>> {
+        let (codec, positions) = (&spec.codec, given.positions(spec.codec.schema())?);
+        let (cells, is_shared) = match given {
+            Given::Values(values) if !values.is_empty() => {
+                let values =
+                    codec.schema().parse_given(values)?.into_iter().map(|(_, value)| value);
+                (Table::new(Schema::unnamed(positions.len()), values.collect())?, true)
+            }
+            Given::Rows(table) => {
+                ensure!(
+                    table.count() == count,
+                    "there are {} rows of conditions for {count} samples",
+                    table.count()
+                );
+                let mut columns = codec.schema().of_columns(&positions);
+                if positions.len() > codec.schema().conditions.len() {
+                    // The table's own names have chosen these columns.
+                    columns.names.clone_from(&table.schema().names);
+                }
+                let table = table.aligned_to(&columns)?;
+                table.refuse_gaps(columns.conditions, "the model must be given its conditions")?;
+                for (column, &position) in positions.iter().enumerate() {
+                    codec.check_categories(&table, column, position)?;
+                }
+                (table, false)
+            }
+            _ => return Ok(None),
+        };
+        for (column, &position) in positions
+            .iter()
+            .enumerate()
+            .filter(|(_, position)| !codec.schema().conditions.contains(position))
+        {
+            for (row, value) in (1..).zip(cells.column(column)).filter(|(_, value)| !value.is_nan())
+            {
+                match codec.check_given(position, value) {
+                    Err(cause) if !is_shared => {
+                        return Err(Error::Invalid(format!("row {row}: {cause}")).into());
+                    }
+                    checked => checked?,
+                }
+            }
+        }
+        Ok(Some(Self {
+            cells,
+            is_shared,
+            positions,
+            purpose: Purpose::Given,
+            key: Key::new(seed).purpose("given"),
+        }))
+    }
+
+    /// Rows whose gaps are to be filled. Only their first so many `columns` count.
+    pub fn to_fill(cells: Table, columns: usize, seed: u64) -> Self {
+        let positions = (0..columns).collect();
+        Self {
+            cells,
+            is_shared: false,
+            positions,
+            purpose: Purpose::Filling,
+            key: Key::new(seed).purpose("given"),
+        }
+    }
+
+    /// The cells of these samples, and their codes if any of them is modelled. Both are NaN elsewhere.
+    pub fn rows(&self, codec: &Codec, samples: Range<usize>) -> (Vec<f64>, Option<Vec<f32>>) {
+        let (schema, dim, columns) = (codec.schema(), codec.dim(), codec.schema().dim());
+        let mut values = vec![f64::NAN; samples.len() * columns];
+        for (row, sample) in values.chunks_exact_mut(columns).zip(samples.clone()) {
+            let from = if self.is_shared { 0 } else { sample };
+            self.positions
+                .iter()
+                .enumerate()
+                .for_each(|(column, &position)| row[position] = self.cells.get(from, column));
+        }
+        let codes =
+            self.positions.iter().any(|position| !schema.conditions.contains(position)).then(
+                || {
+                    let mut codes = vec![0.0; samples.len() * dim];
+                    parallel::for_rows(&mut codes, dim, 1000 * columns, |row, code| {
+                        let mut rng = self.key.index((samples.start + row) as u64).rng();
+                        codec.encode_modelled(
+                            &values[row * columns..][..columns],
+                            self.purpose,
+                            &mut rng,
+                            code,
+                        );
+                    });
+                    codes
+                },
+            );
+        (values, codes)
+    }
+
+    /// The code of each condition that `row` gives, and its place among the conditions' codes.
+    fn condition_parts(
+        &self,
+        codec: &Codec,
+        row: usize,
+    ) -> impl Iterator<Item = fm_core::Result<(Range<usize>, Vec<f32>)>> {
+        let columns = self.positions.iter().enumerate();
+        columns.filter(move |(_, position)| codec.schema().conditions.contains(position)).map(
+            move |(column, &position)| {
+                codec.encode_condition(position, self.cells.get(row, column))
+            },
+        )
+    }
+
+    /// The codes of each row's conditions. Those that are not given are 0.
+    pub fn condition_codes(&self, codec: &Codec) -> Result<Vec<f32>> {
+        let width = codec.conditioning().width();
+        let mut codes = vec![0.0; self.cells.count() * width];
+        for (row, code) in codes.chunks_exact_mut(width).enumerate() {
+            for part in self.condition_parts(codec, row) {
+                let (place, part) = part?;
+                code[place].copy_from_slice(&part);
+            }
+        }
+        Ok(codes)
+    }
+
+    /// The samples' conditions. Those that are not given follow the `kept` rows that are nearest in
+    /// those that are.
+    pub fn conditions(&self, codec: &Codec, kept: &Rows, key: Key) -> Result<RowSource> {
+        if !self.is_shared {
+            return Ok(RowSource::Listed(Rows::new(self.condition_codes(codec)?, kept.dim())?));
+        }
+        let (mut codes, mut distances) = (kept.values().to_vec(), vec![0.0; kept.count()]);
+        for part in self.condition_parts(codec, 0) {
+            let (place, part) = part?;
+            for (row, distance) in codes.chunks_exact_mut(kept.dim()).zip(&mut distances) {
+                *distance += squared_distance(&row[place.clone()], &part);
+                row[place.clone()].copy_from_slice(&part);
+            }
+        }
+        let mut sorted = distances.clone();
+        sorted.sort_unstable_by(f64::total_cmp);
+        // Rows that match exactly are enough, however few.
+        let reach = if sorted[0] == 0.0 { 0.0 } else { sorted[NEAREST_ROWS.min(sorted.len()) - 1] };
+        let near = codes
+            .chunks_exact(kept.dim())
+            .zip(distances)
+            .filter(|(_, distance)| *distance <= reach);
+        Ok(RowSource::Drawn(
+            Arc::new(Rows::new(near.flat_map(|(row, _)| row).copied().collect(), kept.dim())?),
+            key,
+        ))
+    }
+}

@@ -1,0 +1,11 @@
+//! Using a generator: sampling, conditions, filling and scoring.
+
+pub mod fill;
+pub mod given;
+pub mod guess;
+pub mod output;
+pub mod request;
+pub mod samples;
+pub mod sampling;
+pub mod score;
+pub mod source;

@@ -1,0 +1,168 @@
+//! A request for samples, and its integration a chunk at a time.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fm_core::tensor::{from_rows, to_vec};
+use fm_core::{Key, Known, Rows, ensure};
+use fm_sample::{Sampler, Solution, chunk_rows, chunks};
+use rand::RngExt;
+
+use super::given::Fixed;
+use super::guess::{self, Guesses};
+use super::source::RowSource;
+use crate::{Generator, Given, Result, Sampling, Spec, Start};
+
+/// The starts and conditions of some samples.
+#[derive(Clone)]
+pub(crate) struct Request {
+    pub count: usize,
+    pub starts: RowSource,
+    pub conditions: Option<RowSource>,
+    pub fixed: Option<Fixed>,
+    pub guesses: Option<Guesses>,
+}
+
+/// One chunk of an [`Request`], integrated.
+pub(crate) struct Chunk {
+    pub starts: Vec<f32>,
+    /// The ends, each followed by its condition.
+    pub codes: Vec<f32>,
+    /// The cells that were given, in rows that are NaN elsewhere.
+    pub fixed: Option<Vec<f64>>,
+    pub solution: Solution<2>,
+}
+
+impl Generator {
+    pub(crate) fn request(&self, start: Start<'_>, given: &Given, seed: u64) -> Result<Request> {
+        self.request_with(start, Fixed::of(given, &self.spec, start.count(), seed)?, seed)
+    }
+
+    pub(crate) fn request_with(
+        &self,
+        start: Start<'_>,
+        fixed: Option<Fixed>,
+        seed: u64,
+    ) -> Result<Request> {
+        let (key, dim) = (Key::new(seed), self.spec.codec.dim());
+        let listed = |points| match Rows::new(points, dim) {
+            Err(fm_core::Error::NonFinite { row }) => Err(fm_core::Error::Invalid(format!(
+                "starting point {} has a gap, or a value that is too large",
+                row + 1
+            ))),
+            rows => rows.map(RowSource::Listed),
+        };
+        let starts = match (start, &self.spec.source) {
+            (Start::Random(_), _) => {
+                RowSource::Drawn(self.stored.source(&self.spec)?, key.purpose("source"))
+            }
+            (Start::Points(table), Some(codec)) => {
+                listed(codec.encode(table.aligned_to(codec.schema())?.rows())?)?
+            }
+            (Start::Points(table), None) => {
+                ensure!(
+                    !self.spec.kind().is_discrete(),
+                    "lines start from masks or from random tokens; `fm fill` completes given ones"
+                );
+                let found = table.schema().dim();
+                ensure!(
+                    found == dim,
+                    "a starting point has {found} values, but the model's source has {dim}"
+                );
+                listed(table.values().iter().map(|&value| value as f32).collect())?
+            }
+        };
+        let conditions = self.stored.conditions.as_ref().map(|kept| match &fixed {
+            Some(fixed) => fixed.conditions(&self.spec.codec, kept, key.purpose("conditions")),
+            None => Ok(RowSource::Drawn(Arc::new(kept.clone()), key.purpose("conditions"))),
+        });
+        let guesses = match &fixed {
+            Some(fixed) => self.guesses(fixed, start.count(), key.purpose("guesses"))?,
+            None => None,
+        };
+        Ok(Request {
+            count: start.count(),
+            guesses,
+            starts,
+            conditions: conditions.transpose()?,
+            fixed,
+        })
+    }
+
+    /// For `count` rows with these `fixed` cells; `None` if the network needs no guess.
+    fn guesses(&self, fixed: &Fixed, count: usize, key: Key) -> Result<Option<Guesses>> {
+        let spec = &self.spec;
+        let (_, known) = fixed.rows(&spec.codec, 0..count.min(guess::MEASURED_ROWS));
+        let Some(known) = known.filter(|_| !spec.kind().takes_known(spec)) else { return Ok(None) };
+        let size = self.affordable_rows(guess::WORK).clamp(guess::MIN_SAMPLES, guess::MAX_SAMPLES);
+        let (samples, _) =
+            self.codes(&Sampling::default().sampler(spec)?, size, key.rng().random())?;
+        Ok(Some(Guesses::new(samples, &known, spec.codec.dim(), &spec.recipe.path(), key)))
+    }
+
+    /// Integrates `request`, a chunk at a time.
+    pub(crate) fn integrate(
+        &self,
+        sampler: Sampler,
+        request: Request,
+    ) -> impl Iterator<Item = Result<Chunk>> {
+        chunks(request.count, self.chunk_rows())
+            .map(move |rows| self.integrate_chunk(&sampler, &request, rows))
+    }
+
+    pub(crate) fn chunk_rows(&self) -> usize {
+        chunk_rows(self.spec.codec.dim(), &self.net, &self.device)
+    }
+
+    pub(crate) fn integrate_chunk(
+        &self,
+        sampler: &Sampler,
+        request: &Request,
+        rows: Range<usize>,
+    ) -> Result<Chunk> {
+        let (codec, device) = (&self.spec.codec, &self.device);
+        let (dim, given_width) = (codec.dim(), codec.conditioning().width());
+        let (mut starts, given) = (
+            request.starts.values(rows.clone()),
+            request.conditions.as_ref().map(|all| all.values(rows.clone())),
+        );
+        let fixed = request.fixed.as_ref().map(|fixed| fixed.rows(codec, rows.clone()));
+        let mut sampler = sampler.clone().first_row(rows.start);
+        if let Some(given) = &given {
+            sampler = sampler.given(from_rows(given.clone(), given_width, device));
+        }
+        if let Some((_, Some(known))) = &fixed {
+            sampler = sampler.known(Known::from_rows(known, dim, device));
+            if let Some(guesses) = &request.guesses {
+                guesses.advance(
+                    &mut starts,
+                    rows.start,
+                    known,
+                    given.as_deref().unwrap_or_default(),
+                    dim,
+                );
+                sampler = sampler.span(guesses.time, 1.0);
+            }
+        }
+        let solution = sampler.sample(&self.net, from_rows(starts.clone(), dim, device))?;
+        let mut codes = to_vec(solution.end.clone())?;
+        if let Some(given) = given {
+            codes = codes
+                .chunks_exact(dim)
+                .zip(given.chunks_exact(given_width))
+                .flat_map(|(end, given)| end.iter().chain(given))
+                .copied()
+                .collect();
+        }
+        Ok(Chunk { starts, codes, fixed: fixed.map(|(values, _)| values), solution })
+    }
+}
+
+impl Chunk {
+    /// The rows in the data's units. What was given comes back as it was, not rounded through its code.
+    pub fn values(&mut self, spec: &Spec) -> Vec<f64> {
+        let Some(mut values) = self.fixed.take() else { return spec.codec.decode(&self.codes) };
+        spec.codec.complete(&self.codes, &mut values);
+        values
+    }
+}

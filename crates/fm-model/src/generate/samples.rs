@@ -1,0 +1,178 @@
+//! Drawing samples from a generator.
+
+use std::ops::Range;
+
+use fm_core::Rows;
+use fm_core::tensor::to_vec;
+use fm_data::{Schema, Table, check_memory, check_size};
+use fm_sample::{Sampler, Solution, chunks};
+use fm_train::{Alone, Team};
+
+use crate::train::team::agree;
+use crate::{Destination, Generator, Given, Result, Sampling, Start};
+
+/// Decoded rows, and the work that they took.
+type Decoded = (Vec<f64>, Statistics);
+
+/// The work done so far, as measured.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Statistics {
+    /// The rows.
+    pub rows: usize,
+    /// Their mean number of network evaluations.
+    pub nfe: f64,
+    /// Their mean number of derivative passes.
+    pub derivative_passes: f64,
+}
+
+impl Statistics {
+    fn of(solution: &Solution<2>) -> Self {
+        let Solution { end, nfe, derivative_passes, .. } = solution;
+        Self { rows: end.dims()[0], nfe: *nfe, derivative_passes: *derivative_passes }
+    }
+
+    pub(crate) fn add(&mut self, solution: &Solution<2>) {
+        self.merge(Self::of(solution));
+    }
+
+    fn merge(&mut self, more: Self) {
+        self.rows += more.rows;
+        let share = more.rows as f64 / self.rows as f64;
+        self.nfe += (more.nfe - self.nfe) * share;
+        self.derivative_passes += (more.derivative_passes - self.derivative_passes) * share;
+    }
+}
+
+impl Generator {
+    /// `count` samples, in the units, names and type of the data.
+    pub fn sample(&self, count: usize, sampling: &Sampling) -> Result<Table> {
+        self.sample_from(Start::Random(count), sampling)
+    }
+
+    /// One sample from each starting point.
+    pub fn sample_from(&self, start: Start<'_>, sampling: &Sampling) -> Result<Table> {
+        let (schema, draw) = self.rows(start, sampling)?;
+        let (count, remedy) = (start.count(), "`Generator::write` streams them");
+        check_size(count, schema.dim())?;
+        check_memory("a table of these samples", 8.0 * (count * schema.dim()) as f64, remedy)?;
+        let mut values = Vec::with_capacity(count * schema.dim());
+        for rows in chunks(count, self.chunk_rows()) {
+            values.extend(draw(rows)?.0);
+        }
+        Ok(Table::new(schema, values)?)
+    }
+
+    /// Streams samples to `destination` in constant memory. `watch` is called after each chunk, and
+    /// an error from it abandons the file.
+    pub fn write(
+        &self,
+        start: Start<'_>,
+        sampling: &Sampling,
+        destination: &Destination,
+        watch: &mut dyn FnMut(Statistics) -> Result<()>,
+    ) -> Result<Statistics> {
+        self.write_together(&Alone, start, sampling, destination, watch)
+    }
+
+    /// The same samples, with the processes of `team` taking their chunks in turn. Only the lead
+    /// writes, and only its result counts the work.
+    pub fn write_together(
+        &self,
+        team: &dyn Team,
+        start: Start<'_>,
+        sampling: &Sampling,
+        destination: &Destination,
+        watch: &mut dyn FnMut(Statistics) -> Result<()>,
+    ) -> Result<Statistics> {
+        let ((schema, draw), mut statistics) = (self.rows(start, sampling)?, Statistics::default());
+        agree(team, "the run", &(&self.spec.recipe, &self.spec.fingerprint, self.summary.steps))?;
+        let size = team.all(self.chunk_rows() as f64).into_iter().fold(f64::MAX, f64::min);
+        let turns = chunks(start.count(), size as usize).zip((0..team.ranks()).cycle());
+        if team.rank() > 0 {
+            for (rows, _) in turns.filter(|&(_, rank)| rank == team.rank()) {
+                let (mut values, work) = draw(rows)?;
+                values.extend([work.nfe, work.derivative_passes]);
+                team.send(&values);
+            }
+            return Ok(statistics);
+        }
+        let chunks = turns.map(|(rows, rank)| {
+            let (values, work) = if rank == 0 {
+                draw(rows)?
+            } else {
+                let mut values = team.receive(rank);
+                let work = values.split_off(rows.len() * schema.dim());
+                (values, Statistics { rows: rows.len(), nfe: work[0], derivative_passes: work[1] })
+            };
+            statistics.merge(work);
+            watch(statistics).map(|()| values)
+        });
+        destination.write(
+            &schema,
+            self.spec.codec.pixels().filter(|_| !sampling.log_density),
+            start.count(),
+            chunks,
+        )?;
+        Ok(statistics)
+    }
+
+    /// The samples' schema, and a function that draws some of them.
+    fn rows(
+        &self,
+        start: Start<'_>,
+        sampling: &Sampling,
+    ) -> Result<(Schema, impl Fn(Range<usize>) -> Result<Decoded>)> {
+        let (codec, mut sampler) = (&self.spec.codec, sampling.sampler(&self.spec)?);
+        let (mut schema, width) =
+            (codec.schema().clone().for_seed(sampling.seed), codec.schema().dim());
+        if sampling.log_density {
+            self.check_density()?;
+            sampler = sampler.divergence(self.default_divergence());
+            sampler.check()?;
+            let names = codec.schema().labels().into_iter().chain(["log_density".into()]);
+            schema = Schema {
+                categories: schema.categories,
+                styles: schema.styles,
+                conditions: schema.conditions,
+                ..Schema::named(names.collect::<Vec<_>>())
+            };
+        }
+        let request = self.request(start, &sampling.given, sampling.seed)?;
+        let draw = move |rows| {
+            let mut chunk = self.integrate_chunk(&sampler, &request, rows)?;
+            let mut values = chunk.values(&self.spec);
+            if let Some(densities) = &chunk.solution.log_density {
+                let densities = to_vec::<f64, 1>(densities.clone())?
+                    .into_iter()
+                    .zip(codec.log_jacobians(&chunk.codes));
+                let rows = values.chunks_exact(width).zip(densities);
+                values = rows
+                    .flat_map(|(row, (density, shift))| {
+                        row.iter().copied().chain([density + shift])
+                    })
+                    .collect();
+            }
+            Ok((values, Statistics::of(&chunk.solution)))
+        };
+        Ok((schema, draw))
+    }
+
+    /// The codes of `count` samples with the training data's conditions, and their evaluations each.
+    pub(crate) fn codes(&self, sampler: &Sampler, count: usize, seed: u64) -> Result<(Rows, f64)> {
+        let (mut codes, mut statistics) = (Vec::new(), Statistics::default());
+        for chunk in self
+            .integrate(sampler.clone(), self.request(Start::Random(count), &Given::Training, seed)?)
+        {
+            let chunk = chunk?;
+            statistics.add(&chunk.solution);
+            codes.extend(chunk.codes);
+        }
+        Ok((Rows::new(codes, self.spec.codec.width())?, statistics.nfe))
+    }
+
+    /// How many rows one network call can take within `work` multiply-adds.
+    pub(crate) fn affordable_rows(&self, work: f64) -> usize {
+        (work / self.spec.work()) as usize
+    }
+}

@@ -1,0 +1,156 @@
+//! Log-densities in the data's own units.
+
+use fm_core::tensor::{columns_of, to_vec};
+use fm_core::{Rows, ensure};
+use fm_data::Table;
+use fm_sample::{Divergence, Solution, Solver};
+
+use super::request::Request;
+use super::source::RowSource;
+use crate::{Generator, Result, Sampling, Statistics};
+
+/// Above this many dimensions the divergence is estimated, with as many probes.
+const MAX_EXACT_DIM: usize = 64;
+/// Rows beyond this many deviations take fixed steps. Their distance decides their score, and they
+/// cross so many Fourier waves that an adaptive solver would stall.
+const FAR: f32 = 30.0;
+/// A code beyond this many deviations would overflow `f32` when squared. It scores minus infinity.
+const MAX_CODE: f32 = 1e15;
+
+/// Choices for one call of scoring.
+#[derive(Clone, Debug, Default)]
+pub struct Scoring {
+    /// The solver and its effort; by default Tsit5 at a tolerance of 1e-4.
+    pub method: Sampling,
+    /// By default exact up to 64 columns, and estimated with 64 probes above.
+    pub divergence: Option<Divergence>,
+}
+
+impl Generator {
+    /// The log-density of each row of `table`, in nats in its own units and given its conditions. The lowest are the
+    /// outliers. Constant columns do not count, but a row that differs in one scores minus infinity.
+    /// A blank row scores NaN. Columns and categories are [matched by name](Table::aligned_to).
+    ///
+    /// `watch` is called after each chunk, and an error from it ends the work.
+    pub fn score(
+        &self,
+        table: &Table,
+        scoring: &Scoring,
+        watch: &mut dyn FnMut(Statistics) -> Result<()>,
+    ) -> Result<Vec<f64>> {
+        let codec = &self.spec.codec;
+        self.check_density()?;
+        scoring.method.check_plain("scoring")?;
+        let table = &table.aligned_to(codec.schema())?;
+        let filled: Vec<usize> = (0..table.count()).filter(|&row| !table.is_blank(row)).collect();
+        let measured = (0..codec.schema().dim()).filter(|&column| codec.constant(column).is_none());
+        table.refuse_gaps_in(
+            filled.iter().copied(),
+            measured,
+            "a row with a gap has no density, so remove it or use `fm fill`",
+        )?;
+        for &condition in &codec.schema().conditions {
+            codec.check_categories(table, condition, condition)?;
+        }
+        codec.check_places(table)?;
+        let columns = table.schema().dim();
+        let rows = filled.iter().map(|row| &table.values()[row * columns..][..columns]);
+        let (codes, width) = (codec.encode(rows.clone())?, codec.width());
+        let (mut near, mut far) = (Vec::new(), Vec::new());
+        let mut densities = vec![f64::NAN; table.count()];
+        for (index, (code, row)) in codes.chunks_exact(width).zip(rows).enumerate() {
+            match code.iter().fold(0.0, |most, value| value.abs().max(most)) {
+                reach if reach > MAX_CODE || !codec.keeps_constants(row) => {
+                    densities[filled[index]] = f64::NEG_INFINITY
+                }
+                reach if reach > FAR && self.spec.recipe.scale => far.push(index),
+                _ => near.push(index),
+            }
+        }
+        let fixed = Sampling {
+            solver: Some(Solver::Midpoint),
+            nfe: scoring.method.nfe.or(Some(64)),
+            tolerance: None,
+            ..scoring.method.clone()
+        };
+        let mut statistics = Statistics::default();
+        for (rows, scoring) in
+            [(near, scoring), (far, &Scoring { method: fixed, ..scoring.clone() })]
+        {
+            if !rows.is_empty() {
+                let part = Rows::new(
+                    rows.iter().flat_map(|row| &codes[row * width..][..width]).copied().collect(),
+                    width,
+                )?;
+                let found = self.score_codes(part, scoring, &mut |solution| {
+                    statistics.add(solution);
+                    watch(statistics)
+                });
+                rows.into_iter()
+                    .zip(found?)
+                    .for_each(|(row, density)| densities[filled[row]] = density);
+            }
+        }
+        Ok(densities)
+    }
+
+    pub(crate) fn score_codes(
+        &self,
+        codes: Rows,
+        scoring: &Scoring,
+        watch: &mut dyn FnMut(&Solution<2>) -> Result<()>,
+    ) -> Result<Vec<f64>> {
+        let mut method = scoring.method.clone();
+        if method.tolerance.is_none() {
+            // Within a budget the solver must not depend on a measure of sample quality.
+            let is_fixed = method.grid.is_some() || method.nfe.is_some();
+            method.solver =
+                method.solver.or(Some(if is_fixed { Solver::Midpoint } else { Solver::Tsit5 }));
+        }
+        let divergence = scoring.divergence.unwrap_or(self.default_divergence());
+        let sampler = method.sampler(&self.spec)?.span(1.0, 0.0).divergence(divergence);
+        let mut densities = Vec::new();
+        let (dim, width) = (self.spec.codec.dim(), self.spec.codec.width());
+        let part = |columns: std::ops::Range<usize>| {
+            Rows::new(columns_of(codes.values(), width, columns.clone()), columns.len())
+                .map(RowSource::Listed)
+        };
+        let request = Request {
+            count: codes.count(),
+            starts: part(0..dim)?,
+            conditions: (width > dim).then(|| part(dim..width)).transpose()?,
+            fixed: None,
+            guesses: None,
+        };
+        for chunk in self.integrate(sampler, request) {
+            let solution = chunk?.solution;
+            watch(&solution)?;
+            densities
+                .extend(to_vec::<f64, 1>(solution.log_density.expect("a divergence was set"))?);
+        }
+        Ok(densities
+            .iter()
+            .zip(self.spec.codec.log_jacobians(codes.values()))
+            .map(|(density, shift)| density + shift)
+            .collect())
+    }
+
+    /// The divergence that is used unless another is asked for.
+    pub fn default_divergence(&self) -> Divergence {
+        if self.spec.codec.dim() <= MAX_EXACT_DIM {
+            Divergence::Exact
+        } else {
+            Divergence::Hutchinson(MAX_EXACT_DIM)
+        }
+    }
+
+    /// Says why the model has no density, if it has none.
+    pub(crate) fn check_density(&self) -> Result<()> {
+        ensure!(self.spec.source.is_none(), "the source is a data set, whose density is unknown");
+        ensure!(
+            !self.spec.is_distilled(),
+            "a distilled model is one step and not a flow, so its density is unknown"
+        );
+        self.spec.kind().check_density(&self.spec)
+    }
+}

@@ -1,0 +1,77 @@
+//! Where samples start, and where their conditions come from.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use fm_core::{Distribution, Key, Rows};
+use fm_data::Table;
+
+use crate::train::split::Records;
+use crate::{Result, Spec};
+
+/// The most rows, and values, of conditions or of a source that a run keeps.
+const MAX_KEPT_ROWS: usize = 100_000;
+const MAX_KEPT_VALUES: usize = 4_000_000;
+
+/// Where samples start.
+#[derive(Clone, Copy, Debug)]
+pub enum Start<'a> {
+    /// At this many random points of the source.
+    Random(usize),
+    /// At these points, one sample each: in the units of the source data, else standard normal.
+    Points(&'a Table),
+}
+
+impl Start<'_> {
+    /// The number of samples.
+    pub fn count(self) -> usize {
+        match self {
+            Self::Random(count) => count,
+            Self::Points(table) => table.count(),
+        }
+    }
+}
+
+/// The rows that a generator keeps so that it can sample without being told more.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct StoredRows {
+    pub conditions: Option<Rows>,
+    pub source: Option<Rows>,
+}
+
+impl StoredRows {
+    pub fn new(spec: &Spec, train: &Records, source: Option<&Rows>) -> Result<Self> {
+        let mut rng = Key::new(0).purpose("memory").rng();
+        let most = |dim: usize| (MAX_KEPT_VALUES / dim).min(MAX_KEPT_ROWS);
+        let width = spec.codec.conditioning().width();
+        let conditions =
+            (width > 0).then(|| train.shuffled(most(width), &mut rng).condition_codes(spec));
+        Ok(Self {
+            conditions: conditions.transpose()?,
+            source: source.map(|rows| rows.shuffled(most(rows.dim()), &mut rng)),
+        })
+    }
+
+    /// The law of the starting points, as codes.
+    pub fn source(&self, spec: &Spec) -> Result<Arc<dyn Distribution>> {
+        self.source
+            .as_ref()
+            .map_or_else(|| spec.kind().noise(spec), |rows| Ok(Arc::new(rows.clone())))
+    }
+}
+
+/// One row of codes per sample.
+#[derive(Clone)]
+pub(crate) enum RowSource {
+    Drawn(Arc<dyn Distribution>, Key),
+    Listed(Rows),
+}
+
+impl RowSource {
+    pub fn values(&self, rows: Range<usize>) -> Vec<f32> {
+        match self {
+            Self::Drawn(from, key) => from.sequence_values(*key, rows),
+            Self::Listed(all) => all.values()[rows.start * all.dim()..rows.end * all.dim()].into(),
+        }
+    }
+}

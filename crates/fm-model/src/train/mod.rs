@@ -1,0 +1,7 @@
+//! Training a generator: the job, the held-out split, reflow and the check for copies.
+
+pub mod copying;
+pub mod job;
+pub mod reflow;
+pub mod split;
+pub mod team;

@@ -1,0 +1,208 @@
+//! Which rows of a table are trained on, and their codes.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use fm_core::{Distribution, Key, Rng, Rows, ensure};
+use fm_data::{Codec, Disguise, Entities, Purpose, Table};
+use fm_kernels::parallel;
+use rand::RngExt;
+
+use crate::{Result, Spec};
+
+/// About the most rows that are held out.
+const MAX_HELD_OUT: usize = 10_000;
+
+/// Some rows of a table; at least one.
+#[derive(Clone)]
+pub(crate) struct Records {
+    table: Table,
+    rows: Arc<[u32]>,
+}
+
+pub(crate) struct Split {
+    pub train: Records,
+    pub held_out: Option<Records>,
+}
+
+impl Split {
+    /// The split depends on the spec alone, so it can be made again. An entity's rows stay together.
+    pub fn new(spec: &Spec, table: &Table) -> Result<Self> {
+        ensure!(
+            crate::store::spec::fingerprint(table) == spec.fingerprint,
+            "this is not the data that the spec was made for"
+        );
+        let all = Records::usable(table, &spec.codec)?;
+        let share = spec.held_out_share();
+        let separate = Entities::separate(table.count());
+        let entities = if spec.entity.is_some() { table.entities() } else { &separate };
+        let owner = |index: usize| entities.of(all.rows[index] as usize) as usize;
+        let mut owners: Vec<usize> = (0..all.count()).map(owner).collect();
+        owners.sort_unstable();
+        owners.dedup();
+        let most = (MAX_HELD_OUT * owners.len()).div_ceil(all.count());
+        let held = ((share * owners.len() as f64) as usize).min(most);
+        let mut rng = Key::new(spec.split_seed).purpose("split").rng();
+        let mut is_held = vec![false; entities.entity().count];
+        for index in rand::seq::index::sample(&mut rng, owners.len(), held) {
+            is_held[owners[index]] = true;
+        }
+        let part =
+            |wanted: bool| all.pick((0..all.count()).filter(|&row| is_held[owner(row)] == wanted));
+        Ok(Self { train: part(false), held_out: (held > 0).then(|| part(true)) })
+    }
+}
+
+impl Records {
+    /// The rows of `table` whose conditions the codec knows. It does not know a class of one row.
+    pub fn usable(table: &Table, codec: &Codec) -> Result<Self> {
+        let is_usable =
+            |&row: &u32| codec.knows_conditions(|column| table.get(row as usize, column));
+        let rows: Arc<[u32]> = (0..table.count() as u32).filter(is_usable).collect();
+        table.refuse_gaps(
+            codec.schema().conditions.iter().copied(),
+            "the model must be given its conditions",
+        )?;
+        ensure!(!rows.is_empty(), "no row has a condition that the model knows");
+        Ok(Self { table: table.clone(), rows })
+    }
+
+    pub fn count(&self) -> usize {
+        self.rows.len()
+    }
+
+    pub fn entities(&self) -> &Entities {
+        self.table.entities()
+    }
+
+    /// The entity of each row.
+    pub fn owners(&self) -> Vec<u32> {
+        self.rows.iter().map(|&row| self.entities().of(row as usize)).collect()
+    }
+
+    pub fn pick(&self, indices: impl IntoIterator<Item = usize>) -> Self {
+        Self {
+            table: self.table.clone(),
+            rows: indices.into_iter().map(|index| self.rows[index]).collect(),
+        }
+    }
+
+    /// These rows, and then `others` of the same table.
+    pub fn joined(&self, others: &Self) -> Self {
+        Self { table: self.table.clone(), rows: [&*self.rows, &*others.rows].concat().into() }
+    }
+
+    /// Up to `count` rows, and at least one, in random order.
+    pub fn shuffled(&self, count: usize, rng: &mut Rng) -> Self {
+        self.pick(rand::seq::index::sample(rng, self.count(), count.clamp(1, self.count())))
+    }
+
+    /// Row-major, in the data's units.
+    pub fn values(&self) -> Vec<f64> {
+        self.table.gather(self.rows.iter().map(|&row| row as usize))
+    }
+
+    /// The share of the row-major `values` that equal none of the rows.
+    pub fn share_missing(&self, values: &[f64]) -> f64 {
+        let (columns, bits) = (self.table.schema().dim(), |row: &[f64]| {
+            row.iter().map(|value| value.to_bits()).collect::<Vec<_>>()
+        });
+        let (mut missing, mut row) = (HashMap::<_, usize>::new(), vec![0.0; columns]);
+        values.chunks_exact(columns).for_each(|row| *missing.entry(bits(row)).or_default() += 1);
+        for &index in &*self.rows {
+            self.table.read_row(index as usize, &mut row);
+            missing.remove(&bits(&row));
+        }
+        missing.values().sum::<usize>() as f64 / (values.len() / columns) as f64
+    }
+
+    /// The codes of each row's conditions. In a table, no number that one entity has stays exact.
+    pub fn condition_codes(&self, spec: &Spec) -> Result<Rows> {
+        let codec = &spec.codec;
+        let conditions = codec.schema().conditions.iter().copied();
+        let numbers =
+            conditions.filter(|&column| spec.entity.is_some() && codec.classes(column).is_none());
+        let disguise = Disguise::new(&self.table, numbers);
+        self.code_columns(codec, Purpose::Measuring, codec.dim()..codec.width(), Some(&disguise))
+    }
+
+    /// The `columns` of each row's code.
+    fn code_columns(
+        &self,
+        codec: &Codec,
+        purpose: Purpose,
+        columns: std::ops::Range<usize>,
+        disguise: Option<&Disguise>,
+    ) -> Result<Rows> {
+        let (mut row, mut code) = (vec![0.0; codec.schema().dim()], vec![0.0; codec.width()]);
+        let (mut codes, mut rng) =
+            (Vec::with_capacity(self.count() * columns.len()), Key::new(0).purpose("spread").rng());
+        for &index in &*self.rows {
+            self.table.read_row(index as usize, &mut row);
+            if let Some(disguise) = disguise {
+                disguise.apply(&mut row, &mut rng);
+            }
+            codec.encode_row(&row, purpose, &mut rng, &mut code)?;
+            codes.extend_from_slice(&code[columns.clone()]);
+        }
+        let too_large = || {
+            fm_core::Error::Invalid(
+                "the data is too large for 32-bit floats; use a recipe that scales it".into(),
+            )
+        };
+        Ok(Rows::new(codes, columns.len()).map_err(|_| too_large())?)
+    }
+
+    pub fn codes(&self, codec: &Codec, purpose: Purpose) -> Result<Rows> {
+        self.code_columns(codec, purpose, 0..codec.width(), None)
+    }
+
+    /// The codes that `spec` trains on, all at once.
+    pub fn training_codes(&self, spec: &Spec) -> Result<Rows> {
+        self.codes(&spec.codec, purpose(spec))
+    }
+
+    /// Their distribution.
+    pub fn distribution(&self, spec: &Spec) -> Result<Arc<dyn Distribution>> {
+        if !spec.kind().encodes_each_draw(spec) {
+            return Ok(Arc::new(self.training_codes(spec)?));
+        }
+        Ok(Arc::new(Encoder {
+            purpose: purpose(spec),
+            records: self.clone(),
+            width: spec.codec.width(),
+            codec: spec.codec.clone(),
+        }))
+    }
+}
+
+/// Ties are spread at random unless the recipe leaves the values as they are.
+fn purpose(spec: &Spec) -> Purpose {
+    if spec.recipe.scale || spec.recipe.tabular { Purpose::Training } else { Purpose::Measuring }
+}
+
+struct Encoder {
+    purpose: Purpose,
+    records: Records,
+    codec: Codec,
+    width: usize,
+}
+
+impl Distribution for Encoder {
+    fn dim(&self) -> usize {
+        self.width
+    }
+
+    fn fill(&self, codes: &mut [f32], rng: &mut Rng) {
+        let (Records { table, rows }, key) = (&self.records, Key::new(rng.random()));
+        let columns = table.schema().dim();
+        parallel::for_rows(codes, self.width, 1000 * columns, |index, code| {
+            let (mut rng, mut row) = (key.index(index as u64).rng(), vec![0.0; columns]);
+            table
+                .read_row(rows[rng.random_range(0..rows.len() as u64) as usize] as usize, &mut row);
+            self.codec
+                .encode_row(&row, self.purpose, &mut rng, code)
+                .expect("the conditions of records are known");
+        });
+    }
+}
