@@ -1,9 +1,11 @@
 //! What commands print.
 
+use std::io::Write;
 use std::path::PathBuf;
 
 use fm_model::{Engine, Traffic};
 use serde_json::Value;
+use tabwriter::TabWriter;
 
 use crate::ranks;
 
@@ -75,21 +77,12 @@ impl Report {
 
 /// Lines with the cells of `rows` in columns. A user's text cannot steer the terminal.
 pub fn aligned(rows: &[Vec<String>]) -> String {
-    let shown = |cell: &String| {
-        cell.chars()
-            .map(|letter| if letter.is_control() { ' ' } else { letter })
-            .collect::<String>()
-    };
-    let widths: Vec<usize> = (0..rows[0].len())
-        .map(|column| rows.iter().map(|row| row[column].chars().count()).max().unwrap_or(0))
-        .collect();
-    let line = |row: &Vec<String>| {
-        let cells: String = row
-            .iter()
-            .zip(&widths)
-            .map(|(cell, &width)| format!("{:<width$}  ", shown(cell)))
-            .collect();
-        format!("{}\n", cells.trim_end())
-    };
-    rows.iter().map(line).collect()
+    let mut writer = TabWriter::new(Vec::new()).minwidth(0);
+    for row in rows {
+        let cells: Vec<String> =
+            row.iter().map(|cell| cell.replace(char::is_control, " ")).collect();
+        writeln!(writer, "{}", cells.join("\t")).expect("a vector takes any bytes");
+    }
+    let bytes = writer.into_inner().expect("a vector takes any bytes");
+    String::from_utf8_lossy(&bytes).lines().map(|line| format!("{}\n", line.trim_end())).collect()
 }

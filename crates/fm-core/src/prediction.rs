@@ -1,7 +1,24 @@
-use crate::{Coefficients, named_variants};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
+
+use crate::Coefficients;
 
 /// What a network is trained to output: the mean, given `x_t`, of a mix of source and data.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = crate::Error, parse_err_fn = crate::text::unknown_variant::<Self>)]
 pub enum Prediction {
     /// `d_alpha * data + d_sigma * source`.
     #[default]
@@ -14,10 +31,6 @@ pub enum Prediction {
     /// standard normal.
     Score,
 }
-
-named_variants!(Prediction, "prediction", {
-    Velocity => "velocity", Data => "data", Source => "source", Score => "score",
-});
 
 /// `wanted = state * x_t + output * given`.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -1,8 +1,10 @@
 use std::f64::consts::FRAC_PI_2;
 use std::{fmt, str::FromStr};
 
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+
 use crate::text::{name_and_numbers, unknown};
-use crate::{Error, Result, ensure, serde_as_text};
+use crate::{Error, Result, ensure};
 
 /// The weights of `x_t = alpha * data + sigma * source` at one time, and their time derivatives.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -24,7 +26,7 @@ pub trait Schedule: fmt::Debug + Send + Sync {
 }
 
 /// The schedules that options and recipes can name.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, SerializeDisplay, DeserializeFromStr)]
 pub enum NamedSchedule {
     /// `alpha = t`, `sigma = 1 - t`: straight lines, also called CondOT or rectified flow.
     #[default]
@@ -115,5 +117,3 @@ impl FromStr for NamedSchedule {
         }
     }
 }
-
-serde_as_text!(NamedSchedule);

@@ -2,12 +2,13 @@ use std::{fmt, str::FromStr};
 
 use rand::RngExt;
 use rand_distr::{Beta, Open01, StandardNormal};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::text::{name_and_numbers, unknown};
-use crate::{Error, Result, Rng, Time, ensure, serde_as_text};
+use crate::{Error, Result, Rng, Time, ensure};
 
 /// The distribution of training times. Sampling the flow does not use it.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, SerializeDisplay, DeserializeFromStr)]
 pub struct TimeSampler(Law);
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
@@ -110,5 +111,3 @@ impl FromStr for TimeSampler {
         }
     }
 }
-
-serde_as_text!(TimeSampler);

@@ -1,13 +1,28 @@
 use std::f64::consts::{PI, TAU};
 
-use fm_core::{Distribution, Key, Rng, named_variants};
+use fm_core::{Distribution, Key, Rng};
 use rand::RngExt;
 use rand_distr::StandardNormal;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
 
 use crate::{Dtype, Schema, Table};
 
 /// A distribution in the plane that needs no file.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 pub enum Builtin {
     /// Uniform on the unit squares of `[-2, 2]^2` whose `floor(x) + floor(y)` is even.
     Checkerboard,
@@ -20,11 +35,6 @@ pub enum Builtin {
     /// An S of two three-quarter circles of radius 1, with noise of deviation 0.05.
     SCurve,
 }
-
-named_variants!(Builtin, "data set", {
-    Checkerboard => "checkerboard", Gaussians8 => "gaussians8", Moons => "moons",
-    Spirals => "spirals", SCurve => "scurve",
-});
 
 impl Builtin {
     /// The rows that stand for the distribution when it is loaded by name.

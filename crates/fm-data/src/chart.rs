@@ -3,8 +3,10 @@
 use std::f64::consts::{PI, TAU};
 use std::sync::Arc;
 
-use fm_core::{Manifold, Result, Rng, Sphere, Torus, ensure, named_variants};
+use fm_core::{Manifold, Result, Rng, Sphere, Torus, ensure};
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
 
 use crate::scheme::Scheme;
 use crate::statistics::Statistics;
@@ -15,7 +17,21 @@ use crate::{Purpose, Schema, Table};
 const SLACK: f64 = 0.01;
 
 /// The space that rows lie in.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 pub enum Geometry {
     /// Flat space.
     #[default]
@@ -25,8 +41,6 @@ pub enum Geometry {
     /// Angles in radians.
     Torus,
 }
-
-named_variants!(Geometry, "geometry", { Euclidean => "euclidean", Sphere => "sphere", Torus => "torus" });
 
 /// One column, whose values come back from `low` on if they go round, and on `grid`.
 #[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]

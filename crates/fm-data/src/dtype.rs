@@ -1,28 +1,47 @@
-use fm_core::named_variants;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
 
 /// An element type, by its NumPy name.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 #[allow(missing_docs)]
 pub enum Dtype {
     Bool,
+    #[strum(serialize = "uint8")]
     U8,
+    #[strum(serialize = "uint16")]
     U16,
+    #[strum(serialize = "uint32")]
     U32,
+    #[strum(serialize = "uint64")]
     U64,
+    #[strum(serialize = "int8")]
     I8,
+    #[strum(serialize = "int16")]
     I16,
+    #[strum(serialize = "int32")]
     I32,
+    #[strum(serialize = "int64")]
     I64,
+    #[strum(serialize = "float16")]
     F16,
+    #[strum(serialize = "float32")]
     F32,
+    #[strum(serialize = "float64")]
     F64,
 }
-
-named_variants!(Dtype, "element type", {
-    Bool => "bool", U8 => "uint8", U16 => "uint16", U32 => "uint32", U64 => "uint64",
-    I8 => "int8", I16 => "int16", I32 => "int32", I64 => "int64",
-    F16 => "float16", F32 => "float32", F64 => "float64",
-});
 
 /// A Rust type that holds a [`Dtype`]. Conversion to it saturates.
 pub(crate) trait Element: npyz::AutoSerialize + npyz::Deserialize + Copy {

@@ -5,6 +5,7 @@ use std::io::{self, BufRead, BufReader, Write};
 use std::path::Path;
 
 use npyz::{AutoSerialize, DType, NpyFile, Order, WriterBuilder};
+use strum::VariantArray;
 
 use crate::array::Array;
 use crate::dtype::{Element, with_element};
@@ -68,7 +69,7 @@ fn dtype_of(found: &DType) -> Result<Dtype, Reason> {
         DType::Plain(name) => Some((name.type_char(), name.size_field())),
         _ => None,
     };
-    let known = Dtype::ALL
+    let known = Dtype::VARIANTS
         .iter()
         .find(|&&dtype| kind(&with_element!(dtype, T => T::default_dtype())) == kind(found));
     known.copied().ok_or_else(|| {

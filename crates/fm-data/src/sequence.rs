@@ -7,8 +7,9 @@ use std::collections::{BTreeSet, HashMap};
 use std::io::{self, BufRead, BufReader, Read, Write};
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
-use fm_core::named_variants;
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
 use unicode_normalization::UnicodeNormalization;
 
 use crate::error::Reason;
@@ -21,7 +22,21 @@ const MAX_LINE_BYTES: u64 = 1 << 20;
 const HOLES: [&str; 2] = ["?", "*"];
 
 /// What a line is cut into.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 pub enum Unit {
     /// Unicode's code points, with accents composed.
     #[default]
@@ -29,8 +44,6 @@ pub enum Unit {
     /// What stands between spaces.
     Words,
 }
-
-named_variants!(Unit, "kind of token", { Characters => "characters", Words => "words" });
 
 /// The tokens that the numbers in a row stand for.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

@@ -4,8 +4,9 @@ use std::io::Read;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 
-use fm_core::named_variants;
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
 
 use crate::array::Array;
 use crate::columns::Names;
@@ -16,7 +17,20 @@ use crate::{
 };
 
 /// What stands between a number's whole part and its fraction.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 pub enum DecimalMark {
     /// `1,234.5`
     Point,
@@ -24,10 +38,21 @@ pub enum DecimalMark {
     Comma,
 }
 
-named_variants!(DecimalMark, "decimal mark", { Point => "point", Comma => "comma" });
-
 /// Which part comes first in a date such as `01/02/2024`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 pub enum DateOrder {
     /// The first of February.
     DayFirst,
@@ -36,10 +61,6 @@ pub enum DateOrder {
     /// Only for years of two digits: `24/01/02` is the second of January.
     YearFirst,
 }
-
-named_variants!(DateOrder, "date order", {
-    DayFirst => "day-first", MonthFirst => "month-first", YearFirst => "year-first",
-});
 
 /// Which columns to read, and what a text file may leave open.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -232,7 +253,7 @@ fn read(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Tab
         Source::Idx => idx::read(path)?.table(options, like),
         Source::Pictures => pictures::read(path, options, like),
         Source::Text if path.extension().is_none() && !path.exists() => {
-            let names: Vec<String> = Builtin::ALL.iter().map(Builtin::to_string).collect();
+            let names: Vec<String> = Builtin::VARIANTS.iter().map(Builtin::to_string).collect();
             Err(format!("this is neither a file nor a built-in set ({})", names.join(", ")).into())
         }
         Source::Text if is_lines(path, options, like)? => {

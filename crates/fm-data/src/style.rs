@@ -1,12 +1,27 @@
 //! What kind of values a column of a text file holds, and how they are spelled.
 
-use fm_core::named_variants;
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
 
 use crate::Placeholder;
 
 /// What a column holds.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 pub enum ColumnType {
     /// Real numbers.
     #[default]
@@ -24,11 +39,6 @@ pub enum ColumnType {
     /// Free text. It is not kept.
     Text,
 }
-
-named_variants!(ColumnType, "column type", {
-    Number => "number", Integer => "integer", Category => "category", Boolean => "boolean",
-    Date => "date", Identifier => "identifier", Text => "text",
-});
 
 impl ColumnType {
     /// Whether a row holds just 0 or a gap here, and a file gets a fresh placeholder.

@@ -1,10 +1,11 @@
 use std::{fmt, str::FromStr};
 
 use fm_core::text::{name_and_numbers, unknown};
-use fm_core::{Error, Result, ensure, serde_as_text};
+use fm_core::{Error, Result, ensure};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 /// Where the steps fall between t = 0 and t = 1. Below, `u` runs evenly from 0 to 1.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, SerializeDisplay, DeserializeFromStr)]
 pub enum Grid {
     /// `t = u`.
     #[default]
@@ -135,5 +136,3 @@ impl FromStr for Grid {
         grid.check().map(|()| grid)
     }
 }
-
-serde_as_text!(Grid);

@@ -1,12 +1,13 @@
 use std::{fmt, str::FromStr};
 
 use fm_core::text::unknown;
-use fm_core::{Error, Result, serde_as_text};
+use fm_core::{Error, Result};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 use crate::tableau::{self, Tableau};
 
 /// A method of integration.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, PartialEq, SerializeDisplay, DeserializeFromStr)]
 #[non_exhaustive]
 pub enum Solver {
     /// First order, one evaluation a step.
@@ -96,5 +97,3 @@ impl FromStr for Solver {
         index.map(|index| all[index]).ok_or_else(|| unknown("solver", text, &names.join(", ")))
     }
 }
-
-serde_as_text!(Solver);

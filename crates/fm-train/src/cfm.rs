@@ -2,9 +2,11 @@ use burn::tensor::Tensor;
 use fm_core::tensor::from_rows;
 use fm_core::{
     AffinePath, BridgePath, Distribution, Error, Network, Pairs, Prediction, Result, Rng,
-    StandardNormal, Time, TimeSampler, ensure, named_variants,
+    StandardNormal, Time, TimeSampler, ensure,
 };
 use fm_kernels::squared_error;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
 
 use crate::dropout::{self, DEFAULT_DROPOUT};
 use crate::{Loss, Objective};
@@ -13,7 +15,21 @@ use crate::{Loss, Objective};
 const MAX_GAIN: f64 = 20.0;
 
 /// How much the squared error of a prediction counts at each time.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 pub enum Weighting {
     /// As much as the error of the velocity that it implies, but at most 400 times `Plain`.
     #[default]
@@ -21,8 +37,6 @@ pub enum Weighting {
     /// Equally at all times. A score's error is multiplied by sigma first, to keep it finite.
     Plain,
 }
-
-named_variants!(Weighting, "loss weighting", { Velocity => "velocity", Plain => "plain" });
 
 /// Conditional flow matching (Lipman et al., 2022): `weight(t) * |network(x_t, t) - target|^2`,
 /// summed over coordinates.

@@ -1,8 +1,23 @@
-use fm_core::{Result, ensure, named_variants};
+use fm_core::{Result, ensure};
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
 
 /// The rule that turns gradients into updates.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 pub enum Optimizer {
     /// Adam with PyTorch's constants.
     Adam,
@@ -11,10 +26,21 @@ pub enum Optimizer {
     Muon,
 }
 
-named_variants!(Optimizer, "optimizer", { Adam => "adam", Muon => "muon" });
-
 /// How the learning rate falls over the run.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 pub enum Decay {
     /// Not at all.
     Constant,
@@ -23,8 +49,6 @@ pub enum Decay {
     /// Along half a cosine to 0.
     Cosine,
 }
-
-named_variants!(Decay, "decay", { Constant => "constant", Linear => "linear", Cosine => "cosine" });
 
 /// Everything that decides a training run, besides the model, the objective and the data.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

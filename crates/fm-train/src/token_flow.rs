@@ -1,8 +1,8 @@
 use fm_core::tensor::{from_rows_like, one_hot, reshape, to_vec};
-use fm_core::{
-    Error, MixturePath, Network, Pairs, Result, Rng, Time, TimeSampler, TokenSource, named_variants,
-};
+use fm_core::{Error, MixturePath, Network, Pairs, Result, Rng, Time, TimeSampler, TokenSource};
 use fm_kernels::Blocks;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
 
 use crate::dropout::{self, DEFAULT_DROPOUT};
 use crate::objective::network_input;
@@ -12,7 +12,21 @@ use crate::{Loss, Objective};
 const LAST_TIME: f64 = 0.999;
 
 /// How the logits of the data's tokens are judged.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "kebab-case")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 pub enum TokenLoss {
     /// By their cross-entropy. With a masked source, only the masks count.
     #[default]
@@ -20,8 +34,6 @@ pub enum TokenLoss {
     /// By [`MixturePath::generalized_kl`].
     GeneralizedKl,
 }
-
-named_variants!(TokenLoss, "token loss", { CrossEntropy => "cross-entropy", GeneralizedKl => "generalized-kl" });
 
 /// Discrete flow matching (Gat et al., 2024), summed over a sequence's positions.
 #[derive(Clone, Debug)]

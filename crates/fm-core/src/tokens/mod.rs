@@ -5,14 +5,30 @@ mod exact;
 use burn::tensor::Tensor;
 use burn::tensor::activation::{log_softmax, softmax};
 use rand::RngExt;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
 
 pub use exact::ExactPosterior;
 
 use crate::tensor::{from_rows_like, one_hot, reshape, to_vec};
-use crate::{AffinePath, Distribution, Error, Result, Rng, Share, Time, ensure, named_variants};
+use crate::{AffinePath, Distribution, Error, Result, Rng, Share, Time, ensure};
 
 /// What a sequence is at t = 0.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = crate::Error, parse_err_fn = crate::text::unknown_variant::<Self>)]
 pub enum TokenSource {
     /// All masks. The mask is the number after the last token.
     #[default]
@@ -20,8 +36,6 @@ pub enum TokenSource {
     /// Tokens at random.
     Uniform,
 }
-
-named_variants!(TokenSource, "token source", { Mask => "mask", Uniform => "uniform" });
 
 /// The path on which each token is its data's with the chance `alpha(t)`, and else its source's.
 /// As a [`Distribution`], it is that source.

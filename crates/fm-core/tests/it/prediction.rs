@@ -1,5 +1,6 @@
 use fm_core::{AffinePath, Error, NamedSchedule, Prediction, Readout};
 use fm_testkit::{assert_close, precise, reference, reference_field, values};
+use strum::VariantArray;
 
 #[test]
 fn conversions_match_the_reference() {
@@ -45,9 +46,9 @@ fn a_schedule_change_matches_the_reference() {
 fn every_conversion_is_right_or_refused_at_and_near_the_ends() {
     let (source, data) = (precise(vec![0.7], 1), precise(vec![-1.3], 1));
     let pairs = || {
-        Prediction::ALL
+        Prediction::VARIANTS
             .iter()
-            .flat_map(|&given| Prediction::ALL.iter().map(move |&wanted| (given, wanted)))
+            .flat_map(|&given| Prediction::VARIANTS.iter().map(move |&wanted| (given, wanted)))
     };
     for name in ["linear", "trig", "polynomial:2", "vp", "linear-vp"] {
         let path = AffinePath::new(name.parse::<NamedSchedule>().unwrap());

@@ -4,11 +4,12 @@ use std::io::Cursor;
 use std::path::{Path, PathBuf};
 use std::{fmt, str::FromStr};
 
-use fm_core::{ImageShape, serde_as_text};
+use fm_core::ImageShape;
 use fm_kernels::parallel;
 use image::imageops::FilterType;
 use image::metadata::Orientation;
 use image::{DynamicImage, ImageDecoder, ImageFormat, ImageReader, ImageResult};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
 use walkdir::WalkDir;
 
 use super::{depth, is_picture, jpeg};
@@ -24,7 +25,7 @@ const MIN_SIDE: usize = 8;
 const MAX_SIDE: usize = 8192;
 
 /// The size that pictures are brought to: `64`, or width and height as in `48x64`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, SerializeDisplay, DeserializeFromStr)]
 pub struct Size([usize; 2]);
 
 impl FromStr for Size {
@@ -49,8 +50,6 @@ impl fmt::Display for Size {
         write!(f, "{}x{}", self.0[0], self.0[1])
     }
 }
-
-serde_as_text!(Size);
 
 /// Pictures that are read `like` a model's take its size and colours, and their transparent pixels
 /// are gaps. For training, those are white.

@@ -1,5 +1,6 @@
 //! Numbers as they are spelled in cells.
 
+use strum::VariantArray;
 use unicode_normalization::UnicodeNormalization;
 
 use super::unit;
@@ -128,7 +129,7 @@ pub fn is_number(cell: &str) -> bool {
 
 /// The number in `cell`, with the first decimal mark that gives one.
 pub fn parse_either(cell: &str) -> Option<Number<'_>> {
-    DecimalMark::ALL.iter().find_map(|&mark| parse(cell, mark))
+    DecimalMark::VARIANTS.iter().find_map(|&mark| parse(cell, mark))
 }
 
 /// Whether `cell` is digits whose zero in front would be lost in a number.

@@ -3,6 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
+use strum::VariantArray;
+
 use super::date::compact::Layout;
 use super::date::{self, Calendar};
 use super::infer::is_mostly;
@@ -36,7 +38,8 @@ pub fn are_compact_dates(name: &str, cells: &[Spelling<'_>], is_key: bool) -> bo
 }
 
 pub fn are_dates(cells: &[Spelling<'_>]) -> bool {
-    let mut calendars: Vec<Calendar> = DateOrder::ALL.iter().copied().map(Calendar::new).collect();
+    let mut calendars: Vec<Calendar> =
+        DateOrder::VARIANTS.iter().copied().map(Calendar::new).collect();
     let fits = |cell: &str| calendars.iter_mut().any(|calendar| calendar.parse(cell).is_some());
     is_mostly(&without_zero_dates(cells), fits) && calendars.iter().any(Calendar::is_convincing)
 }

@@ -1,4 +1,5 @@
 use fm_data::{Dtype, Format, ReadOptions, Schema, Table};
+use strum::VariantArray;
 
 use crate::{columns, load, written};
 
@@ -23,7 +24,7 @@ fn read(bytes: Vec<u8>) -> Result<Table, String> {
 #[test]
 fn every_element_type_and_shape_makes_a_round_trip() {
     for (&dtype, item_shape) in
-        Dtype::ALL.iter().zip([vec![], vec![3], vec![2, 3]].into_iter().cycle())
+        Dtype::VARIANTS.iter().zip([vec![], vec![3], vec![2, 3]].into_iter().cycle())
     {
         let values =
             (0..12).map(|i| f64::from(if dtype == Dtype::Bool { i % 2 } else { i })).collect();

@@ -1,5 +1,6 @@
 use burn::tensor::Device;
-use fm_core::named_variants;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
 
 use super::adapter;
 use crate::{Adapter, Error, Result, Workload};
@@ -12,7 +13,21 @@ const GPU_MIN_TOTAL_SECONDS: f64 = 15.0;
 const GPU_MIN_LEAD: f64 = 1.5;
 
 /// Where to compute.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 pub enum Backend {
     /// A real GPU if the job is long and a trial finds it faster, else flex.
     #[default]
@@ -24,8 +39,6 @@ pub enum Backend {
     /// Vulkan, Metal or DirectX through wgpu, on a software adapter if there is no other.
     Wgpu,
 }
-
-named_variants!(Backend, "backend", { Auto => "auto", NdArray => "ndarray", Flex => "flex", Wgpu => "wgpu" });
 
 /// An open backend.
 #[derive(Clone, Debug)]

@@ -7,17 +7,30 @@ mod validity;
 
 use std::num::NonZeroUsize;
 
-use fm_core::{
-    AffinePath, NamedSchedule, Prediction, Readout, TimeSampler, TokenSource, named_variants,
-};
+use fm_core::{AffinePath, NamedSchedule, Prediction, Readout, TimeSampler, TokenSource};
 use fm_data::Geometry;
 use fm_nn::FourierConfig;
 use fm_sample::{Grid, Solver};
 use fm_train::{Decay, Optimizer, TokenLoss, TrainConfig, Weighting};
 use serde::{Deserialize, Serialize};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
 
 /// The kind of field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 pub enum Model {
     /// A perceptron, with Fourier features unless `waves` is 0.
     Mlp,
@@ -30,10 +43,22 @@ pub enum Model {
     Exact,
 }
 
-named_variants!(Model, "model", { Mlp => "mlp", Unet => "unet", Dit => "dit", Exact => "exact" });
-
 /// How source and data rows are paired.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 pub enum Pairing {
     /// At random.
     #[default]
@@ -46,10 +71,22 @@ pub enum Pairing {
     Semidiscrete,
 }
 
-named_variants!(Pairing, "coupling", { Independent => "independent", Ot => "ot", Sinkhorn => "sinkhorn", Semidiscrete => "semidiscrete" });
-
 /// What the network learns.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 pub enum Objective {
     /// The field at each instant.
     #[default]
@@ -57,8 +94,6 @@ pub enum Objective {
     /// Its mean over any interval, for sampling in few steps.
     MeanFlow,
 }
-
-named_variants!(Objective, "objective", { Cfm => "cfm", MeanFlow => "meanflow" });
 
 /// Every choice that goes into a generator. Start from a [`Preset`](crate::Preset).
 ///

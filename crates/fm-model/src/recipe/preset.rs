@@ -1,9 +1,11 @@
 //! The named recipes.
 
-use fm_core::{NamedSchedule, Prediction, TimeSampler, TokenSource, named_variants};
+use fm_core::{NamedSchedule, Prediction, TimeSampler, TokenSource};
 use fm_data::{Geometry, Table};
 use fm_sample::{Grid, Solver};
 use fm_train::{Decay, Optimizer, TokenLoss, Weighting};
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
 
 use crate::{Model, Objective, Pairing, Recipe, kind};
 
@@ -11,7 +13,21 @@ use crate::{Model, Objective, Pairing, Recipe, kind};
 pub(crate) const SINKHORN_BRIDGE: f64 = 0.3;
 
 /// A named recipe. It depends on the data's size and the types of its columns.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    Default,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
 pub enum Preset {
     /// A good model in seconds.
     #[default]
@@ -21,8 +37,6 @@ pub enum Preset {
     /// The textbook's, for comparisons.
     Plain,
 }
-
-named_variants!(Preset, "recipe", { Default => "default", Quick => "quick", Plain => "plain" });
 
 /// The choices that the rest of a preset is fitted to.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

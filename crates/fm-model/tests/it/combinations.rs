@@ -6,6 +6,7 @@ use fm_data::{Geometry, Schema, Table};
 use fm_model::{Error, Generator, Objective, Pairing, Preset, Recipe, Sampling, Spec, Task};
 use fm_sample::Solver;
 use fm_testkit::moments;
+use strum::VariantArray;
 
 const SCHEDULES: [&str; 5] = ["linear", "trig", "vp", "linear-vp", "polynomial:2"];
 const ROWS: usize = 48;
@@ -86,17 +87,21 @@ fn faults(table: &Table, recipe: Recipe) -> Option<Vec<String>> {
 #[test]
 fn every_combination_gives_sensible_samples_or_is_refused_up_front() {
     let (mut trained, mut all_faults) = (0, Vec::new());
-    let tasks = Objective::ALL.iter().flat_map(|&objective| {
-        Pairing::ALL.iter().map(move |&coupling| Task { objective, coupling, ..Task::default() })
+    let tasks = Objective::VARIANTS.iter().flat_map(|&objective| {
+        Pairing::VARIANTS.iter().map(move |&coupling| Task {
+            objective,
+            coupling,
+            ..Task::default()
+        })
     });
     for (task, &geometry) in
-        tasks.flat_map(|task| Geometry::ALL.iter().map(move |geometry| (task, geometry)))
+        tasks.flat_map(|task| Geometry::VARIANTS.iter().map(move |geometry| (task, geometry)))
     {
         for (table, condition) in tables(geometry).iter().zip(["none", "class", "number"]) {
             let preset = Preset::Quick.recipe_for(table, Task { geometry, ..task });
             for (schedule, &prediction) in SCHEDULES
                 .iter()
-                .flat_map(|schedule| Prediction::ALL.iter().map(move |kind| (schedule, kind)))
+                .flat_map(|schedule| Prediction::VARIANTS.iter().map(move |kind| (schedule, kind)))
             {
                 let recipe = Recipe {
                     schedule: schedule.parse().unwrap(),

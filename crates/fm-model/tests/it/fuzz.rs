@@ -9,6 +9,7 @@ use fm_core::{Distribution, Rng, StandardNormal};
 use fm_data::{Format, ReadOptions, Sheet, Table, Unit, write_rows};
 use fm_model::{Generator, Preset, Recipe, Result, Sampling, Spec};
 use rand::RngExt;
+use strum::VariantArray;
 
 use crate::{for_seeds, pick};
 
@@ -154,7 +155,8 @@ fn fuzz_tables() {
 #[test]
 fn fuzz_lines() {
     fuzz_files("lines.txt", |rng| {
-        let options = ReadOptions { tokens: Some(pick(Unit::ALL, rng)), ..ReadOptions::default() };
+        let options =
+            ReadOptions { tokens: Some(pick(Unit::VARIANTS, rng)), ..ReadOptions::default() };
         ("a cat\r\nthe caf\u{65}\u{301} cat\n\n  a a  \n".into(), options)
     });
 }

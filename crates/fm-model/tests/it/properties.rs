@@ -8,6 +8,7 @@ use fm_model::{Preset, Spec};
 use fm_sample::Grid;
 use fm_testkit::values;
 use rand::RngExt;
+use strum::VariantArray;
 
 use crate::{for_seeds, pick};
 
@@ -166,7 +167,7 @@ fn the_shares_of_a_batch_make_up_the_batch() {
 fn specs_survive_json_exactly() {
     for_seeds(200, |rng| {
         let table = table(pick(&[0.0, 0.2], rng), rng);
-        let mut recipe = pick(Preset::ALL, rng).recipe(&table);
+        let mut recipe = pick(Preset::VARIANTS, rng).recipe(&table);
         (recipe.lr, recipe.seed) = (rng.random(), rng.random());
         let spec = Spec::new(&table, None, None, recipe).unwrap();
         assert_eq!(

@@ -7,6 +7,7 @@ use fm_core::{
 };
 use fm_sample::{Divergence, Grid, Guidance, Sampler, Solver};
 use fm_testkit::{assert_close, deviation, moments, normal, precise, reference_field, values};
+use strum::VariantArray;
 
 fn paths() -> [AffinePath; 5] {
     ["linear", "trig", "polynomial:2", "vp", "linear-vp"]
@@ -19,7 +20,7 @@ fn every_prediction_schedule_change_and_solver_gives_the_right_map() {
     for (trained, followed) in
         paths().into_iter().flat_map(|trained| paths().map(|followed| (trained.clone(), followed)))
     {
-        for &prediction in Prediction::ALL {
+        for &prediction in Prediction::VARIANTS {
             let field = ExactField::new(data.clone(), trained.clone()).predicting(prediction);
             let readout = Readout::new(prediction, trained.clone()).rescheduled(followed.clone());
             for sampler in [

@@ -5,6 +5,7 @@ use fm_core::{
 };
 use fm_sample::{Sampler, Solver};
 use fm_testkit::values;
+use strum::VariantArray;
 
 const COUNT: usize = 12_000;
 /// The last token is the sum of the others, modulo 3. The first sequence counts twice.
@@ -40,7 +41,7 @@ fn distance(path: &MixturePath, sampler: Sampler, first: Option<f32>) -> (f64, f
 fn the_exact_posterior_gives_the_joint_distribution_back() {
     let schedules = [NamedSchedule::Linear, NamedSchedule::polynomial(2.0).unwrap()];
     for (&source, schedule) in
-        TokenSource::ALL.iter().flat_map(|source| schedules.map(|schedule| (source, schedule)))
+        TokenSource::VARIANTS.iter().flat_map(|source| schedules.map(|schedule| (source, schedule)))
     {
         let path = MixturePath::new(AffinePath::new(schedule), source, 3, 3).unwrap();
         for corrector in [0.0, 1.0] {

@@ -3,6 +3,7 @@ use burn::tensor::{Device, Tensor};
 use fm_core::{Key, Network, Pairs, Query};
 use fm_testkit::{assert_close, devices, normal, values};
 use fm_train::{Cfm, Decay, HeldOut, Objective, Optimizer, TrainConfig, Trainer};
+use strum::VariantArray;
 
 use crate::{blob, finish, full_config, outputs, trainer};
 
@@ -35,7 +36,7 @@ fn the_loss_sums_coordinates_and_gives_every_row_a_gradient() {
 #[test]
 fn both_optimizers_learn_the_field_of_gaussian_data() {
     let device = Device::flex();
-    for &optimizer in Optimizer::ALL {
+    for &optimizer in Optimizer::VARIANTS {
         let mut trainer =
             trainer(1, TrainConfig { optimizer, lr: 1e-2, ..TrainConfig::new(2500) }, &device);
         finish(&mut trainer, &blob(50_000, 1, 0));

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use jiff::civil::Date;
 use jiff::fmt::strtime::BrokenDownTime;
+use strum::VariantArray;
 
 use super::EPOCH;
 use super::scan::{Detail, Stamp};
@@ -112,7 +113,7 @@ impl Layout {
 
     /// The day in `cell`, in the first order that gives one.
     pub fn date(self, cell: &str) -> Option<Date> {
-        let stamp = DateOrder::ALL.iter().find_map(|&order| self.read(cell, order))?;
+        let stamp = DateOrder::VARIANTS.iter().find_map(|&order| self.read(cell, order))?;
         Some(stamp.local.date())
     }
 

@@ -11,6 +11,7 @@ mod zone;
 
 use jiff::SignedDuration;
 use jiff::civil::DateTime;
+use strum::VariantArray;
 
 pub use calendar::{Calendar, parse_typed};
 pub use convention::{Convention, order_of, order_shown};
@@ -36,7 +37,7 @@ fn moment(seconds: f64) -> DateTime {
 /// Whether `cell` is a date or a time in any order of day, month and year. Bare digits are not.
 pub fn is_date(cell: &str) -> bool {
     let mut pattern = String::new();
-    DateOrder::ALL.iter().any(|&order| scan::scan(cell, order, &mut pattern).is_some())
+    DateOrder::VARIANTS.iter().any(|&order| scan::scan(cell, order, &mut pattern).is_some())
 }
 
 /// Whether `cell` is what databases write for no date, such as `0000-00-00`.
