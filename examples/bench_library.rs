@@ -35,7 +35,8 @@ type Job = (&'static str, usize, fn(&Case) -> Seconds);
 const JOBS: [Job; 22] = [
     ("Distribution::sequence", 20_000, |case| time(|| Ok::<_, fm_core::Error>(case.noise()))),
     ("AffinePath::sample", 20_000, |case| {
-        let (source, data) = (case.noise(), case.noise());
+        let source = case.noise();
+        let data = case.noise();
         time(|| AffinePath::linear().sample(0.3, &source, &data))
     }),
     ("ExactField, of 500 points", 2000, |case| {
@@ -71,7 +72,8 @@ const JOBS: [Job; 22] = [
         case.sample(midpoint().divergence(Divergence::Hutchinson(1)))
     }),
     ("Sampler::stream, 8 evaluations", 20_000, |case| {
-        let (network, source) = (case.mlp()?, StandardNormal(case.dim));
+        let network = case.mlp()?;
+        let source = StandardNormal(case.dim);
         time(|| {
             let mut chunks = midpoint().stream(&network, source, case.count, 0, &case.device);
             chunks.try_for_each(|chunk| chunk.map(drop))
@@ -112,7 +114,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         print!("| {name} | {usual} |");
         for dim in [2, 200] {
             let run = |count| job(&Case { count, dim, device: Device::flex() });
-            let (small, large) = (run(usual)?, run(10 * usual)?);
+            let small = run(usual)?;
+            let large = run(10 * usual)?;
             print!(" {:.2} | {:.1}x |", 1e3 * small, large / small);
         }
         println!();
@@ -122,7 +125,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
 
 /// The least time of as many calls as start within half a second.
 fn time<T, E: std::error::Error + 'static>(mut work: impl FnMut() -> Result<T, E>) -> Seconds {
-    let (first, mut least) = (Instant::now(), f64::INFINITY);
+    let first = Instant::now();
+    let mut least = f64::INFINITY;
     while first.elapsed().as_secs_f64() < 0.5 {
         let started = Instant::now();
         black_box(work()?);
@@ -173,12 +177,14 @@ impl Case {
 
     fn step(&self, network: Mlp, objective: &impl Objective<Mlp>) -> Seconds {
         let config = TrainConfig { batch_size: self.count, ..TrainConfig::new(100_000) };
-        let (mut trainer, pairs) = (Trainer::new(network, config, &self.device)?, self.pairs());
+        let mut trainer = Trainer::new(network, config, &self.device)?;
+        let pairs = self.pairs();
         time(|| trainer.step(objective, &pairs))
     }
 
     fn sample(&self, sampler: Sampler) -> Seconds {
-        let (network, start) = (self.mlp()?, self.noise());
+        let network = self.mlp()?;
+        let start = self.noise();
         time(|| sampler.sample(&network, start.clone()))
     }
 

@@ -79,17 +79,16 @@ fn main() -> fm_model::Result<()> {
         EXTENT.pixels(),
     )?;
     let config = TrainConfig { batch_size: BATCH, clip: None, ..TrainConfig::new(43) };
-    let (pairs, mut trainer, mut times) = (
-        FixedPairs::new(&images, &images)?,
-        Trainer::new(Stack::new(&device), config, &device)?,
-        Vec::new(),
-    );
+    let pairs = FixedPairs::new(&images, &images)?;
+    let mut trainer = Trainer::new(Stack::new(&device), config, &device)?;
+    let mut times = Vec::new();
     while !trainer.is_done() {
         let started = Instant::now();
         trainer.step(&Copying, &pairs)?;
         times.push(1e3 * started.elapsed().as_secs_f64());
     }
-    let (timed, losses) = (&mut times[3..], &trainer.history().intervals);
+    let timed = &mut times[3..];
+    let losses = &trainer.history().intervals;
     timed.sort_by(f64::total_cmp);
     let [first, last] = [0, losses.len() - 1].map(|step| losses[step].loss());
     println!(

@@ -36,8 +36,8 @@ const ROWS: [Row; 5] = [
 /// Radius 5, variance `sqrt(0.1)`.
 fn eight_gaussians(rows: usize, rng: &mut Rng) -> Outcome<Table> {
     let points = (0..rows).flat_map(|_| {
-        let (angle, noise) =
-            (f64::from(rng.random_range(0..8)) * FRAC_PI_4, StandardNormal(2).draw(1, rng));
+        let angle = f64::from(rng.random_range(0..8)) * FRAC_PI_4;
+        let noise = StandardNormal(2).draw(1, rng);
         [(angle.cos(), noise[0]), (angle.sin(), noise[1])]
             .map(|(unit, noise)| 5.0 * unit + 0.1f64.powf(0.25) * f64::from(noise))
     });
@@ -46,7 +46,8 @@ fn eight_gaussians(rows: usize, rng: &mut Rng) -> Outcome<Table> {
 
 fn moons(rows: usize, rng: &mut Rng) -> Vec<Moon> {
     let moon = |row: usize| {
-        let ((sin, cos), shift) = (rng.random_range(0.0..PI).sin_cos(), rng.random_range(0.0..0.2));
+        let (sin, cos) = rng.random_range(0.0..PI).sin_cos();
+        let shift = rng.random_range(0.0..0.2);
         let arc = if row.is_multiple_of(2) { [cos, sin] } else { [1.0 - cos, 0.5 - sin] };
         let [x, y] = arc.map(|value| 3.0 * (value + shift) - 1.0);
         [x, y, (row % 2) as f64, x]
@@ -71,15 +72,16 @@ fn measure(
     let data =
         table(&moons(TRAINING_ROWS, rng), &columns)?.conditioned_on(&[2][..columns.len() - 2])?;
     let recipe = Preset::Default.recipe_for(&data, Task { coupling, ..Task::default() });
-    let (source, started) = (eight_gaussians(TRAINING_ROWS, rng)?, Instant::now());
+    let source = eight_gaussians(TRAINING_ROWS, rng)?;
+    let started = Instant::now();
     let recipe = Recipe { respect_conditions, seed, ..recipe };
     let generator =
         Generator::fit_between(Some(&source), &data, recipe, &Backend::Flex.open()?.device)?;
     let seconds = started.elapsed().as_secs_f64();
 
     // The starts, the conditions and the reference are three fresh draws.
-    let (starts, reference) =
-        (eight_gaussians(TEST_ROWS, rng)?, table(&moons(TEST_ROWS, rng), &[0, 1])?);
+    let starts = eight_gaussians(TEST_ROWS, rng)?;
+    let reference = table(&moons(TEST_ROWS, rng), &[0, 1])?;
     let given = condition
         .map(|column| table(&moons(TEST_ROWS, rng), &[column]))
         .transpose()?

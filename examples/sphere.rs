@@ -14,8 +14,8 @@ use fm_train::{GeodesicCfm, TrainConfig, Trainer};
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
     let (device, sphere): (_, Arc<dyn Manifold>) = (Device::flex(), Arc::new(Sphere(3)));
-    let (uniform, is_in_ring) =
-        (Uniform(Arc::clone(&sphere)), |point: &&[f32]| (0.5..0.8).contains(&point[2]));
+    let uniform = Uniform(Arc::clone(&sphere));
+    let is_in_ring = |point: &&[f32]| (0.5..0.8).contains(&point[2]);
     let everywhere = uniform.draw(100_000, &mut Key::new(0).rng());
     let ring = Rows::new(everywhere.chunks(3).filter(is_in_ring).flatten().copied().collect(), 3)?;
 
@@ -30,7 +30,8 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
         trainer.step(&objective, &pairs)?;
     }
 
-    let (model, sampler) = (trainer.model(), Sampler::new(Solver::Rk4).on(sphere));
+    let model = trainer.model();
+    let sampler = Sampler::new(Solver::Rk4).on(sphere);
     let starts = uniform.sequence(Key::new(1), 0..20_000, &device);
     let samples = Rows::from_tensor(sampler.sample(&model, starts.clone())?.end)?;
     println!(

@@ -12,7 +12,8 @@ use rand::RngExt;
 const LENGTH: usize = 10;
 
 fn main() -> Result<(), Box<dyn std::error::Error>> {
-    let (device, mut rng) = (Device::flex(), Key::new(0).rng());
+    let device = Device::flex();
+    let mut rng = Key::new(0).rng();
     let mirrored = (0..5000).flat_map(|_| {
         let half = [(); LENGTH / 2].map(|()| rng.random_range(0..10) as f32);
         half.into_iter().chain(half.into_iter().rev())

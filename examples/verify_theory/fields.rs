@@ -30,7 +30,8 @@ fn mixture() -> fm_core::Result<Mixture> {
 }
 
 fn boundary_error(path: &AffinePath) -> f64 {
-    let (start, end) = (path.at(0.0), path.at(1.0));
+    let start = path.at(0.0);
+    let end = path.at(1.0);
     [start.alpha, start.sigma - 1.0, end.alpha - 1.0, end.sigma]
         .map(f64::abs)
         .into_iter()
@@ -80,7 +81,8 @@ fn continuity_residual(
     for axis in 0..2 {
         let step =
             from_rows_like((0..2).map(|index| if index == axis { H } else { 0.0 }).collect(), 2, x);
-        let (ahead, behind) = (x.clone() + step.clone(), x.clone() - step);
+        let ahead = x.clone() + step.clone();
+        let behind = x.clone() - step;
         let along = |velocity: Tensor<2>| velocity.narrow(1, axis, 1).squeeze_dim::<1>(1);
         residual = residual
             + along(field(&ahead)? - field(&behind)?)
@@ -113,7 +115,9 @@ pub fn marginal_continuity() -> Measured {
 }
 
 pub fn gaussian_field_both_ways() -> Measured {
-    let (mean, deviation, x) = (1.5, 0.6, draw(&StandardNormal(1), 50, 0));
+    let mean = 1.5;
+    let deviation = 0.6;
+    let x = draw(&StandardNormal(1), 50, 0);
     // The average of the conditional fields over the posterior, as a sum over a fine grid of z.
     let levels = || (-600..=600).map(|index| f64::from(index) / 50.0);
     let weights: Vec<f64> = levels().map(|level| (-0.5 * level * level).exp()).collect();
@@ -136,7 +140,8 @@ pub fn gaussian_field_both_ways() -> Measured {
 
 pub fn marginals_along_the_way() -> Measured {
     const ROWS: usize = 40_000;
-    let (data, path) = (mixture()?, AffinePath::new(NamedSchedule::Trig));
+    let data = mixture()?;
+    let path = AffinePath::new(NamedSchedule::Trig);
     let sampler = Sampler::new(Solver::Rk4).steps(16).output_at(&TIMES);
     let solution = sampler
         .sample(&ExactField::new(data.clone(), path.clone()), draw(&StandardNormal(2), ROWS, 0))?;

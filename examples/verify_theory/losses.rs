@@ -17,8 +17,8 @@ const WEIGHTS: [f64; 3] = [0.2, 0.3, 0.5];
 /// The CFM loss minus the FM loss of a small model with random parameters, and its gradient. The
 /// expectations are sums over a grid of times, data points and noise.
 fn gap(seed: u64) -> Result<(Tensor<1>, Tensor<2>), Box<dyn std::error::Error>> {
-    let (path, theta) =
-        (AffinePath::linear(), draw(&StandardNormal(1), 4, seed).autodiff().require_grad());
+    let path = AffinePath::linear();
+    let theta = draw(&StandardNormal(1), 4, seed).autodiff().require_grad();
     let mut nodes = Vec::new();
     for (t, (z, weight)) in [0.1, 0.4, 0.7]
         .into_iter()
@@ -53,8 +53,9 @@ pub fn equal_gradients() -> Measured {
 }
 
 pub fn training_finds_the_field() -> Measured {
-    let (device, data, path) =
-        (Device::flex(), Mixture::points(POINTS.into(), &WEIGHTS)?, AffinePath::linear());
+    let device = Device::flex();
+    let data = Mixture::points(POINTS.into(), &WEIGHTS)?;
+    let path = AffinePath::linear();
     let config = TrainConfig {
         optimizer: Optimizer::Muon,
         lr: 1e-2,

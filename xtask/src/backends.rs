@@ -63,7 +63,8 @@ fn networks(fm: &Fm, shapes: &[Shape]) -> Result<Vec<Network>> {
 }
 
 pub fn run(fm: &Fm, args: &Args) -> Result<()> {
-    let (networks, mut backends) = (networks(fm, &args.shapes)?, vec![REFERENCE, "ndarray"]);
+    let networks = networks(fm, &args.shapes)?;
+    let mut backends = vec![REFERENCE, "ndarray"];
     let mut timed = backends.clone();
     match fm.json("info --backend wgpu") {
         Err(error) => println!("Skipped wgpu: {error}"),
@@ -102,7 +103,8 @@ fn agreement(fm: &Fm, networks: &[Network], backends: &[&str]) -> Result<()> {
         for &backend in backends {
             let batch = if network.batch > 64 { 32 } else { 2 };
             let train = |steps, run| fm.json(&network.train(backend, batch, steps, run));
-            let (long, short) = (train(STEPS[1], backend)?, train(STEPS[0], "short")?);
+            let long = train(STEPS[1], backend)?;
+            let short = train(STEPS[0], "short")?;
             let expected = samples(fm, REFERENCE, REFERENCE)?;
             let difference = |run| -> Result<String> {
                 let found = samples(fm, run, backend)?;

@@ -88,8 +88,8 @@ pub fn fashion(fm: &Fm, python: &Python, folder: &Path) -> Result<()> {
     )?;
     let started = Instant::now();
     fm.json("sample fashion --given-file classes.csv --nfe 20 --backend flex --out fashion.npy")?;
-    let (seconds, steps) =
-        (started.elapsed().as_secs_f64(), number(&fm.json("info fashion")?, "steps")?);
+    let seconds = started.elapsed().as_secs_f64();
+    let steps = number(&fm.json("info fashion")?, "steps")?;
     let judged = python.json("judge_images.py", "", &[folder, &fm.file("fashion.npy")])?;
     let header =
         ["Steps", "Peak memory, MB", "Sampling, s", "Frechet", "Of real images", "Class accuracy"];

@@ -103,7 +103,8 @@ fn speed(fm: &Fm, python: &Python, args: &Args) -> Result<()> {
                 .into_iter()
                 .enumerate()
         {
-            let (eager, compiled) = (number(&peer["eager"], key)?, number(&peer["compiled"], key)?);
+            let eager = number(&peer["eager"], key)?;
+            let compiled = number(&peer["compiled"], key)?;
             let mut row = vec![shape.to_string(), measure.into(), figure(eager), figure(compiled)];
             row.extend(ours.iter().map(|times| with_ratio(times[index], eager.min(compiled))));
             table.row(&row);
@@ -162,7 +163,8 @@ fn solvers(fm: &Fm, python: &Python) -> Result<()> {
                 )?;
                 Ok(format!("{:.1e}", number(&score, "rms")?))
             };
-            let (peer_seconds, nfe) = (number(&peer, key)?, figure(number(&reports[0], "nfe")?));
+            let peer_seconds = number(&peer, key)?;
+            let nfe = figure(number(&reports[0], "nfe")?);
             table.row(&[
                 width.to_string(),
                 measure.into(),

@@ -17,8 +17,8 @@ impl Python {
         if let Some(interpreter) = interpreter {
             return Ok(Self(interpreter.into()));
         }
-        let (home, requirements) =
-            (root().join("target/peers-venv"), root().join("xtask/peers/requirements.txt"));
+        let home = root().join("target/peers-venv");
+        let requirements = root().join("xtask/peers/requirements.txt");
         let python = home.join(if cfg!(windows) { "Scripts/python.exe" } else { "bin/python" });
         let installed = home.join("requirements.txt");
         if std::fs::read(&installed).ok() != Some(std::fs::read(&requirements)?) {

@@ -56,7 +56,8 @@ pub fn run(fm: &Fm) -> Result<()> {
 }
 
 fn step_ms(fm: &Fm, train: &str, ranks: usize) -> Result<f64> {
-    let (alone, mut mpirun) = (fm.command(train)?, Command::new("mpirun"));
+    let alone = fm.command(train)?;
+    let mut mpirun = Command::new("mpirun");
     mpirun.args(["--allow-run-as-root", "--mca", "btl", "self,vader", "-n", &ranks.to_string()]);
     mpirun.arg(alone.get_program()).args(alone.get_args()).current_dir(fm.file(""));
     Ok(1e3 * number(&process::json(&mut mpirun)?, "train_seconds")? / STEPS as f64)

@@ -35,8 +35,8 @@ fn write_table(
     is_mixed: bool,
     gaps: f64,
 ) -> Result<()> {
-    let (mut file, mut state) =
-        (BufWriter::new(std::fs::File::create(fm.file(name))?), rows as u64);
+    let mut file = BufWriter::new(std::fs::File::create(fm.file(name))?);
+    let mut state = rows as u64;
     let mut random = || {
         state =
             state.wrapping_mul(6_364_136_223_846_793_005).wrapping_add(1_442_695_040_888_963_407);
@@ -50,8 +50,8 @@ fn write_table(
     for _ in 0..rows {
         let hidden = random();
         let cell = |column: usize| {
-            let (value, has_gaps) =
-                ((hidden * (1 + column % 7) as f64).sin() + random(), is_mixed && column % 5 == 4);
+            let value = (hidden * (1 + column % 7) as f64).sin() + random();
+            let has_gaps = is_mixed && column % 5 == 4;
             match random() < gaps + if has_gaps { 0.1 } else { 0.0 } {
                 true => "NA".into(),
                 false if is_mixed && column % 3 == 2 => {

@@ -108,11 +108,11 @@ fn large(fm: &Fm, python: &Python) -> Result<()> {
         &["Table          ", "File, MB", "One step, s", "Training, s", "Peak memory, MB"],
     );
     for name in ["million.csv", "categories.csv"] {
-        let (one_step, started) =
-            (fm.seconds(&format!("train {name} --steps 1 --out run"))?, Instant::now());
+        let one_step = fm.seconds(&format!("train {name} --steps 1 --out run"))?;
+        let started = Instant::now();
         let peak = peak_megabytes(&mut fm.command(&format!("train {name} --out run"))?)?;
-        let (training, size) =
-            (started.elapsed().as_secs_f64(), fm.file(name).metadata()?.len() as f64 / 1e6);
+        let training = started.elapsed().as_secs_f64();
+        let size = fm.file(name).metadata()?.len() as f64 / 1e6;
         table.row(&[
             name.into(),
             figure(size),

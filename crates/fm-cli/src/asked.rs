@@ -28,10 +28,3 @@ impl Asked {
         Ok(self.0.iter().try_for_each(|name| idle.refuse(name, format_args!("--{name}")))?)
     }
 }
-
-/// All options of the group `A`, which are idle for this `reason`.
-pub fn all_idle<A: clap::Args>(reason: &str) -> Idle {
-    let group = A::augment_args(clap::Command::new("group"));
-    let names: Vec<&str> = group.get_arguments().filter_map(clap::Arg::get_long).collect();
-    Idle::default().when(true, &names, reason)
-}

@@ -6,9 +6,7 @@ use std::sync::LazyLock;
 use std::time::Instant;
 
 use clap::error::ErrorKind;
-use fm_model::{
-    Backend, Destination, Engine, Generator, Origin, Result, Run, Workload, refuse_to_overwrite,
-};
+use fm_model::{Backend, Destination, Engine, Generator, Result, Run, Workload};
 
 use crate::asked::Asked;
 use crate::ranks;
@@ -51,7 +49,7 @@ impl Common {
 
     /// Opens the backend for this rank's part of `work`.
     pub fn open(&self, work: Workload<'_>) -> Result<Engine> {
-        self.backend.open_for(work.shared_by(ranks::get().team.ranks()), ranks::get().seat)
+        self.backend.open_for(work.shared_by(ranks::get().team.ranks()), ranks::get().local_rank)
     }
 
     /// Loads `run` on the backend that suits `calls` network calls on `rows` rows.
@@ -83,13 +81,7 @@ impl Common {
             .exit();
         }
         let Some(path) = out else { return Ok(Destination::STDOUT) };
-        spare_inputs(path, run, inputs)?;
+        run.spec().refuse_to_overwrite(path, inputs)?;
         Destination::file(path, self.force)
     }
-}
-
-/// Fails if `output` is one of `inputs`, or the data that `run` was trained on.
-pub fn spare_inputs(output: &Path, run: &Run, inputs: &[Option<&Path>]) -> Result<()> {
-    let trained_on = run.spec().origin.iter().flat_map(Origin::files);
-    refuse_to_overwrite(output, inputs.iter().flatten().copied().chain(trained_on))
 }

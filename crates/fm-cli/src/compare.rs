@@ -1,21 +1,16 @@
 //! `fm compare`.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use fm_data::Schema;
-use fm_model::{
-    Comparison, Engine, RecipeSource, Result, Run, SolverStudy, Spec, TrainingStudy,
-    refuse_to_overwrite,
-};
+use fm_model::{Comparison, Engine, Origin, Plan, Result, Run, SolverStudy, TrainingStudy};
 use fm_sample::{Grid, Solver};
 use serde_json::{Map, Value, json};
 
 use crate::common::Common;
 use crate::eval::Subject;
 use crate::progress::Progress;
-use crate::read_args::{ReadArgs, is_builtin};
-use crate::recipe_args::RecipeArgs;
 use crate::report::Report;
+use crate::train::TrainingArgs;
 
 #[derive(clap::Subcommand)]
 pub enum Study {
@@ -23,14 +18,9 @@ pub enum Study {
     Solvers {
         #[command(flatten)]
         shared: Shared,
-        /// The solvers
-        #[arg(
-            long,
-            value_delimiter = ',',
-            default_value = "euler,midpoint,heun,rk4,abm3",
-            value_name = "A,B"
-        )]
-        solvers: Vec<Solver>,
+        /// The solvers [default: euler,midpoint,heun,rk4,abm3, or the only one that the model takes]
+        #[arg(long, value_delimiter = ',', value_name = "A,B")]
+        solvers: Option<Vec<Solver>>,
         /// A grid to run each solver on; repeat it for more
         #[arg(long = "grid", default_value = "uniform", value_name = "NAME")]
         grids: Vec<Grid>,
@@ -39,11 +29,6 @@ pub enum Study {
     },
     /// Training choices, changed one at a time over several seeds; the recipe is quick unless named
     Training {
-        /// A file or a built-in set [default: checkerboard]
-        data: Option<PathBuf>,
-        /// Start the flows at this data set, and not at noise
-        #[arg(long, value_name = "DATA")]
-        source: Option<PathBuf>,
         #[command(flatten)]
         shared: Shared,
         /// A recipe key to change, such as schedule=trig; repeat it for more [default: a schedule, three time samplers and OT]
@@ -53,17 +38,8 @@ pub enum Study {
         #[arg(long, default_value_t = 3, value_name = "N")]
         seeds: usize,
         #[command(flatten)]
-        read: ReadArgs,
-        #[command(flatten)]
-        recipe: RecipeArgs,
+        training: TrainingArgs,
     },
-}
-
-fn usual_changes(schema: &Schema) -> Vec<String> {
-    let changes =
-        ["schedule=trig", "time_sampler=uniform", "time_sampler=center", "time_sampler=endpoint"];
-    let coupling = schema.vocabulary.is_none().then_some("coupling=ot");
-    changes.into_iter().chain(coupling).map(String::from).collect()
 }
 
 #[derive(clap::Args)]
@@ -71,16 +47,17 @@ pub struct Shared {
     /// The folder for compare.csv and compare.png
     #[arg(long, value_name = "FOLDER")]
     out: PathBuf,
-    /// The budgets, in network evaluations
-    #[arg(long, value_delimiter = ',', default_value = "4,8,16,32", value_name = "N,N")]
-    nfe: Vec<usize>,
+    /// The budgets, in network evaluations [default: 4,8,16,32]
+    #[arg(long, value_delimiter = ',', value_name = "N,N")]
+    nfe: Option<Vec<usize>>,
 }
 
 pub fn run(study: &Study, common: &Common) -> Result<Report> {
     let (Study::Solvers { shared, .. } | Study::Training { shared, .. }) = study;
     let files = Comparison::files(&shared.out, common.force)?;
-    let (budgets, mut progress) = (shared.nfe.clone(), Progress::start());
-    let watch = &mut |share| {
+    let budgets = shared.nfe.clone();
+    let mut progress = Progress::start();
+    let on_progress = &mut |share| {
         progress.update(share, String::new);
         Ok(())
     };
@@ -88,41 +65,25 @@ pub fn run(study: &Study, common: &Common) -> Result<Report> {
         Study::Solvers { solvers, grids, subject, .. } => {
             let run = Run::open_trained(&subject.run)?;
             files.iter().try_for_each(|file| subject.spare_inputs(file, &run))?;
-            let (training, fresh) = subject.tables(&run, common)?;
+            let (training, fresh) = subject.tables(&run)?;
             let (engine, generator) = common.load(&run, 10_000, run.spec().recipe.nfe)?;
+            let usual = SolverStudy::usual(run.spec());
             let study = SolverStudy {
-                solvers: solvers.clone(),
+                solvers: solvers.clone().unwrap_or(usual.solvers),
                 grids: grids.clone(),
-                budgets,
+                budgets: budgets.unwrap_or(usual.budgets),
                 seed: common.seed.unwrap_or(0),
             };
-            (engine, study.run(&generator, training.as_ref(), fresh.as_ref(), watch)?)
+            (engine, study.run(&generator, training.as_ref(), fresh.as_ref(), on_progress)?)
         }
-        Study::Training { data, source, changes, seeds, read, recipe, .. } => {
-            let named = RecipeSource::open(recipe.recipe.as_deref().unwrap_or(Path::new("quick")))?;
-            let origin = named.typed(read.origin(data.as_deref(), source.as_deref(), None)?);
-            files.iter().try_for_each(|file| refuse_to_overwrite(file, origin.files()))?;
-            common.asked.refuse(&ReadArgs::idle(&origin))?;
-            let table = origin.load()?;
-            common.asked.refuse(&read.idle_after(&table))?;
-            let (source, base) = (
-                origin.load_source(&table)?,
-                named.recipe(&table, source.is_some(), &|base| recipe.apply(base, common.seed))?,
-            );
-            let engine = common.open(
-                Spec::new(&table, source.as_ref(), None, base.clone())?.training_workload(),
-            )?;
-            let changes =
-                if changes.is_empty() { usual_changes(table.schema()) } else { changes.clone() };
-            let study = TrainingStudy { base, changes, seeds: *seeds, budgets };
-            let idle = study.check(&table, source.as_ref())?;
-            common.asked.refuse(&idle)?;
-            named.refuse(&idle)?;
-            let mut comparison = study.run(&table, source.as_ref(), &engine.device, watch)?;
-            if is_builtin(&origin.data) {
-                comparison
-                    .notes
-                    .push(format!("The data is the built-in set {}.", origin.data.display()));
+        Study::Training { changes, seeds, training, .. } => {
+            let (study, Plan { spec, table, source, .. }) =
+                TrainingStudy::plan(&training.training(common)?, changes, *seeds, budgets)?;
+            files.iter().try_for_each(|file| spec.refuse_to_overwrite(file, &[]))?;
+            let engine = common.open(spec.training_workload())?;
+            let mut comparison = study.run(&table, source.as_ref(), &engine.device, on_progress)?;
+            if let Some(builtin) = spec.origin.as_ref().and_then(Origin::builtin) {
+                comparison.notes.push(format!("The data is the built-in set {builtin}."));
             }
             (engine, comparison)
         }

@@ -6,11 +6,11 @@ use fm_data::Table;
 use fm_model::{Result, Run};
 use serde_json::json;
 
-use crate::asked::all_idle;
-use crate::common::{Common, spare_inputs};
+use crate::common::Common;
 use crate::method_args::{self, MethodArgs};
 use crate::read_args::ReadArgs;
 use crate::report::{Report, note};
+use crate::spelling::with_options;
 
 /// A run, and the real rows to judge it against.
 #[derive(clap::Args)]
@@ -26,29 +26,12 @@ pub struct Subject {
 impl Subject {
     /// Fails if `output` is a file that judging `run` reads.
     pub fn spare_inputs(&self, output: &Path, run: &Run) -> Result<()> {
-        spare_inputs(output, run, &[self.data.as_deref(), self.read.labels.as_deref()])
+        run.spec().refuse_to_overwrite(output, &[self.data.as_deref(), self.read.labels.as_deref()])
     }
 
     /// The training table, if it can still be read, and the fresh one, if one was named.
-    pub fn tables(&self, run: &Run, common: &Common) -> Result<(Option<Table>, Option<Table>)> {
-        let fresh = match &self.data {
-            Some(path) => {
-                let options = self.read.like(path, run.spec(), common)?;
-                Some(fm_data::load_like(path, run.spec().codec.schema(), &options)?)
-            }
-            None => {
-                let reason = "no DATA is named, and the training data is read as it was then";
-                common.asked.refuse(&all_idle::<ReadArgs>(reason))?;
-                None
-            }
-        };
-        match run.spec().training_data() {
-            Err(error) if fresh.is_none() => Err(fm_core::Error::Invalid(format!(
-                "{error}; name real rows after the run to judge it against"
-            ))
-            .into()),
-            training => Ok((training.ok(), fresh)),
-        }
+    pub fn tables(&self, run: &Run) -> Result<(Option<Table>, Option<Table>)> {
+        run.spec().read_real_rows(self.data.as_deref(), &self.read.options())
     }
 }
 
@@ -63,19 +46,20 @@ pub struct Args {
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let run = Run::open_trained(&args.subject.run)?;
     let sampling = args.method.sampling(run.spec(), common)?;
-    let (training, fresh) = args.subject.tables(&run, common)?;
+    let (training, fresh) = args.subject.tables(&run)?;
     let (engine, generator) = common.load(&run, 10_000, run.spec().recipe.nfe)?;
     let evaluation = generator.evaluate(training.as_ref(), fresh.as_ref(), &sampling)?;
 
+    let notes: Vec<String> = evaluation.notes.iter().map(with_options).collect();
     let mut report = Report::new(
         &engine,
-        json!({ "nfe": method_args::count(evaluation.nfe), "notes": evaluation.notes, "report": null }),
+        json!({ "nfe": method_args::count(evaluation.nfe), "notes": notes, "report": null }),
     );
-    for figure in &evaluation.metrics {
-        report.json["metrics"][figure.key] = json!({ "model": figure.model, "real": figure.real });
+    for metric in &evaluation.metrics {
+        report.json["metrics"][metric.key] = json!({ "model": metric.model, "real": metric.real });
     }
-    (report.json["columns"], report.json["pairs"]) =
-        (json!(evaluation.columns), json!(evaluation.pairs));
+    report.json["columns"] = json!(evaluation.columns);
+    report.json["pairs"] = json!(evaluation.pairs);
     evaluation.fidelity_tables().iter().for_each(|table| report.table(table, &[]));
     report.table(&evaluation.table(), &evaluation.notes);
     let spared = |path: PathBuf| args.subject.spare_inputs(&path, &run).map(|()| path);

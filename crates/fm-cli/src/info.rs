@@ -18,10 +18,11 @@ pub struct Args {
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let Some(path) = &args.run else { return adapters(common) };
     let run = Run::open_trained(path)?;
-    let (spec, schema) = (run.spec(), run.spec().codec.schema());
+    let spec = run.spec();
+    let schema = run.spec().codec.schema();
     let parameters = spec.parameters() as u64;
     let json = json!({
-        "format": spec.fm_format, "origin": spec.origin, "rows": spec.rows, "schema": schema,
+        "format": spec.fm_format, "kind": spec.kind, "origin": spec.origin, "rows": spec.rows, "schema": schema,
         "parameters": parameters, "recipe": spec.recipe, "reflows": spec.reflows,
     });
     let mut report = Report::new(&common.backend.open()?, json);
@@ -36,9 +37,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         report.line("entities", entity.count);
     }
     match &schema.names {
-        _ if !schema.styles.is_empty() => {
-            report.text += &format!("\n{}\n", aligned(&columns(spec)))
-        }
+        _ if schema.is_typed() => report.text += &format!("\n{}\n", aligned(&columns(spec))),
         Some(names) => report.line("columns", names.join(", ").escape_debug()),
         None => report.line("items", format!("{} of shape {:?}", schema.dtype, schema.item_shape)),
     }
@@ -62,7 +61,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         report.line("reflows", spec.reflows);
     }
     report.line("parameters", parameters);
-    run.summary().into_iter().for_each(|summary| add_training(&mut report, summary));
+    if let Some(summary) = run.summary() {
+        add_training(&mut report, summary);
+    }
     report.text += "\n# The recipe, as a file for --recipe\n";
     for (key, value) in report.json["recipe"]
         .as_object()

@@ -19,6 +19,7 @@ mod report;
 mod sample;
 mod score;
 mod signals;
+mod spelling;
 mod summary;
 mod train;
 

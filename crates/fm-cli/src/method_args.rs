@@ -1,6 +1,7 @@
 //! The options that say how to integrate.
 
 use fm_core::NamedSchedule;
+use fm_core::text::counted;
 use fm_model::{Result, Sampling, Spec, Statistics};
 use fm_sample::{Grid, Guidance, Solver};
 use serde_json::{Value, json};
@@ -73,5 +74,5 @@ pub fn work(statistics: Statistics) -> String {
         [statistics.nfe, statistics.derivative_passes].map(|mean| (mean * 10.0).round() / 10.0);
     let passes =
         if passes > 0.0 { format!(" and {passes} derivative passes") } else { String::new() };
-    format!("{nfe} evaluations{passes} each")
+    format!("{}{passes} each", counted(nfe, "evaluation"))
 }

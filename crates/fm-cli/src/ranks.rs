@@ -14,13 +14,13 @@ static RANKS: OnceLock<Ranks> = OnceLock::new();
 pub struct Ranks {
     pub team: Arc<dyn Team>,
     /// This rank's number among those on its machine.
-    pub seat: usize,
+    pub local_rank: usize,
     /// Its part of the machine's cores, if other ranks have the rest.
     pub cores: Option<usize>,
 }
 
 pub fn get() -> &'static Ranks {
-    RANKS.get_or_init(|| Ranks { team: Arc::new(Alone), seat: 0, cores: None })
+    RANKS.get_or_init(|| Ranks { team: Arc::new(Alone), local_rank: 0, cores: None })
 }
 
 /// Whether this process is the one that prints and writes.
@@ -62,12 +62,13 @@ pub fn together(work: impl FnOnce() -> Result<()>) -> Result<()> {
     #[cfg(target_os = "linux")]
     crate::binding::undo_default(world.size() as usize);
     let machine = world.split_shared(world.rank());
-    let (seat, seats) = (machine.rank() as usize, machine.size() as usize);
+    let local_rank = machine.rank() as usize;
+    let local_ranks = machine.size() as usize;
     drop(machine);
-    let share = num_cpus::get_physical() / seats;
+    let share = num_cpus::get_physical() / local_ranks;
     let allowed = num_cpus::get();
-    let cores = (seats > 1).then(|| share.clamp(1, allowed));
-    RANKS.get_or_init(|| Ranks { team: Arc::new(world::World), seat, cores });
+    let cores = (local_ranks > 1).then(|| share.clamp(1, allowed));
+    RANKS.get_or_init(|| Ranks { team: Arc::new(world::World), local_rank, cores });
     // One core may have two hardware threads.
     if allowed <= 2 && allowed < share {
         crate::report::note!(
@@ -83,7 +84,7 @@ pub fn together(work: impl FnOnce() -> Result<()>) -> Result<()> {
         Ok(Err(error)) => {
             // Most errors strike all ranks, and the lead then ends the job with its message.
             std::thread::sleep(std::time::Duration::from_secs(3));
-            eprintln!("error: on rank {}: {error}", world.rank());
+            eprintln!("error: on rank {}: {}", world.rank(), crate::spelling::with_options(error));
         }
         Err(_panic) => {}
     }

@@ -1,14 +1,8 @@
 //! The options that say how to read data.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
-use fm_core::Idle;
-use fm_data::{
-    Builtin, ColumnType, DateOrder, DecimalMark, ReadOptions, Size, Source, Table, Unit,
-};
-use fm_model::{Origin, Result, Spec};
-
-use crate::common::Common;
+use fm_data::{ColumnType, DateOrder, DecimalMark, ReadOptions, Size, Unit};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading the data")]
@@ -60,32 +54,15 @@ pub struct SpellingArgs {
 }
 
 impl SpellingArgs {
-    /// `earlier` with the options that were given.
-    fn over(&self, earlier: ReadOptions) -> ReadOptions {
+    pub fn options(&self) -> ReadOptions {
         ReadOptions {
-            header: (self.header || self.no_header).then_some(self.header).or(earlier.header),
-            decimal: self.decimal.or(earlier.decimal),
-            dates: self.dates.or(earlier.dates),
-            gaps: or(&self.gaps, earlier.gaps),
-            ..earlier
+            header: (self.header || self.no_header).then_some(self.header),
+            decimal: self.decimal,
+            dates: self.dates,
+            gaps: self.gaps.clone(),
+            ..ReadOptions::default()
         }
     }
-
-    /// The options for a file that is spelled like `spec`'s data, but has other columns and
-    /// one row for each sample.
-    pub fn like(&self, spec: &Spec) -> ReadOptions {
-        let ReadOptions { decimal, gaps, .. } = trained(spec);
-        let trained = Some(ReadOptions { decimal, gaps, ..ReadOptions::default() }.into());
-        self.over(ReadOptions { trained, keeps_blank_rows: true, ..ReadOptions::default() })
-    }
-}
-
-fn or(given: &[String], earlier: Vec<String>) -> Vec<String> {
-    if given.is_empty() { earlier } else { given.into() }
-}
-
-fn trained(spec: &Spec) -> ReadOptions {
-    spec.origin.as_ref().map(|origin| origin.options.clone()).unwrap_or_default()
 }
 
 fn typed(text: &str) -> Result<(String, ColumnType), String> {
@@ -95,88 +72,16 @@ fn typed(text: &str) -> Result<(String, ColumnType), String> {
 }
 
 impl ReadArgs {
-    /// Where and how to read. What the options leave open is as in `earlier`.
-    pub fn origin(
-        &self,
-        data: Option<&Path>,
-        source: Option<&Path>,
-        earlier: Option<&Origin>,
-    ) -> Result<Origin> {
-        // Absolute, so that a later command in another folder finds the file.
-        let locate = |path: Option<&Path>| {
-            path.map(
-                |path| if is_builtin(path) { Ok(path.into()) } else { std::path::absolute(path) },
-            )
-            .transpose()
-        };
-        let default = Origin {
-            data: Builtin::Checkerboard.to_string().into(),
-            source: None,
-            options: ReadOptions::default(),
-        };
-        let Origin { data: earlier_data, source: earlier_source, options: earlier } =
-            earlier.cloned().unwrap_or(default);
-        let options = self.spelling.over(ReadOptions {
-            columns: or(&self.columns, earlier.columns),
-            conditions: or(&self.conditions, earlier.conditions),
-            entity: or(&self.entity, earlier.entity),
-            labels: locate(self.labels.as_deref())?.or(earlier.labels),
-            types: earlier.types.into_iter().chain(self.types.iter().cloned()).collect(),
-            tokens: self.tokens.or(earlier.tokens),
-            size: self.size.or(earlier.size),
-            ..earlier
-        });
-        Ok(Origin {
-            data: locate(data)?.unwrap_or(earlier_data),
-            source: locate(source)?.or(earlier_source),
-            options,
-        })
-    }
-
-    /// The options that neither the data nor the source of `origin` has a use for.
-    pub fn idle(origin: &Origin) -> Idle {
-        let idle = origin.options.idle(&origin.data, None);
-        // Only the decimal mark is passed on to a source.
-        match &origin.source {
-            Some(source) if Source::of(source) == Source::Text => idle.except("decimal"),
-            _ => idle,
+    pub fn options(&self) -> ReadOptions {
+        ReadOptions {
+            columns: self.columns.clone(),
+            conditions: self.conditions.clone(),
+            entity: self.entity.clone(),
+            types: self.types.iter().cloned().collect(),
+            labels: self.labels.clone(),
+            tokens: self.tokens,
+            size: self.size,
+            ..self.spelling.options()
         }
     }
-
-    /// The options that turn out to have done nothing for `table`.
-    pub fn idle_after(&self, table: &Table) -> Idle {
-        // A number is a column's place in the file, which the table does not know.
-        let is_left_out = |name: &String| {
-            name.contains(char::is_alphabetic) && table.schema().position(name).is_err()
-        };
-        let left_out = self.types.iter().map(|(name, _)| name).find(|name| is_left_out(name));
-        let reason = format!("--columns leaves out '{}'", left_out.map_or("", String::as_str));
-        let has_dates = table.schema().styles.values().any(|style| style.kind == ColumnType::Date);
-        Idle::default().when(left_out.is_some(), &["type"], reason).when(
-            !has_dates,
-            &["dates"],
-            "the table has no dates",
-        )
-    }
-
-    /// The options for reading the rows at `path`, which have the columns of `spec`'s data.
-    pub fn like(&self, path: &Path, spec: &Spec, common: &Common) -> Result<ReadOptions> {
-        let (asked, own) = (self.origin(None, None, None)?.options, trained(spec));
-        let settled = [
-            ("--condition", asked.conditions.iter().all(|name| own.conditions.contains(name))),
-            ("--type", asked.types.iter().all(|(name, kind)| own.types.get(name) == Some(kind))),
-            ("--entity", asked.entity.is_empty() || asked.entity == own.entity),
-            ("--tokens", asked.tokens.is_none() || asked.tokens == own.tokens),
-            ("--size", asked.size.is_none() || asked.size == own.size),
-        ];
-        for (option, agrees) in settled {
-            fm_core::ensure!(agrees, "{option} was settled in training; leave it out");
-        }
-        common.asked.refuse(&asked.idle(path, Some(spec.codec.schema())))?;
-        Ok(ReadOptions { trained: Some(own.into()), ..asked })
-    }
-}
-
-pub fn is_builtin(path: &Path) -> bool {
-    matches!(Source::of(path), Source::Builtin(_))
 }

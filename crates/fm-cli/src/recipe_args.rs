@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use fm_core::{NamedSchedule, Prediction, TimeSampler, TokenSource};
 use fm_data::Geometry;
-use fm_model::{Model, Objective, Pairing, Recipe};
+use fm_model::{Model, NamedObjective, Overrides, Pairing, RecipeSource, Result};
 use fm_train::{Optimizer, TokenLoss, Weighting};
 
 #[derive(clap::Args)]
@@ -12,7 +12,7 @@ use fm_train::{Optimizer, TokenLoss, Weighting};
 pub struct RecipeArgs {
     /// default, quick, plain or a .toml file
     #[arg(long, value_name = "NAME")]
-    pub recipe: Option<PathBuf>,
+    recipe: Option<PathBuf>,
     /// Training steps
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     steps: Option<u64>,
@@ -57,7 +57,7 @@ pub struct RecipeArgs {
     bridge: Option<f64>,
     /// cfm, or meanflow for sampling in very few steps
     #[arg(long, value_name = "NAME")]
-    objective: Option<Objective>,
+    objective: Option<NamedObjective>,
     /// velocity, data, source or score
     #[arg(long, value_name = "NAME")]
     prediction: Option<Prediction>,
@@ -70,30 +70,31 @@ pub struct RecipeArgs {
 }
 
 impl RecipeArgs {
-    /// `recipe` with the options that were given.
-    pub fn apply(&self, recipe: Recipe, seed: Option<u64>) -> Recipe {
-        let is_bounded = self.steps.is_some() || self.minutes.is_some();
-        Recipe {
-            steps: if is_bounded { self.steps } else { recipe.steps },
-            minutes: if is_bounded { self.minutes } else { recipe.minutes },
-            batch_size: self.batch_size.unwrap_or(recipe.batch_size),
-            lr: self.lr.unwrap_or(recipe.lr),
-            optimizer: self.optimizer.unwrap_or(recipe.optimizer),
-            hidden: self.hidden.clone().unwrap_or(recipe.hidden),
-            schedule: self.schedule.unwrap_or(recipe.schedule),
-            time_sampler: self.time_sampler.unwrap_or(recipe.time_sampler),
-            model: self.model.unwrap_or(recipe.model),
-            prediction: self.prediction.unwrap_or(recipe.prediction),
-            loss_weight: self.loss_weight.unwrap_or(recipe.loss_weight),
-            coupling: self.coupling.unwrap_or(recipe.coupling),
-            pool: self.pool.unwrap_or(recipe.pool),
-            bridge: self.bridge.unwrap_or(recipe.bridge),
-            objective: self.objective.unwrap_or(recipe.objective),
-            geometry: self.geometry.unwrap_or(recipe.geometry),
-            token_source: self.token_source.unwrap_or(recipe.token_source),
-            token_loss: self.token_loss.unwrap_or(recipe.token_loss),
-            seed: seed.unwrap_or(recipe.seed),
-            ..recipe
+    pub fn recipe(&self) -> Result<Option<RecipeSource>> {
+        self.recipe.as_ref().map(RecipeSource::open).transpose()
+    }
+
+    pub fn overrides(&self, seed: Option<u64>) -> Overrides {
+        Overrides {
+            steps: self.steps,
+            minutes: self.minutes,
+            batch_size: self.batch_size,
+            lr: self.lr,
+            optimizer: self.optimizer,
+            model: self.model,
+            hidden: self.hidden.clone(),
+            geometry: self.geometry,
+            token_source: self.token_source,
+            token_loss: self.token_loss,
+            schedule: self.schedule,
+            coupling: self.coupling,
+            pool: self.pool,
+            bridge: self.bridge,
+            objective: self.objective,
+            prediction: self.prediction,
+            loss_weight: self.loss_weight,
+            time_sampler: self.time_sampler,
+            seed,
         }
     }
 }

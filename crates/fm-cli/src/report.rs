@@ -8,13 +8,15 @@ use serde_json::Value;
 use tabwriter::TabWriter;
 
 use crate::ranks;
+use crate::spelling::with_options;
 
 /// Prints a line to standard error, on the lead rank. Unlike `eprintln!`, it survives a closed pipe.
 macro_rules! note {
     ($($text:tt)*) => {{
         use std::io::Write;
         if $crate::ranks::is_lead() {
-            writeln!(std::io::stderr(), $($text)*).ok();
+            let text = $crate::spelling::with_options(format_args!($($text)*));
+            writeln!(std::io::stderr(), "{text}").ok();
         }
     }};
 }
@@ -49,7 +51,8 @@ impl Report {
             let Traffic { launches, read_backs } = Traffic::so_far();
             json["adapter"] = adapter.name.as_str().into();
             json["software_adapter"] = adapter.is_software().into();
-            (json["launches"], json["read_backs"]) = (launches.into(), read_backs.into());
+            json["launches"] = launches.into();
+            json["read_backs"] = read_backs.into();
         }
         json["ranks"] = ranks::get().team.ranks().into();
         Self { json, text: String::new() }
@@ -58,7 +61,7 @@ impl Report {
     /// Adds a table, whose first row is its header, and notes on it to the text.
     pub fn table(&mut self, rows: &[Vec<String>], notes: &[String]) {
         self.text += &format!("{}\n", aligned(rows));
-        notes.iter().for_each(|note| self.text += &format!("{note}\n"));
+        notes.iter().for_each(|note| self.text += &format!("{}\n", with_options(note)));
     }
 
     /// Adds a line with the files that were written.

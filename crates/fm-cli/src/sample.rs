@@ -3,12 +3,11 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use fm_core::Idle;
-use fm_data::{ReadOptions, Table};
-use fm_model::{Given, Result, Run, Sampling, Spec, Start};
+use fm_core::text::counted;
+use fm_data::Table;
+use fm_model::{Given, Result, Run, Sampling, Start};
 use serde_json::json;
 
-use crate::asked::all_idle;
 use crate::common::Common;
 use crate::method_args::{self, MethodArgs};
 use crate::progress::Progress;
@@ -65,60 +64,18 @@ fn assignments(text: &str) -> Result<Assignments, &'static str> {
     Ok(all)
 }
 
-impl Args {
-    /// The options of spelling that no file has a use for.
-    fn idle(&self, spec: &Spec) -> Idle {
-        let has_conditions = !spec.codec.schema().conditions.is_empty();
-        let table = spec.codec.schema().of_conditions();
-        let of_file = |path| ReadOptions::default().idle(path, Some(&table));
-        let from = self
-            .from
-            .as_deref()
-            .map(|path| of_file(path).when(true, &["dates"], "starting points are numbers"));
-        let given = self.given_file.as_deref().map(|path| {
-            of_file(path).when(
-                !has_conditions,
-                &["no_header"],
-                "only a header says which columns are given",
-            )
-        });
-        let files = from.into_iter().chain(given).reduce(|from, given| from.shared_with(&given));
-        files.unwrap_or_else(|| {
-            all_idle::<SpellingArgs>("it is for the file of --from or --given-file")
-        })
-    }
-
-    fn points(&self, spec: &Spec) -> Result<Option<Table>> {
-        let options = self.spelling.like(spec);
-        let load = |path| match &spec.source {
-            Some(codec) => fm_data::load_like(path, codec.schema(), &options),
-            None => fm_data::load(path, &options),
-        };
-        let points = self.from.as_ref().map(load).transpose()?;
-        Ok(points.map(Table::without_blank_tail).transpose()?)
-    }
-
-    fn given(&self, spec: &Spec) -> Result<Given> {
-        let options = self.spelling.like(spec);
-        Ok(match &self.given_file {
-            Some(path) => {
-                let table = fm_data::load_given(path, spec.codec.schema(), &options)?;
-                // A blank row asks for any sample, unless the model must be given its conditions.
-                let is_open = spec.codec.schema().conditions.is_empty();
-                Given::Rows(if is_open { table } else { table.without_blank_tail()? })
-            }
-            None if !self.given.is_empty() => Given::Values(self.given.concat()),
-            None => Given::Training,
-        })
-    }
-}
-
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let run = Run::open_trained(&args.run)?;
     let inputs = [args.from.as_deref(), args.given_file.as_deref()];
     let destination = common.destination(args.out.as_deref(), &run, &inputs)?;
-    common.asked.refuse(&args.idle(run.spec()))?;
-    let (points, given) = (args.points(run.spec())?, args.given(run.spec())?);
+    let [from, given_file] = inputs;
+    let (points, given_rows) =
+        run.spec().read_sampling_files(from, given_file, &args.spelling.options())?;
+    let given = match given_rows {
+        Some(rows) => rows,
+        None if args.given.is_empty() => Given::Training,
+        None => Given::Values(args.given.concat()),
+    };
     let listed = points
         .as_ref()
         .or(if let Given::Rows(table) = &given { Some(table) } else { None })
@@ -140,7 +97,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         common.load(&run, count, sampling.nfe.unwrap_or(run.spec().recipe.nfe))?;
     let generator = if args.half { generator.in_half_precision()? } else { generator };
 
-    let (started, mut progress) = (Instant::now(), Progress::start());
+    let started = Instant::now();
+    let mut progress = Progress::start();
     let team = &*ranks::get().team;
     let written =
         generator.write_together(team, start, &sampling, &destination, &mut |so_far| {
@@ -155,7 +113,8 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let grid =
         if sampler.adaptive_tolerance().is_some() { "adaptive".into() } else { grid.to_string() };
     note!(
-        "{count} samples in {seconds:.2} s with {}: {solver}, {grid} steps, {}",
+        "{} in {seconds:.2} s with {}: {solver}, {grid} steps, {}",
+        counted(count, "sample"),
         describe(&engine),
         method_args::work(written)
     );

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Instant;
 
-use fm_data::{ReadOptions, Schema, Style};
+use fm_core::text::counted;
 use fm_model::{Result, Run, Scoring, Statistics};
 use fm_sample::Divergence;
 use serde_json::json;
@@ -40,10 +40,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let inputs = [Some(args.file.as_path()), args.read.labels.as_deref()];
     let destination = common.destination(args.out.as_deref(), &run, &inputs)?;
     let method = args.method.sampling(run.spec(), common)?;
-    let options =
-        ReadOptions { keeps_blank_rows: true, ..args.read.like(&args.file, run.spec(), common)? };
-    let table = fm_data::load_like(&args.file, run.spec().codec.schema(), &options)?;
-    let (count, passes) = (table.count(), 1 + run.spec().codec.dim());
+    let table = run.spec().read_rows_to_score(&args.file, &args.read.options())?;
+    let count = table.count();
+    let passes = 1 + run.spec().codec.dim();
     let (engine, generator) = common.load(&run, count, USUAL_NFE * passes)?;
     let asked = args
         .probes
@@ -51,8 +50,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let divergence = asked.unwrap_or(generator.default_divergence());
     let scoring = Scoring { method, divergence: Some(divergence) };
 
-    let (started, mut progress, mut statistics) =
-        (Instant::now(), Progress::start(), Statistics::default());
+    let started = Instant::now();
+    let mut progress = Progress::start();
+    let mut statistics = Statistics::default();
     let densities = generator.score(&table, &scoring, &mut |so_far| {
         statistics = so_far;
         progress.update(so_far.rows as f64 / count as f64, || format!("{} rows", so_far.rows));
@@ -63,17 +63,15 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let scored = densities.iter().filter(|density| !density.is_nan());
     let blank = count - scored.clone().count();
     let mean = scored.sum::<f64>() / (count - blank) as f64;
-    // Many readers would skip an empty line, and so shift the later scores.
-    let styles = [(0, Style { gap: "NaN".into(), ..Style::default() })].into();
-    let schema = Schema { item_shape: Vec::new(), styles, ..Schema::named(["log_density"]) };
-    destination.write_all(&schema, densities)?;
+    destination.write_scores(densities)?;
     if blank > 0 {
         note!("blank rows score NaN: {blank} of {count}");
     }
 
     let kind = if divergence == Divergence::Exact { "exact" } else { "estimated" };
     note!(
-        "{count} rows in {seconds:.2} s with {}: mean log-density {mean:.4}, {kind} divergence, {}",
+        "{} in {seconds:.2} s with {}: mean log-density {mean:.4}, {kind} divergence, {}",
+        counted(count, "row"),
         describe(&engine),
         method_args::work(statistics)
     );

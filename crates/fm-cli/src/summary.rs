@@ -3,7 +3,6 @@
 use fm_model::{Copies, Spec, Summary};
 use serde_json::{Value, json};
 
-use crate::read_args::is_builtin;
 use crate::report::Report;
 
 /// The type of each column, as a table with a header. Of a long one, only the columns that are no
@@ -15,7 +14,7 @@ pub fn columns(spec: &Spec) -> Vec<Vec<String>> {
         .filter(|&column| column < ALWAYS_LISTED || !schema.kind(column).is_numeric());
     let mut rows = vec![["column", "type", ""].map(String::from).to_vec()];
     rows.extend(listed.map(|column| {
-        [schema.label(column)].into_iter().chain(spec.codec.describe(column)).collect()
+        vec![schema.label(column), spec.codec.type_name(column), spec.codec.describe(column)]
     }));
     let left_out = schema.dim() + 1 - rows.len();
     rows.extend(
@@ -27,13 +26,18 @@ pub fn columns(spec: &Spec) -> Vec<Vec<String>> {
 /// The name and type of each column of a text file.
 pub fn columns_json(spec: &Spec) -> Value {
     let schema = spec.codec.schema();
-    schema.styles.keys().map(|&column| json!({ "name": schema.label(column), "type": spec.codec.describe(column)[0] })).collect()
+    schema
+        .styles
+        .keys()
+        .map(
+            |&column| json!({ "name": schema.label(column), "type": spec.codec.type_name(column) }),
+        )
+        .collect()
 }
 
 /// The name of the data, if it is a built-in set.
 fn builtin(spec: &Spec) -> Option<String> {
-    let data = &spec.origin.as_ref()?.data;
-    is_builtin(data).then(|| data.display().to_string())
+    Some(spec.origin.as_ref()?.builtin()?.to_string())
 }
 
 /// The data, in words. A built-in set is named, because it may be there by default and not by choice.

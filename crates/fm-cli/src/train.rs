@@ -4,16 +4,15 @@ use std::ops::ControlFlow;
 use std::path::PathBuf;
 use std::time::Instant;
 
-use fm_data::Table;
 use fm_model::{
-    Adapter, Backend, Engine, Error, Existing, FirstLook, Job, RecipeSource, Result, Run, Spec,
-    Traffic,
+    Adapter, Backend, Data, Engine, Error, Existing, FirstLook, Job, Plan, Result, Run, Spec,
+    Traffic, Training,
 };
 use serde_json::json;
 
 use crate::common::{Common, STARTED};
 use crate::progress::Progress;
-use crate::read_args::{ReadArgs, is_builtin};
+use crate::read_args::ReadArgs;
 use crate::recipe_args::RecipeArgs;
 use crate::report::{Report, aligned, describe, note};
 use crate::signals::Deferred;
@@ -21,17 +20,36 @@ use crate::{ranks, summary};
 
 #[derive(clap::Args)]
 pub struct Args {
+    #[command(flatten)]
+    target: Target,
+    #[command(flatten)]
+    training: TrainingArgs,
+}
+
+/// What to train on, and how.
+#[derive(clap::Args)]
+pub struct TrainingArgs {
     /// A .csv, .tsv, .npy or IDX file, a folder of images, a .txt file of lines, or checkerboard (the default), gaussians8, moons, spirals or scurve
     data: Option<PathBuf>,
     /// Start the flow at this data set, and not at noise
     #[arg(long, value_name = "DATA")]
     source: Option<PathBuf>,
     #[command(flatten)]
-    target: Target,
-    #[command(flatten)]
     read: ReadArgs,
     #[command(flatten)]
     recipe: RecipeArgs,
+}
+
+impl TrainingArgs {
+    pub fn training(&self, common: &Common) -> Result<Training> {
+        Ok(Training {
+            data: self.data.clone().map(Data::File),
+            source: self.source.clone().map(Data::File),
+            reading: self.read.options(),
+            recipe: self.recipe.recipe()?,
+            overrides: self.recipe.overrides(common.seed),
+        })
+    }
 }
 
 /// The run folder to train in.
@@ -56,15 +74,17 @@ impl Target {
 
     /// Checks that the folder may be written, and gives the spec of the run to resume in it.
     pub fn earlier(&self, common: &Common) -> Result<Option<Spec>> {
-        self.existing(common).check(&self.out)?;
-        (self.resume && Run::exists(&self.out))
-            .then(|| Ok(Run::open(&self.out)?.spec().clone()))
-            .transpose()
+        self.existing(common).earlier(&self.out)
     }
 }
 
 pub fn run(args: &Args, common: &Common) -> Result<Report> {
-    let (spec, table, source) = plan(args, common)?;
+    let earlier = args.target.earlier(common)?;
+    let Plan { spec, table, source, .. } =
+        args.training.training(common)?.plan(earlier.as_ref())?;
+    if let Some(remark) = table.remark() {
+        note!("{remark}");
+    }
     let engine = common.open(spec.training_workload())?;
     let job = Job::new(spec.clone(), &table, source.as_ref(), &engine.device)?;
     drop((table, source));
@@ -80,7 +100,8 @@ pub fn finish(
     common: &Common,
 ) -> Result<Report> {
     let signals = Deferred::start();
-    let (started, mut progress) = (Instant::now(), Progress::start());
+    let started = Instant::now();
+    let mut progress = Progress::start();
     let mut job =
         job.with_team(ranks::get().team.clone())?.in_folder(&args.out, args.existing(common))?;
     let resumed_from = if args.resume { job.steps() } else { 0 };
@@ -91,10 +112,11 @@ pub fn finish(
     };
     note!("{verb} on {}, with {}", summary::data(spec), describe(engine));
 
-    if !spec.codec.schema().styles.is_empty() {
+    if spec.codec.schema().is_typed() {
         note!("{}", aligned(&summary::columns(spec)));
     }
-    let (mut read_backs, mut steps_reading_back) = (Traffic::so_far().read_backs, 0);
+    let mut read_backs = Traffic::so_far().read_backs;
+    let mut steps_reading_back = 0;
     let generator = job.run(&mut |now| {
         let before = std::mem::replace(&mut read_backs, Traffic::so_far().read_backs);
         steps_reading_back += u64::from(read_backs > before);
@@ -102,7 +124,8 @@ pub fn finish(
         progress.update(now.share, || format!("step {}  loss {:.4}", now.steps, loss()));
         if signals.is_asked() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
-    let (train_seconds, summary) = (started.elapsed().as_secs_f64(), generator.summary());
+    let train_seconds = started.elapsed().as_secs_f64();
+    let summary = generator.summary();
     drop((progress, signals));
     if !ranks::is_lead() {
         return Ok(Report::default());
@@ -167,44 +190,4 @@ pub fn finish(
     let file = extension.map(|extension| format!(" --out new.{extension}")).unwrap_or_default();
     report.line("next", format!("fm sample {} -n {count}{file}", args.out.display()));
     Ok(report)
-}
-
-/// Reads the data and settles the recipe. A resumed run supplies what the options leave open.
-fn plan(args: &Args, common: &Common) -> Result<(Spec, Table, Option<Table>)> {
-    let earlier = args.target.earlier(common)?;
-    fm_core::ensure!(
-        earlier.as_ref().is_none_or(|spec| spec.reflows == 0),
-        "this run was made by `fm reflow`, and that command goes on with it"
-    );
-    let named = args.recipe.recipe.as_ref().map(RecipeSource::open).transpose()?;
-    let mut origin = args.read.origin(
-        args.data.as_deref(),
-        args.source.as_deref(),
-        earlier.as_ref().and_then(|spec| spec.origin.as_ref()),
-    )?;
-    origin = named.iter().fold(origin, |origin, named| named.typed(origin));
-    common.asked.refuse(&ReadArgs::idle(&origin))?;
-    let mut table =
-        earlier.as_ref().map_or_else(|| origin.load(), |spec| spec.load_again(&origin))?;
-    common.asked.refuse(&args.read.idle_after(&table))?;
-    let adjust = |recipe| {
-        args.recipe.apply(recipe, common.seed.or(earlier.as_ref().map(|spec| spec.recipe.seed)))
-    };
-    let recipe = match (named.clone(), &earlier) {
-        (None, Some(earlier)) => adjust(earlier.recipe.clone()),
-        (named, _) => named.unwrap_or_default().recipe(&table, origin.source.is_some(), &adjust)?,
-    };
-    if let Some(rows) = recipe.builtin_rows().filter(|_| is_builtin(&origin.data)) {
-        origin.options.builtin_rows = Some(rows);
-        table = origin.load()?;
-    }
-    table.remark().iter().for_each(|remark| note!("{remark}"));
-    let source = origin.load_source(&table)?;
-    let spec = match earlier {
-        Some(earlier) => earlier.resumed(&table, source.as_ref(), origin, recipe)?,
-        None => Spec::new(&table, source.as_ref(), Some(origin), recipe)?,
-    };
-    common.asked.refuse(&spec.idle_keys())?;
-    named.iter().try_for_each(|named| named.refuse(&spec.idle_keys()))?;
-    Ok((spec, table, source))
 }

@@ -91,6 +91,16 @@ impl Distribution for StandardNormal {
 }
 
 /// A finite data set, drawn from uniformly and with replacement. Clones share the rows.
+///
+/// ```
+/// use fm_core::{Distribution, Key, Rows};
+///
+/// let rows = Rows::new(vec![0.0, 0.0, 1.0, 1.0], 2)?;
+/// assert_eq!(rows.row(1), [1.0, 1.0]);
+/// // As a distribution, it draws its rows at random.
+/// assert_eq!(rows.draw(5, &mut Key::new(0).rng()).len(), 10);
+/// # Ok::<(), fm_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Rows {
     values: Arc<Vec<f32>>,

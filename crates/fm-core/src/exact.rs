@@ -18,6 +18,17 @@ const NEGLIGIBLE: f64 = 60.0;
 /// As a [`Network`] it is what flow matching would learn with unlimited capacity: the conditional
 /// predictions, averaged over the posterior of the components. It computes on the host in `f64`,
 /// in time proportional to the rows times the components.
+///
+/// ```
+/// # use burn::tensor::{Device, Tensor};
+/// use fm_core::{AffinePath, ExactField, Mixture, Network, Query, Rows};
+///
+/// // With one data point at 3, the velocity from x = 1 at t = 0.5 is (3 - 1) / (1 - 0.5).
+/// let field = ExactField::new(Mixture::from(&Rows::new(vec![3.0], 1)?), AffinePath::linear());
+/// let velocity = field.forward(Tensor::ones([1, 1], &Device::flex()), &Query::at(0.5));
+/// assert!((velocity.into_scalar::<f32>() - 4.0).abs() < 1e-5);
+/// # Ok::<(), fm_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct ExactField {
     data: Arc<Mixture>,
@@ -78,10 +89,12 @@ impl ExactField {
         cols: usize,
         work: impl Fn(usize, Coefficients, &[f64], &mut [f64]) + Sync,
     ) -> Result<Tensor<2>> {
-        let ([rows, _], dim) = (x.dims(), self.data.dim());
+        let [rows, _] = x.dims();
+        let dim = self.data.dim();
         Error::check_shape("the state", &[rows, dim], &x.dims())?;
         time.check(rows)?;
-        let (values, mut results) = (to_vec::<f64, 2>(x.clone())?, vec![0.0; rows * cols]);
+        let values = to_vec::<f64, 2>(x.clone())?;
+        let mut results = vec![0.0; rows * cols];
         parallel::for_rows(&mut results, cols, 16 * self.data.means.len() + 1000, |row, out| {
             work(row, self.path.at(time.of_row(row)), &values[row * dim..][..dim], out);
         });
@@ -96,11 +109,13 @@ impl ExactField {
     }
 
     fn weigh(&self, at: Coefficients, x: &[f64]) -> Posterior {
-        let (data, dim) = (&*self.data, x.len());
+        let data = &*self.data;
+        let dim = x.len();
         let components = data.means.chunks_exact(dim).zip(&data.log_weights);
         let logits: Vec<f64> = if data.deviations.is_none() {
             let [_, variance] = self.variances(at, 0);
-            let (rate, norm) = (0.5 / variance, 0.5 * dim as f64 * (TAU * variance).ln());
+            let rate = 0.5 / variance;
+            let norm = 0.5 * dim as f64 * (TAU * variance).ln();
             let distance = |mean| scaled_distance(x, at.alpha, mean);
             components.map(|(mean, log_weight)| log_weight - norm - rate * distance(mean)).collect()
         } else {
@@ -134,14 +149,17 @@ impl ExactField {
         let ([source, data], _) = self.prediction.fraction(at);
         // A score's divisor cancels the source's sigma.
         let source = if self.prediction == Prediction::Score { source } else { source * at.sigma };
-        let (slope, offset) = ((source + data * at.alpha * own) / variance, x - at.alpha * mean);
+        let slope = (source + data * at.alpha * own) / variance;
+        let offset = x - at.alpha * mean;
         [data * mean + slope * offset, slope, -offset / variance]
     }
 
     /// Writes the prediction at `x`, followed by its product with each of `vectors`, to `out`.
     fn predict(&self, at: Coefficients, x: &[f64], vectors: &[&[f64]], out: &mut [f64]) {
-        let (dim, shares) = (x.len(), self.weigh(at, x).shares);
-        let (means, are_points) = (&self.data.means, self.data.deviations.is_none());
+        let dim = x.len();
+        let shares = self.weigh(at, x).shares;
+        let means = &self.data.means;
+        let are_points = self.data.deviations.is_none();
         let parts = |component: usize| {
             let part = move |(&x, index)| self.conditional(at, index, means[index], x);
             x.iter().zip(component * dim..).map(part)
@@ -185,7 +203,8 @@ impl ExactField {
 fn scaled_distance(x: &[f64], scale: f64, point: &[f64]) -> f64 {
     const SUMS: usize = 8;
     let square = |(x, value): (&f64, &f64)| (x - scale * value).powi(2);
-    let ((x, x_rest), (point, point_rest)) = (x.as_chunks::<SUMS>(), point.as_chunks::<SUMS>());
+    let (x, x_rest) = x.as_chunks::<SUMS>();
+    let (point, point_rest) = point.as_chunks::<SUMS>();
     let sums = x.iter().zip(point).fold([0.0; SUMS], |sums, (x, point)| {
         std::array::from_fn(|lane| sums[lane] + square((&x[lane], &point[lane])))
     });

@@ -9,8 +9,8 @@ use crate::{Error, Result};
 ///
 /// ```
 /// let idle = fm_core::Idle::default().when(true, &["batch_size"], "nothing is trained");
-/// assert!(idle.refuse("batch-size", "--batch-size").is_err());
-/// assert!(idle.refuse("seed", "--seed").is_ok());
+/// assert!(idle.refuse("batch_size", "the batch size").is_err());
+/// assert!(idle.refuse("seed", "the seed").is_ok());
 /// ```
 #[derive(Clone, Debug, Default)]
 pub struct Idle(Vec<(String, String)>);

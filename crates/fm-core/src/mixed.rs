@@ -11,7 +11,7 @@ pub struct Mixed {
     /// For each group, how often each of its slots is set, in any unit.
     pub groups: Vec<Vec<f64>>,
     /// The value of a slot that is set; the others are 0.
-    pub corner: f64,
+    pub one_hot_scale: f64,
 }
 
 impl Mixed {

@@ -54,7 +54,8 @@ impl Mixture {
 
     /// A finite data set: row-major `points`, one for each of `weights`.
     pub fn points(points: Vec<f64>, weights: &[f64]) -> Result<Self> {
-        let (count, total) = (points.len(), weights.iter().sum::<f64>());
+        let count = points.len();
+        let total = weights.iter().sum::<f64>();
         ensure!(
             count > 0 && count.is_multiple_of(weights.len()),
             "{count} values do not make {} points",

@@ -73,6 +73,23 @@ impl Query {
 ///
 /// States are flat, `[rows, n]`; a network for images reshapes at its edges. Rows must not affect
 /// each other.
+///
+/// ```
+/// # use burn::tensor::{Device, Tensor};
+/// use fm_core::{Network, Query};
+///
+/// /// The field u(x) = -x.
+/// struct Decay;
+///
+/// impl Network for Decay {
+///     fn forward(&self, x: Tensor<2>, _: &Query) -> Tensor<2> {
+///         -x
+///     }
+/// }
+///
+/// let velocity = Decay.forward(Tensor::ones([3, 2], &Device::flex()), &Query::at(0.5));
+/// assert_eq!(velocity.dims(), [3, 2]);
+/// ```
 pub trait Network {
     /// The prediction for each row of `x`, in the shape of `x`; for [tokens](crate::MixturePath), their logits.
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2>;

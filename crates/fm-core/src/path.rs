@@ -15,6 +15,16 @@ use crate::{
 /// # Errors
 /// Every method refuses unequal shapes, times outside `[0, 1]`, and times at which its result is
 /// infinite.
+///
+/// ```
+/// # use burn::tensor::{Device, Tensor};
+/// let device = Device::flex();
+/// let source = Tensor::<2>::from_floats([[0.0]], &device);
+/// let data = Tensor::<2>::from_floats([[4.0]], &device);
+/// let halfway = fm_core::AffinePath::linear().sample(0.5, &source, &data)?;
+/// assert_eq!(halfway.into_scalar::<f32>(), 2.0);
+/// # Ok::<(), fm_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct AffinePath {
     schedule: Arc<dyn Schedule>,

@@ -7,6 +7,15 @@ pub type Rng = rand::rngs::Xoshiro256PlusPlus;
 ///
 /// Randomness is a function of seed, purpose and index, so it depends on no backend, thread or
 /// earlier draw: `Key::new(seed).purpose("batch").index(step).rng()`.
+///
+/// ```
+/// use fm_core::{Distribution, Key, StandardNormal};
+///
+/// let draw = |key: Key| StandardNormal(2).draw(1, &mut key.rng());
+/// let noise = Key::new(7).purpose("noise");
+/// assert_eq!(draw(noise.index(0)), draw(noise.index(0)));
+/// assert_ne!(draw(noise.index(0)), draw(noise.index(1)));
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub struct Key(u64);
 

@@ -65,11 +65,13 @@ impl Schedule for NamedSchedule {
             Self::Linear => (t, 1.0 - t, 1.0, -1.0),
             Self::Trig => {
                 // Two sines, because the cosine of a rounded pi/2 is not 0.
-                let (alpha, sigma) = ((FRAC_PI_2 * t).sin(), (FRAC_PI_2 * (1.0 - t)).sin());
+                let alpha = (FRAC_PI_2 * t).sin();
+                let sigma = (FRAC_PI_2 * (1.0 - t)).sin();
                 (alpha, sigma, FRAC_PI_2 * sigma, -FRAC_PI_2 * alpha)
             }
             Self::Polynomial { exponent } => {
-                let (alpha, slope) = (t.powf(exponent), exponent * t.powf(exponent - 1.0));
+                let alpha = t.powf(exponent);
+                let slope = exponent * t.powf(exponent - 1.0);
                 (alpha, 1.0 - alpha, slope, -slope)
             }
             Self::Vp => {
@@ -77,7 +79,8 @@ impl Schedule for NamedSchedule {
                 const MAX_RATE: f64 = 20.0;
                 let rate = MIN_RATE + (MAX_RATE - MIN_RATE) * (1.0 - t);
                 let total = 0.5 * (MIN_RATE + rate) * (1.0 - t);
-                let (alpha, sigma) = ((-0.5 * total).exp(), (-total).exp_m1().abs().sqrt());
+                let alpha = (-0.5 * total).exp();
+                let sigma = (-total).exp_m1().abs().sqrt();
                 let d_alpha = 0.5 * rate * alpha;
                 (alpha, sigma, d_alpha, -alpha * d_alpha / sigma)
             }

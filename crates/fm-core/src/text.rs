@@ -29,3 +29,9 @@ pub fn unknown_variant<T: VariantArray + Display>(text: &str) -> Error {
     let choices: Vec<String> = T::VARIANTS.iter().map(T::to_string).collect();
     unknown("value", text, &choices.join(", "))
 }
+
+/// `count` and a regular `noun`, as in `1 row` and `2 rows`.
+pub fn counted(count: impl Display, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}

@@ -8,6 +8,14 @@ use crate::text::{name_and_numbers, unknown};
 use crate::{Error, Result, Rng, Time, ensure};
 
 /// The distribution of training times. Sampling the flow does not use it.
+///
+/// ```
+/// use fm_core::TimeSampler;
+///
+/// let late: TimeSampler = "logit-normal:1,1".parse()?;
+/// assert_eq!(late, TimeSampler::logit_normal(1.0, 1.0)?);
+/// # Ok::<(), fm_core::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, Default, PartialEq, SerializeDisplay, DeserializeFromStr)]
 pub struct TimeSampler(Law);
 

@@ -59,7 +59,8 @@ pub fn assign_by(
 /// The squared 2-Wasserstein distance. Sets of different sizes are repeated up to their least common
 /// multiple, which must be within [`MAX_POINTS`].
 pub fn wasserstein_squared(a: &[f64], b: &[f64], dim: usize) -> Result<f64> {
-    let (rows, others) = (count(a, dim)?, count(b, dim)?);
+    let rows = count(a, dim)?;
+    let others = count(b, dim)?;
     let common = (rows..=MAX_POINTS).step_by(rows).find(|common| common.is_multiple_of(others));
     let common = common.ok_or_else(|| Error::Invalid(format!("sets of {rows} and {others} points have no common size up to {MAX_POINTS}; make them equal")))?;
     Ok(assign(&a.repeat(common / rows), &b.repeat(common / others), dim)?.cost)

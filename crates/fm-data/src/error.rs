@@ -1,10 +1,19 @@
-use std::path::PathBuf;
+use std::io;
+use std::path::{Path, PathBuf};
 
 /// Why data could not be read.
 #[derive(Debug, thiserror::Error)]
 #[non_exhaustive]
 pub enum Error {
-    /// A file is missing, unreadable or not what it should be.
+    /// A file is missing or unreadable.
+    #[error("{}: {source}", path.display())]
+    Io {
+        /// The file.
+        path: PathBuf,
+        /// The system's reason.
+        source: io::Error,
+    },
+    /// A file is not what it should be.
     #[error("{}: {reason}", path.display())]
     File {
         /// The file.
@@ -15,6 +24,15 @@ pub enum Error {
     /// Values or settings were refused.
     #[error(transparent)]
     Core(#[from] fm_core::Error),
+}
+
+impl Error {
+    pub(crate) fn in_file(path: &Path, reason: impl Into<Reason>) -> Self {
+        match reason.into().downcast() {
+            Ok(source) => Self::Io { path: path.into(), source: *source },
+            Err(reason) => Self::File { path: path.into(), reason: reason.to_string() },
+        }
+    }
 }
 
 /// A result with this crate's [`Error`].

@@ -12,53 +12,33 @@
 //! # Ok::<(), fm_core::Error>(())
 //! ```
 
-mod align;
-mod array;
-mod blank;
-mod builtin;
-mod chart;
-mod codec;
-mod columns;
-mod condition;
-mod dtype;
+mod cells;
+mod encoding;
 mod error;
-mod formula;
-mod idle;
-mod idx;
+mod format;
 mod limits;
-mod npy;
-mod pictures;
-mod privacy;
-mod scale;
-mod schema;
-mod scheme;
-mod sequence;
-mod source;
-mod statistics;
-mod storage;
-mod style;
+mod options;
+mod profile;
 mod table;
-mod tabular;
-mod text;
-mod tokens;
-mod words;
-mod writer;
 
-pub use builtin::Builtin;
-pub use chart::Geometry;
-pub use codec::Codec;
-pub use dtype::Dtype;
+pub use cells::dialect::{DateOrder, DecimalMark};
+pub use encoding::codec::Codec;
+pub use encoding::manifold::Geometry;
+pub use encoding::tabular::{Disguise, Profile, Purpose};
 pub use error::{Error, Result};
+pub use format::builtin::Builtin;
+pub use format::csv::write_cells;
+pub use format::load::{load, load_given, load_like};
+pub use format::pictures::{Pixels, Size, is_picture, write_folder};
+pub use format::to_fill::FileToFill;
+pub use format::{Format, write_rows};
 pub use limits::{check_memory, check_size};
-pub use pictures::{Pixels, Size, write_folder};
-pub use privacy::{Entities, Entity, Placeholder};
-pub use schema::Schema;
-pub use sequence::{Unit, Vocabulary};
-pub use source::{
-    DateOrder, DecimalMark, ReadOptions, Settled, Source, load, load_given, load_like,
-};
-pub use style::{ColumnType, Style};
+pub use options::{ReadOptions, Settled};
+pub use profile::columns::Column;
+pub use profile::privacy::{Entities, Entity, Placeholder};
+pub use profile::rounding::rounded_like;
 pub use table::Table;
-pub use tabular::{Disguise, Profile, Purpose, grid::rounded_like};
-pub use text::{Sheet, write_cells};
-pub use writer::{Format, write_rows};
+pub use table::dtype::Dtype;
+pub use table::schema::Schema;
+pub use table::style::{ColumnType, Style};
+pub use table::vocabulary::{Unit, Vocabulary};

@@ -5,7 +5,7 @@ use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, get_current_pid};
 
 /// The most values in one row.
 pub const MAX_COLUMNS: usize = 65_536;
-/// The same for a table that has words, dates or gaps.
+/// The same for a table that has words, dates or missing values.
 pub const MAX_TABLE_COLUMNS: usize = 2000;
 pub const MAX_DATES: usize = 64;
 pub const MAX_ROWS: usize = 100_000_000;

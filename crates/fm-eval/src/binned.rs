@@ -1,9 +1,9 @@
-//! Comparisons of tables that may hold categories and gaps.
+//! Comparisons of tables that may hold categories and missing values.
 
 const BINS: usize = 128;
-/// The bin of a gap, above every value.
+/// The bin of a missing value, above every value.
 const GAP: u8 = BINS as u8 - 1;
-/// The bins on each side of a pair's table, besides that of the gaps.
+/// The bins on each side of a pair's table, besides that of the missing values.
 const COARSE: usize = 6;
 
 /// Rows whose values are replaced by their bins: quantiles, or a category's commonest values.
@@ -18,7 +18,7 @@ pub struct Binned {
 }
 
 impl Binned {
-    /// Bins `sets` of row-major values alike. A NaN is a gap.
+    /// Bins `sets` of row-major values alike. A NaN is a missing value.
     pub fn together<const N: usize>(sets: [&[f64]; N], is_category: &[bool]) -> [Self; N] {
         let dim = is_category.len();
         let hash = |row: &[f64]| {
@@ -77,7 +77,7 @@ impl Binned {
             .1
     }
 
-    /// The total variation distance between two columns' joint tables, of six bins and a gap each.
+    /// The total variation distance between two columns' joint tables, of six bins and a missing value each.
     pub fn pair_distance(&self, other: &Self, [a, b]: [usize; 2]) -> f64 {
         let cell = |(&a, &b): (&u8, &u8)| usize::from(a) * (COARSE + 1) + usize::from(b);
         total_variation(&excess(

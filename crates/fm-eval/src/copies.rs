@@ -35,7 +35,9 @@ pub fn closeness(
     Error::check_shape("the owners", &[training.count()], &[owners.len()])?;
     Ok(map_rows(rows.values(), training.values(), dim, |row, distances| {
         // The nearest row, and the distance of the nearest one of another entity.
-        let (mut nearest, mut first, mut second) = (0, f32::INFINITY, f32::INFINITY);
+        let mut nearest = 0;
+        let mut first = f32::INFINITY;
+        let mut second = f32::INFINITY;
         for (index, (&distance, owner)) in distances.iter().zip(owners).enumerate() {
             if distance >= second || own.get(row) == Some(owner) {
                 continue;
@@ -44,7 +46,8 @@ pub fn closeness(
                 second = first.max(distance);
             }
             if distance < first {
-                (nearest, first) = (index, distance);
+                nearest = index;
+                first = distance;
             }
         }
         if second < ROUNDING || first >= NEAR * NEAR * second {

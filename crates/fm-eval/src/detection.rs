@@ -109,7 +109,9 @@ impl Forest<'_> {
             let lean = |bin: usize| sums[bin][0] / (sums[bin][1] + RIDGE);
             bins.sort_by(|&a, &b| lean(a).total_cmp(&lean(b)));
         }
-        let (mut left, mut mask, mut best) = (Sums::default(), 0u128, None::<(f32, u128)>);
+        let mut left = Sums::default();
+        let mut mask = 0u128;
+        let mut best = None::<(f32, u128)>;
         for bin in bins {
             add(&mut left, sums[bin]);
             mask |= if self.is_category[column] { 1 << bin } else { u128::MAX >> (127 - bin) };
@@ -128,11 +130,14 @@ impl Forest<'_> {
 /// Of all pairs of a positive and a negative row: how many the scores rank rightly, and their number.
 fn area(mut scored: Vec<(f32, bool)>) -> [f64; 2] {
     scored.sort_unstable_by(|a, b| a.0.total_cmp(&b.0));
-    let (mut wins, mut negatives, mut positives) = (0.0, 0.0, 0.0);
+    let mut wins = 0.0;
+    let mut negatives = 0.0;
+    let mut positives = 0.0;
     for ties in scored.chunk_by(|a, b| a.0 == b.0) {
         let here = ties.iter().filter(|(_, is_positive)| *is_positive).count() as f64;
         wins += here * (negatives + (ties.len() as f64 - here) / 2.0);
-        (positives, negatives) = (positives + here, negatives + ties.len() as f64 - here);
+        positives += here;
+        negatives = negatives + ties.len() as f64 - here;
     }
     [wins, positives * negatives]
 }

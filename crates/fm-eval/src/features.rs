@@ -26,7 +26,8 @@ pub struct ImageFeatures {
 impl ImageFeatures {
     /// Prepares `reference`, whose rows start with an image of about unit variance.
     pub fn new(shape: ImageShape, reference: &Rows) -> Result<Self> {
-        let (features, count) = (features(shape, reference), reference.count() as f32);
+        let features = features(shape, reference);
+        let count = reference.count() as f32;
         let moments = |feature: usize| {
             let values = || features[feature..].iter().step_by(FEATURES);
             let mean = values().sum::<f32>() / count;
@@ -57,7 +58,8 @@ fn standardized(mut features: Vec<f32>, moments: &[[f32; 2]]) -> Result<Rows> {
 }
 
 fn features(shape: ImageShape, rows: &Rows) -> Vec<f32> {
-    let (taps, mut all) = (9 * shape.channels, vec![0.0; rows.count() * FEATURES]);
+    let taps = 9 * shape.channels;
+    let mut all = vec![0.0; rows.count() * FEATURES];
     let mut filters = StandardNormal(FILTERS).draw(taps, &mut Key::new(0).purpose("filters").rng());
     // Every other filter sums to 0, and so sees only edges and texture.
     for filter in (0..FILTERS).step_by(2) {

@@ -19,7 +19,8 @@ impl Mmd {
 
     /// The estimate for `rows`.
     pub fn squared(&self, rows: &Rows) -> Result<f64> {
-        let (reference, dim) = (&self.reference, rows.dim());
+        let reference = &self.reference;
+        let dim = rows.dim();
         Error::check_shape("a row", &[reference.dim()], &[dim])?;
         let sums = map_rows(rows.values(), reference.values(), dim, |_, distances| {
             kernel_sum(distances, dim)
@@ -35,7 +36,8 @@ fn kernel_sum(distances: &[f32], dim: usize) -> f64 {
 
 /// The kernel's mean over pairs of different rows.
 fn mean_within(rows: &Rows) -> Result<f64> {
-    let (count, dim) = (rows.count(), rows.dim());
+    let count = rows.count();
+    let dim = rows.dim();
     ensure!(count > 1, "MMD needs at least two rows in each set");
     let sums = map_rows(rows.values(), rows.values(), dim, |row, distances| {
         kernel_sum(&distances[..row], dim)

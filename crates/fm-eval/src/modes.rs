@@ -20,8 +20,8 @@ impl Modes {
 
     /// Up to 32 cells by k-means, started from the first rows of a shuffled `reference`.
     pub fn find(reference: &Rows) -> Result<Self> {
-        let (cells, dim) =
-            ((reference.count() / MIN_CELL_ROWS).clamp(1, MAX_CELLS), reference.dim());
+        let cells = (reference.count() / MIN_CELL_ROWS).clamp(1, MAX_CELLS);
+        let dim = reference.dim();
         let mut centres = reference.values()[..cells * dim].to_vec();
         for _ in 0..ITERATIONS {
             let mut counts = vec![0.0; cells];

@@ -88,7 +88,8 @@ impl Neighbourhoods {
     /// The Kozachenko-Leonenko estimate of the reference's entropy in nats, which is the lowest mean
     /// NLL that a model can reach. It is rough above a few dimensions, and `None` if rows repeat.
     pub fn entropy(&self) -> Option<f64> {
-        let (count, dim) = (self.reference.count(), self.reference.dim());
+        let count = self.reference.count();
+        let dim = self.reference.dim();
         let unit_ball =
             (2 + dim % 2..=dim).step_by(2).map(|d| (2.0 * PI / d as f64).ln()).sum::<f64>()
                 + ((1 + dim % 2) as f64).ln();

@@ -62,12 +62,18 @@ fn sorted_projection(rows: &Rows, direction: &[f32]) -> Vec<f32> {
 /// The integral of the squared gap between two quantile functions. Each value of `a` has the mass
 /// `b.len()` and each of `b` the mass `a.len()`, so the walk is exact in integers.
 fn squared_distance(a: &[f32], b: &[f32]) -> f64 {
-    let (mut i, mut j, mut reached, mut sum) = (0, 0, 0, 0.0);
+    let mut i = 0;
+    let mut j = 0;
+    let mut reached = 0;
+    let mut sum = 0.0;
     while i < a.len() {
-        let (end_a, end_b) = ((i + 1) * b.len(), (j + 1) * a.len());
+        let end_a = (i + 1) * b.len();
+        let end_b = (j + 1) * a.len();
         let end = end_a.min(end_b);
         sum += (end - reached) as f64 * f64::from(a[i] - b[j]).powi(2);
-        (i, j, reached) = (i + usize::from(end == end_a), j + usize::from(end == end_b), end);
+        i += usize::from(end == end_a);
+        j += usize::from(end == end_b);
+        reached = end;
     }
     sum / reached as f64
 }

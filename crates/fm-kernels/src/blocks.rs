@@ -44,7 +44,8 @@ impl Blocks {
         gate: Option<&Tensor<2>>,
         offset: &Tensor<2>,
     ) -> Tensor<2> {
-        let ([rows, cols], plain) = (x.dims(), self.plain);
+        let [rows, cols] = x.dims();
+        let plain = self.plain;
         assert!(
             cols == self.width() && [1, rows].contains(&factors.len()),
             "the factors fit the rows"
@@ -82,8 +83,8 @@ impl Blocks {
         let apply = move |values: &[f32], offset: Option<&[f32]>| {
             let gate = gate.as_deref();
             parallel::build_rows([rows, cols], 8 * cols, |row, out| {
-                let (values, [first, second]) =
-                    (&values[row * cols..][..cols], factors[row % factors.len()]);
+                let values = &values[row * cols..][..cols];
+                let [first, second] = factors[row % factors.len()];
                 let scale = |out: &mut [f32], values: &[f32], by: f32| {
                     out.iter_mut().zip(values).for_each(|(out, value)| *out = by * value)
                 };
@@ -142,7 +143,8 @@ impl Blocks {
         weights: Vec<f32>,
         scale: f32,
     ) -> Tensor<1> {
-        let ([rows, cols], plain) = (output.dims(), self.plain);
+        let [rows, cols] = output.dims();
+        let plain = self.plain;
         assert!(
             cols == self.width() && target.dims() == [rows, cols] && weights.len() == rows,
             "the shapes agree"
@@ -171,18 +173,21 @@ impl Blocks {
                 .reshape([rows]);
         };
         // Each row's slopes, followed by its loss.
-        let (output, target) = (&*inputs.values[0], &*inputs.values[1]);
+        let output = &*inputs.values[0];
+        let target = &*inputs.values[1];
         let results = parallel::build_rows([rows, cols + 1], VALUE_WORK * cols, |row, result| {
-            let ([output, target], (slopes, loss)) =
-                ([output, target].map(|all| &all[row * cols..][..cols]), result.split_at_mut(cols));
+            let [output, target] = [output, target].map(|all| &all[row * cols..][..cols]);
+            let (slopes, loss) = result.split_at_mut(cols);
             self.normalize(output, 1.0, false, slopes);
             for range in self.ranges() {
-                let (shares, target, mut mass) = (&mut slopes[range.clone()], &target[range], 0.0);
+                let shares = &mut slopes[range.clone()];
+                let target = &target[range];
+                let mut mass = 0.0;
                 for (share, target) in
                     shares.iter().zip(target).filter(|(_, target)| **target != 0.0)
                 {
-                    (mass, loss[0]) =
-                        (mass + scale * target, loss[0] - scale * target * share.ln());
+                    mass += scale * target;
+                    loss[0] -= scale * target * share.ln();
                 }
                 shares
                     .iter_mut()
@@ -191,8 +196,8 @@ impl Blocks {
             }
             for (slope, target) in slopes[..plain].iter_mut().zip(target) {
                 let error = *slope - target;
-                (*slope, loss[0]) =
-                    (2.0 * weights[row] * error, loss[0] + weights[row] * error * error);
+                *slope = 2.0 * weights[row] * error;
+                loss[0] += weights[row] * error * error;
             }
         });
         let losses = results.chunks_exact(cols + 1).map(|result| result[cols]).collect();

@@ -85,8 +85,8 @@ pub fn combine(terms: &[(Weight, &Tensor<2>)]) -> Tensor<2> {
         return portable(terms);
     };
 
-    let (block_rows, values) =
-        (BLOCK.div_ceil(cols), inputs.values.iter().map(|values| &**values).collect::<Vec<_>>());
+    let block_rows = BLOCK.div_ceil(cols);
+    let values = inputs.values.iter().map(|values| &**values).collect::<Vec<_>>();
     let weights: Vec<&Weight> = terms.iter().map(|(weight, _)| weight).collect();
     let (sum, _) = parallel::build(
         parallel::shares(4 * terms.len() * rows * cols),

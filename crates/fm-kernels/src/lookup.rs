@@ -23,7 +23,8 @@ pub fn look_up(
     choices: usize,
     context: &Tensor<2>,
 ) -> Option<Tensor<2>> {
-    let ([rows, length], [contexts, extra]) = (tokens.dims(), context.dims());
+    let [rows, length] = tokens.dims();
+    let [contexts, extra] = context.dims();
     let [depth, cols] = layer.weight.dims();
     assert!(depth == length * choices + extra && [1, rows].contains(&contexts), "the shapes agree");
     let inputs = Inputs::new(vec![
@@ -42,7 +43,8 @@ pub fn look_up(
         }
         Some(col) => (length * choices + col, context[row % contexts * extra + col]),
     };
-    let (places, is_tracked) = (length + extra, inputs.tracked.contains(&true));
+    let places = length + extra;
+    let is_tracked = inputs.tracked.contains(&true);
     let shares = parallel::shares(VALUE_WORK * rows * places * cols);
     let (output, slopes) = parallel::build(shares, [rows * cols, TILE_ROWS * cols], |tile, out| {
         for (row, out) in (tile * TILE_ROWS..).zip(out.chunks_exact_mut(cols)) {
@@ -65,7 +67,8 @@ pub fn look_up(
             let factors = gradient[row * cols..].iter().zip(slopes[row]);
             out.iter_mut().zip(factors).for_each(|(out, (by, slope))| *out = by * slope);
         });
-        let (mut of_weight, mut of_bias) = (vec![0.0; depth * cols], vec![0.0; cols]);
+        let mut of_weight = vec![0.0; depth * cols];
+        let mut of_bias = vec![0.0; cols];
         // Each place has rows of its own, so the sums do not depend on the threads.
         let (of_tokens, of_context) = of_weight.split_at_mut(length * choices * cols);
         let parts = of_tokens.chunks_mut(choices * cols).chain(of_context.chunks_mut(cols));

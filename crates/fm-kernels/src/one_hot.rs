@@ -9,7 +9,8 @@ use crate::cpu::{host::Host, parallel};
 pub fn one_hot(tokens: &Tensor<2>, count: usize, value: f32) -> Tensor<2> {
     let shape = [tokens.shape().num_elements(), count];
     let Some(numbers) = Host::of(tokens) else {
-        let (tokens, dtype) = (tokens.clone().without_autodiff(), tokens.dtype());
+        let dtype = tokens.dtype();
+        let tokens = tokens.clone().without_autodiff();
         let columns = Tensor::<1, Int>::arange(0..count as i64, &tokens.device()).float();
         let columns = columns.cast(dtype).reshape([1, count]).expand(shape);
         return tokens.reshape([shape[0], 1]).expand(shape).equal(columns).float().cast(dtype)
@@ -17,7 +18,9 @@ pub fn one_hot(tokens: &Tensor<2>, count: usize, value: f32) -> Tensor<2> {
     };
     let values: &[f32] = &numbers;
     let rows = parallel::build_rows(shape, 4 * count, |index, row| {
-        row.get_mut(values[index] as usize).into_iter().for_each(|slot| *slot = value);
+        if let Some(slot) = row.get_mut(values[index] as usize) {
+            *slot = value;
+        }
     });
     numbers.sibling(rows, shape)
 }

@@ -18,7 +18,8 @@ pub fn map_rows<R: Send>(
     dim: usize,
     reduce: impl Fn(usize, &mut [f32]) -> R + Sync,
 ) -> Vec<R> {
-    let (count, b) = (b.len() / dim, View::dense(b, dim));
+    let count = b.len() / dim;
+    let b = View::dense(b, dim);
     let shares = parallel::shares(a.len() * count);
     let blocks = a.chunks(BLOCK_ROWS * dim).enumerate();
     let results = if dim <= MAX_DIRECT_DIM {
@@ -90,8 +91,8 @@ pub fn gaussian_sum(distances: &[f32], rate: f32) -> f32 {
         let (vectors, rest) = S::as_simd_f32s(distances);
         let mut last = [simd.splat_f32s(f32::INFINITY)];
         bytemuck::cast_slice_mut(&mut last)[..rest.len()].copy_from_slice(rest);
-        let (scale, floor) =
-            (simd.splat_f32s(-rate * std::f32::consts::LOG2_E), simd.splat_f32s(1e-9));
+        let scale = simd.splat_f32s(-rate * std::f32::consts::LOG2_E);
+        let floor = simd.splat_f32s(1e-9);
         let mut sums = simd.splat_f32s(0.0);
         for part in [vectors, &last] {
             for distance in part {

@@ -15,7 +15,8 @@ pub fn squared_error(output: Tensor<2>, target: Tensor<2>) -> Tensor<1> {
     let Some(inputs) = inputs.filter(|inputs| cols > 0 && !inputs.tracked[1]) else {
         return (output - target).square().sum_dim(1).reshape([rows]);
     };
-    let (output, target) = (inputs.values[0].clone(), inputs.values[1].clone());
+    let output = inputs.values[0].clone();
+    let target = inputs.values[1].clone();
     let pairs = output.chunks_exact(cols).zip(target.chunks_exact(cols));
     let errors = pairs.map(|(a, b)| sum_by(a, b, |a, b| (a - b) * (a - b))).collect();
     inputs.finish(errors, [rows], move |gradient| {

@@ -31,7 +31,24 @@ pub struct Summary {
     pub copies: Option<Copies>,
 }
 
-/// A trained flow with the scaling of its data. See the [crate's example](crate).
+/// A trained flow with the scaling of its data.
+///
+/// ```
+/// use fm_data::{Column, ReadOptions, Table};
+/// use fm_model::{Backend, Generator, Preset, Sampling};
+///
+/// let size = |row: usize| ["small", "large"][row % 2].to_owned();
+/// let price = |row: usize| (10 + 20 * (row % 2)) as f64 + (row as f64).sin();
+/// let columns = [
+///     ("size", Column::Text((0..200).map(size).collect())),
+///     ("price", Column::Numbers((0..200).map(price).collect())),
+/// ];
+/// let table = Table::from_columns(&columns, &ReadOptions::default())?;
+/// let generator = Generator::fit(&table, Preset::Quick.recipe(&table), &Backend::Flex.open()?.device)?;
+/// let samples = generator.sample(10, &Sampling::default())?.to_columns();
+/// assert!(matches!(&samples[0].1, Column::Text(sizes) if sizes.len() == 10));
+/// # Ok::<(), fm_model::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Generator {
     pub(crate) spec: Spec,
@@ -82,7 +99,7 @@ impl Generator {
     pub fn in_half_precision(self) -> Result<Self> {
         ensure!(
             !fm_kernels::is_cpu(&self.device) && self.device.supports_dtype(DType::F16),
-            "half precision needs --backend wgpu and an adapter that has it; `fm info` lists them"
+            "half precision needs `backend: wgpu` and an adapter that has it; `info()` lists them"
         );
         Ok(Self { net: self.net.changed(Learned::halved), ..self })
     }

@@ -6,40 +6,39 @@ use fm_core::{ExactField, MixedNetwork, Network, Query, Rows};
 use fm_nn::{Dit, FourierMlp, MixedMlp, Mlp, Periodic, TokenMlp, TokenTransformer, UNet};
 use fm_train::Archive;
 use serde::Serialize;
+use serde_with::{DeserializeFromStr, SerializeDisplay};
+use strum::{Display, EnumString, VariantArray};
 
 use crate::Result;
 
 /// What an archive calls the rows of the exact field.
 pub(crate) const ROWS: &str = "rows";
 
-/// The size of a network.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Cost {
-    pub parameters: f64,
-    /// The multiply-adds for one row.
-    pub work: f64,
-    /// The values that training keeps for one row.
-    pub activations: f64,
-}
-
-impl Cost {
-    pub fn of_perceptron(inputs: usize, hidden: &[usize], outputs: usize) -> Self {
-        let widths = [&[inputs], hidden, &[outputs]].concat();
-        let widths: Vec<f64> = widths.into_iter().map(|width| width as f64).collect();
-        let parameters =
-            widths.array_windows().map(|[inputs, outputs]| (inputs + 1.0) * outputs).sum();
-        Self {
-            parameters,
-            work: parameters,
-            activations: widths.iter().map(|width| width + 16.0).sum(),
-        }
-    }
-}
-
-impl From<[f64; 3]> for Cost {
-    fn from([parameters, work, activations]: [f64; 3]) -> Self {
-        Self { parameters, work, activations }
-    }
+/// The kind of field.
+#[derive(
+    Clone,
+    Copy,
+    Debug,
+    PartialEq,
+    Eq,
+    Display,
+    EnumString,
+    VariantArray,
+    SerializeDisplay,
+    DeserializeFromStr,
+)]
+#[strum(serialize_all = "lowercase")]
+#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
+pub enum Model {
+    /// A perceptron, with Fourier features unless `waves` is 0.
+    Mlp,
+    /// A convolutional network for images.
+    Unet,
+    /// A transformer for images or for lines of text.
+    Dit,
+    /// The data's closed-form marginal field, for study. It trains nothing, keeps every row, and
+    /// gives those rows back.
+    Exact,
 }
 
 /// A network with weights to train. The variant's name starts the names of its saved weights.

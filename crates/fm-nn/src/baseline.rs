@@ -27,8 +27,8 @@ impl Baseline {
             return [0.0, 1.0];
         }
         let at = self.path.at(t);
-        let (variance, [source, data]) =
-            (at.alpha * at.alpha + at.sigma * at.sigma, self.prediction.weights(at));
+        let variance = at.alpha * at.alpha + at.sigma * at.sigma;
+        let [source, data] = self.prediction.weights(at);
         [
             (source * at.sigma + data * at.alpha) / variance,
             (data * at.sigma - source * at.alpha).abs() / variance.sqrt(),

@@ -6,7 +6,7 @@ use fm_kernels::{Norm, add_gated, attend};
 
 use crate::embedding::EMBEDDING;
 use crate::patches::Edges;
-use crate::{ImageTask, layers};
+use crate::{Cost, ImageTask, layers};
 
 /// The channels of one attention head.
 const HEAD: usize = 32;
@@ -69,7 +69,8 @@ impl Block {
     }
 
     pub fn apply(&self, x: Tensor<2>, embedding: &Tensor<2>) -> Tensor<2> {
-        let (tokens, heads) = (x.dims()[0] / embedding.dims()[0], x.dims()[1] / HEAD);
+        let tokens = x.dims()[0] / embedding.dims()[0];
+        let heads = x.dims()[1] / HEAD;
         let x = self.for_attention.add(x, embedding, |x| {
             layers::affine(&self.mix, attend(layers::affine(&self.qkv, x), tokens, heads))
         });
@@ -93,8 +94,9 @@ impl Dit {
     /// function of `seed` alone.
     pub fn new(task: &ImageTask, widths: &[usize], seed: u64, device: &Device) -> Result<Self> {
         Self::check(widths)?;
-        let (key, width, tokens) =
-            (Key::new(seed).purpose("weights"), widths[0], task.extent().pixels());
+        let key = Key::new(seed).purpose("weights");
+        let width = widths[0];
+        let tokens = task.extent().pixels();
         Ok(Self {
             edges: Edges::new(task, width, key, device)?,
             blocks: Block::stack(widths, key, device)?,
@@ -116,27 +118,31 @@ impl Dit {
         Ok(())
     }
 
-    /// Its weights, its multiply-adds for one image, and the values that training keeps for one.
-    pub fn cost(task: &ImageTask, widths: &[usize]) -> [f64; 3] {
-        let (tokens, head) =
-            (task.extent().pixels(), ((widths[0] + 1) * task.patch_values()) as f64);
-        let ([weights, work, kept], edges) =
-            (cost(widths, tokens), task.cost(widths[0]).map(|count| count as f64));
-        [weights + edges[0] + head, work + edges[1] + tokens as f64 * head, kept]
+    /// Its size, where a row is one image.
+    pub fn cost(task: &ImageTask, widths: &[usize]) -> Cost {
+        let tokens = task.extent().pixels();
+        let head = ((widths[0] + 1) * task.patch_values()) as f64;
+        let blocks = cost(widths, tokens);
+        let [edge_weights, edge_work] = task.cost(widths[0]).map(|count| count as f64);
+        Cost {
+            parameters: blocks.parameters + edge_weights + head,
+            work: blocks.work + edge_work + tokens as f64 * head,
+            ..blocks
+        }
     }
 }
 
 /// As [`Dit::cost`], for the blocks and the last modulation alone.
-pub fn cost(widths: &[usize], tokens: usize) -> [f64; 3] {
+pub fn cost(widths: &[usize], tokens: usize) -> Cost {
     let [width, blocks, tokens, wide] =
         [widths[0], widths.len(), tokens, WIDENING].map(|count| count as f64);
     let per_token = blocks * width * ((4.0 + 2.0 * wide) * width + 5.0 + wide);
     let per_item = (EMBEDDING + 1) as f64 * width * (6.0 * blocks + 2.0);
-    [
-        per_token + per_item,
-        per_item + tokens * (per_token + 2.0 * blocks * tokens * width),
-        16.0 * blocks * tokens * width,
-    ]
+    Cost {
+        parameters: per_token + per_item,
+        work: per_item + tokens * (per_token + 2.0 * blocks * tokens * width),
+        activations: 16.0 * blocks * tokens * width,
+    }
 }
 
 /// The most values of one item in any tensor of a block.

@@ -34,8 +34,8 @@ pub fn embed(
     query: &Query,
 ) -> Tensor<2> {
     let of_time = |t: f64| {
-        let ([plain, late], [a, b, c]) =
-            (layers::embed_time(path, t), [1.0, 2.0, 4.0].map(|wave| (wave * PI * t).sin_cos()));
+        let [plain, late] = layers::embed_time(path, t);
+        let [a, b, c] = [1.0, 2.0, 4.0].map(|wave| (wave * PI * t).sin_cos());
         [plain, late, a.0, a.1, b.0, b.1, c.0, c.1]
     };
     let parts = shape.context::<TIME_INPUTS>(x, query, of_time);

@@ -25,7 +25,7 @@ pub struct FourierConfig {
     /// between are spaced geometrically.
     pub band: [f64; 2],
     /// For pairs other than independent noise and data: how far a source point leaves its data point
-    /// open, as a deviation. Waves then fade by that much only, and there is no baseline.
+    /// open, as a deviation. Fourier features then fade by that much only, and there is no baseline.
     pub blur: Option<f64>,
 }
 
@@ -71,7 +71,7 @@ impl FourierConfig {
 ///
 /// It starts from what is known if the data were standard normal: then `x_t` gives a normal
 /// posterior over the data point. The layers see the posterior means of Fourier features, so fine
-/// waves fade out while the noise is high, and they learn only the difference from that case's
+/// Fourier features fade out while the noise is high, and they learn only the difference from that case's
 /// exact prediction, in units of its error (as in Karras et al., 2022).
 #[derive(Module, Debug)]
 pub struct FourierMlp {
@@ -97,7 +97,8 @@ impl FourierMlp {
         device: &Device,
     ) -> Result<Self> {
         config.check()?;
-        let (shape, key) = (shape.into(), Key::new(seed).purpose("weights"));
+        let shape = shape.into();
+        let key = Key::new(seed).purpose("weights");
         let Shape { dim, .. } = shape;
         let layers = layers::init(
             2 * config.waves + shape.inputs(2),

@@ -26,7 +26,8 @@ pub fn init(
 
 /// One such layer.
 pub fn random(inputs: usize, outputs: usize, key: Key, device: &Device) -> Linear {
-    let (mut rng, bound) = (key.rng(), (inputs as f32).sqrt().recip());
+    let mut rng = key.rng();
+    let bound = (inputs as f32).sqrt().recip();
     filled(inputs, outputs, &mut || rng.random_range(-bound..bound), device)
 }
 

@@ -12,6 +12,7 @@
 //! ```
 
 mod baseline;
+mod cost;
 mod dit;
 mod embedding;
 mod fourier;
@@ -24,6 +25,7 @@ mod shape;
 mod tokens;
 mod unet;
 
+pub use cost::Cost;
 pub use dit::Dit;
 pub use fourier::{FourierConfig, FourierMlp};
 pub use mixed::MixedMlp;

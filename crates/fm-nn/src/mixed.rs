@@ -36,13 +36,14 @@ pub struct MixedMlp {
     #[module(skip)]
     blocks: Blocks,
     #[module(skip)]
-    corner: f64,
+    one_hot_scale: f64,
 }
 
 impl MixedMlp {
     /// A network for states of `layout` on `path`. Its weights are a function of `seed` alone.
     pub fn new(
-        (shape, layout): (Shape, &Mixed),
+        shape: Shape,
+        layout: &Mixed,
         hidden: &[usize],
         config: &FourierConfig,
         path: AffinePath,
@@ -50,8 +51,9 @@ impl MixedMlp {
         device: &Device,
     ) -> Result<Self> {
         config.check()?;
-        let (blocks, key, numbers) =
-            (layout.blocks(), Key::new(seed).purpose("weights"), layout.numbers);
+        let blocks = layout.blocks();
+        let key = Key::new(seed).purpose("weights");
+        let numbers = layout.numbers;
         Error::check_shape("the layout", &[shape.dim], &[blocks.width()])?;
         let waves = if numbers > 0 { config.waves } else { 0 };
         let layers =
@@ -71,14 +73,15 @@ impl MixedMlp {
             path,
             shape,
             blocks,
-            corner: layout.corner,
+            one_hot_scale: layout.one_hot_scale,
         })
     }
 }
 
 /// `[numbers, waves]`: each number gets its own ladder of the band's frequencies.
 fn along_axes(config: &FourierConfig, numbers: usize) -> Vec<f32> {
-    let ([low, high], mut values) = (config.band, vec![0.0; numbers * config.waves]);
+    let [low, high] = config.band;
+    let mut values = vec![0.0; numbers * config.waves];
     let top = (config.waves.div_ceil(numbers) - 1).max(1) as f64;
     for wave in 0..config.waves {
         values[wave % numbers * config.waves + wave] =
@@ -89,17 +92,22 @@ fn along_axes(config: &FourierConfig, numbers: usize) -> Vec<f32> {
 
 impl MixedNetwork for MixedMlp {
     fn logits(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
-        let Self { blocks, corner, path, .. } = self;
+        let Self { blocks, one_hot_scale, path, .. } = self;
         let factors = |at: &dyn Fn(f64) -> [f64; 2]| {
             query.time.values().iter().map(|&t| at(t).map(|factor| factor as f32)).collect()
         };
-        let (priors, open) =
-            (self.priors.val().without_autodiff(), query.known.as_ref().map(|known| &known.open));
+        let priors = self.priors.val().without_autodiff();
+        let open = query.known.as_ref().map(|known| &known.open);
         let offset = query.known.iter().fold(priors, |priors, known| {
-            blocks.blend(&known.values, vec![[1.0, (CERTAIN / corner) as f32]], None, &priors)
+            blocks.blend(
+                &known.values,
+                vec![[1.0, (CERTAIN / one_hot_scale) as f32]],
+                None,
+                &priors,
+            )
         });
         let gains = factors(&|t| {
-            [posterior(path, t)[0], corner * path.at(t).alpha / path.at(t).sigma.powi(2)]
+            [posterior(path, t)[0], one_hot_scale * path.at(t).alpha / path.at(t).sigma.powi(2)]
         });
         let alone = blocks.blend(&x, gains, open, &offset);
 
@@ -113,7 +121,8 @@ impl MixedNetwork for MixedMlp {
             frequencies: frequencies.val(),
             focus: layers::of_time(&query.time, &x, |t| [1.0, posterior(path, t)[1]]),
         });
-        let (input, times) = (blocks.root_softmax(alone.clone(), ROOT_GAIN), context[0].clone());
+        let input = blocks.root_softmax(alone.clone(), ROOT_GAIN);
+        let times = context[0].clone();
         let mut output = layers::op(&self.layers, context, waves).forward(input.clone());
         if let Some(skip) = &self.skip {
             output = add_gated(output, input, layers::affine(skip, times));
@@ -129,7 +138,7 @@ impl MixedNetwork for MixedMlp {
 
 impl Network for MixedMlp {
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
-        self.blocks.softmax(self.logits(x, query), self.corner as f32)
+        self.blocks.softmax(self.logits(x, query), self.one_hot_scale as f32)
     }
 
     fn is_singular(&self, t: f64) -> bool {

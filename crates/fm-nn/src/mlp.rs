@@ -6,6 +6,16 @@ use fm_core::{Key, Network, Query, Result};
 use crate::{Shape, layers};
 
 /// The textbook network: `[x, t]` through affine layers with SiLU between them.
+///
+/// ```
+/// # use burn::tensor::{Device, Tensor};
+/// use fm_core::{Network, Query};
+///
+/// let device = Device::flex();
+/// let network = fm_nn::Mlp::new(3, &[32, 32], 0, &device)?;
+/// assert_eq!(network.forward(Tensor::zeros([5, 3], &device), &Query::at(0.0)).dims(), [5, 3]);
+/// # Ok::<(), fm_core::Error>(())
+/// ```
 #[derive(Module, Debug)]
 pub struct Mlp {
     layers: Vec<Linear>,
@@ -21,7 +31,8 @@ impl Mlp {
         seed: u64,
         device: &Device,
     ) -> Result<Self> {
-        let (shape, key) = (shape.into(), Key::new(seed).purpose("weights"));
+        let shape = shape.into();
+        let key = Key::new(seed).purpose("weights");
         Ok(Self { layers: layers::init(shape.inputs(1), hidden, shape.dim, key, device)?, shape })
     }
 

@@ -49,10 +49,8 @@ impl ImageTask {
 
     /// The weights of the edges, and their multiply-adds for one image, with a stem of this `width`.
     pub(crate) fn cost(&self, width: usize) -> [usize; 2] {
-        let (query, stem) = (
-            embedding::weights(self.shape) + EMBEDDING + 1,
-            (self.patch_values() + 2 * PLACE_WAVES + 1) * width,
-        );
+        let query = embedding::weights(self.shape) + EMBEDDING + 1;
+        let stem = (self.patch_values() + 2 * PLACE_WAVES + 1) * width;
         [query + stem, query + stem * self.extent().pixels()]
     }
 }
@@ -64,7 +62,8 @@ pub fn squares(
     side: usize,
 ) -> impl Iterator<Item = Option<[usize; 2]>> {
     (0..coarse.pixels() * side * side).map(move |index| {
-        let (cell, within) = (index / (side * side), index % (side * side));
+        let cell = index / (side * side);
+        let within = index % (side * side);
         Some([
             cell / coarse.width * side + within / side,
             cell % coarse.width * side + within % side,
@@ -127,16 +126,15 @@ impl Edges {
         query: &Query,
         body: impl FnOnce(Tensor<2>, &Tensor<2>) -> Tensor<2>,
     ) -> Tensor<2> {
-        let ([images, dim], task) = (x.dims(), &self.task);
+        let [images, dim] = x.dims();
+        let task = &self.task;
         let embedding = embedding::embed(&self.embedding, task.shape, &task.path, &x, query);
         let stem = layers::op(std::slice::from_ref(&self.stem), vec![self.places(&x)], None);
         let patches =
             body(stem.forward(self.into_patches.apply(x.clone(), task.patch_values())), &embedding);
         // As rows of a patch's width or less, since the sum runs along them.
-        let (cols, factor) = (
-            (1..=64).rfind(|cols| dim % cols == 0).unwrap_or(1),
-            layers::affine(&self.skip, embedding),
-        );
+        let cols = (1..=64).rfind(|cols| dim % cols == 0).unwrap_or(1);
+        let factor = layers::affine(&self.skip, embedding);
         let correction = self.into_patches.inverse().apply(patches, cols);
         let correction = add_gated(
             correction,

@@ -23,7 +23,8 @@ impl Network for Periodic {
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
         let angles = x.dims()[1];
         let x = within_one_turn(x);
-        let (cos, sin) = (x.clone().cos(), x.sin());
+        let cos = x.clone().cos();
+        let sin = x.sin();
         let moves = self.inner.forward(Tensor::cat(vec![cos.clone(), sin.clone()], 1), query);
         moves.clone().narrow(1, angles, angles) * cos - moves.narrow(1, 0, angles) * sin
     }

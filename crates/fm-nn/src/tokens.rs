@@ -11,7 +11,7 @@ use fm_kernels::{Norm, look_up};
 
 use crate::dit::{self, Block};
 use crate::embedding::{self, EMBEDDING};
-use crate::{Dit, Shape, layers};
+use crate::{Cost, Dit, Shape, layers};
 
 /// One-hot inputs are this large, so that a single one moves a layer as much as a dense row would.
 const GAIN: f32 = 8.0;
@@ -78,7 +78,8 @@ impl TokenMlp {
 
 impl Network for TokenMlp {
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
-        let ([rows, length], task) = (x.dims(), &self.task);
+        let [rows, length] = x.dims();
+        let task = &self.task;
         let context = task.shape.context(&x, &task.query(query), |t| [t]);
         if let [first, rest @ ..] = self.layers.as_slice()
             && !rest.is_empty()
@@ -113,7 +114,8 @@ impl TokenTransformer {
     /// function of `seed` alone.
     pub fn new(task: &TokenTask, widths: &[usize], seed: u64, device: &Device) -> Result<Self> {
         Dit::check(widths)?;
-        let (key, width) = (Key::new(seed).purpose("weights"), widths[0]);
+        let key = Key::new(seed).purpose("weights");
+        let width = widths[0];
         Ok(Self {
             embedding: embedding::init(task.shape, key, device)?,
             stem: layers::random(
@@ -129,21 +131,24 @@ impl TokenTransformer {
         })
     }
 
-    /// Its weights, its multiply-adds for one sequence, and the values that training keeps for one.
-    pub fn cost(task: &TokenTask, widths: &[usize]) -> [f64; 3] {
-        let (length, ends) =
-            (task.path.length, task.inputs() + task.path.length + task.path.vocabulary + 2);
-        let ([weights, work, kept], query) =
-            (dit::cost(widths, length), embedding::weights(task.shape) as f64);
-        let ends = [ends * widths[0], length * ends * widths[0], 3 * length * ends]
-            .map(|count| count as f64);
-        [weights + query + ends[0], work + query + ends[1], kept + ends[2]]
+    /// Its size, where a row is one sequence.
+    pub fn cost(task: &TokenTask, widths: &[usize]) -> Cost {
+        let length = task.path.length;
+        let ends = task.inputs() + task.path.length + task.path.vocabulary + 2;
+        let blocks = dit::cost(widths, length);
+        let query = embedding::weights(task.shape) as f64;
+        Cost {
+            parameters: blocks.parameters + query + (ends * widths[0]) as f64,
+            work: blocks.work + query + (length * ends * widths[0]) as f64,
+            activations: blocks.activations + (3 * length * ends) as f64,
+        }
     }
 }
 
 impl Network for TokenTransformer {
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
-        let ([rows, length], task) = (x.dims(), &self.task);
+        let [rows, length] = x.dims();
+        let task = &self.task;
         let embedding = embedding::embed(
             &self.embedding,
             task.shape,
@@ -167,7 +172,8 @@ impl Network for TokenTransformer {
     }
 
     fn width(&self) -> usize {
-        let (length, width) = (self.task.path.length, self.film.weight.dims()[1] / 2);
+        let length = self.task.path.length;
+        let width = self.film.weight.dims()[1] / 2;
         dit::widest(width, length).max(length * (self.task.inputs() + length))
     }
 }

@@ -6,7 +6,7 @@ use fm_kernels::{Extent, Norm, Rearrangement, convolve};
 
 use crate::embedding::EMBEDDING;
 use crate::patches::{Edges, squares};
-use crate::{ImageTask, layers};
+use crate::{Cost, ImageTask, layers};
 
 const GROUPS: usize = 8;
 
@@ -76,13 +76,12 @@ impl UNet {
         device: &Device,
     ) -> Result<Self> {
         Self::check(channels, depth)?;
-        let (key, extents) = (
-            Key::new(seed).purpose("weights"),
-            extents(task).take(channels.len() + 1).collect::<Vec<_>>(),
-        );
+        let key = Key::new(seed).purpose("weights");
+        let extents = extents(task).take(channels.len() + 1).collect::<Vec<_>>();
         let film = |width: usize| layers::zeros(EMBEDDING, 2 * width, device);
         let level = |(index, &width): (usize, &usize)| {
-            let (key, extent) = (key.index(index as u64), extents[index]);
+            let key = key.index(index as u64);
+            let extent = extents[index];
             let block = |block| Block {
                 film: film(width),
                 conv: layers::random(9 * width, width, key.index(block), device),
@@ -131,18 +130,17 @@ impl UNet {
         Ok(())
     }
 
-    /// Its weights, its multiply-adds for one image, and the values that training keeps for one.
-    pub fn cost(task: &ImageTask, channels: &[usize], depth: usize) -> [f64; 3] {
-        let ([weights, work], first) =
-            (task.cost(channels[0]).map(|count| count as f64), channels[0] as f64);
-        let mut total = [weights, work, 0.0];
+    /// Its size, where a row is one image.
+    pub fn cost(task: &ImageTask, channels: &[usize], depth: usize) -> Cost {
+        let [weights, work] = task.cost(channels[0]).map(|count| count as f64);
+        let first = channels[0] as f64;
+        let mut total = Cost { parameters: weights, work, activations: 0.0 };
         let mut add = |[inputs, outputs]: [f64; 2], rows: usize, count: usize| {
-            let (weights, rows) = ((inputs + 1.0) * outputs * count as f64, rows as f64);
-            total = [
-                total[0] + weights,
-                total[1] + weights * rows,
-                total[2] + 3.0 * outputs * rows * count as f64,
-            ];
+            let weights = (inputs + 1.0) * outputs * count as f64;
+            let rows = rows as f64;
+            total.parameters += weights;
+            total.work += weights * rows;
+            total.activations += 3.0 * outputs * rows * count as f64;
         };
         add([9.0 * first, task.patch_values() as f64], task.extent().pixels(), 1);
         add([EMBEDDING as f64, 2.0 * first], 1, 1);

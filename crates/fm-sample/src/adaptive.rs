@@ -42,7 +42,8 @@ impl Adaptive {
         span: [f64; 2],
         context: &Context<'_>,
     ) -> Result<()> {
-        let (t, nfe) = (span[0], (context.nfe)());
+        let t = span[0];
+        let nfe = (context.nfe)();
         let is_stuck = nfe + tableau.cost(first..tableau.b.len(), context.field, span) as f64
             > self.budget as f64
             || self.size < MIN_STEP;
@@ -63,8 +64,9 @@ impl Stepper for Adaptive {
         [from, mut to]: [f64; 2],
         x: Tensor<2>,
     ) -> Result<(f64, Tensor<2>)> {
-        let (field, tableau, gap) =
-            (context.field, self.tableau, self.end_gap().copysign(to - from));
+        let field = context.field;
+        let tableau = self.tableau;
+        let gap = self.end_gap().copysign(to - from);
         let is_near = (to - from) / gap < 2.0;
         if field.is_singular(from) || field.is_singular(to) && is_near {
             let span = [from, if is_near { to } else { from + gap }];

@@ -30,7 +30,8 @@ pub fn integrate(
     mut x: Tensor<2>,
     observe: &mut dyn FnMut(f64, &Tensor<2>),
 ) -> Result<Tensor<2>> {
-    let (is_cheap_to_read, mut t) = (fm_kernels::is_cpu(&x.device()), times[0]);
+    let is_cheap_to_read = fm_kernels::is_cpu(&x.device());
+    let mut t = times[0];
     observe(t, &x);
     for &stop in times {
         while t != stop {

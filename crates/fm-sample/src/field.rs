@@ -54,8 +54,8 @@ impl Velocity<'_> {
     ) -> Result<(Tensor<2>, Vec<Tensor<2>>)> {
         let Reading { time, scale, state, output } =
             self.readout.at(t).ok_or(Error::Singular { what: "the velocity".into(), t })?;
-        let (input, query) =
-            (if scale == 1.0 { x.clone() } else { combine(&[(scale.into(), x)]) }, Query::at(time));
+        let input = if scale == 1.0 { x.clone() } else { combine(&[(scale.into(), x)]) };
+        let query = Query::at(time);
         let (value, products) = self.guided.ask(t, input, query, vectors);
         Error::check_shape("the network's output", &x.dims(), &value.dims())?;
         let read = |x: &Tensor<2>, value: Tensor<2>, weight: f64| {

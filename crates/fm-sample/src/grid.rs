@@ -5,6 +5,19 @@ use fm_core::{Error, Result, ensure};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 
 /// Where the steps fall between t = 0 and t = 1. Below, `u` runs evenly from 0 to 1.
+///
+/// ```
+/// # use burn::tensor::{Device, Tensor};
+/// use fm_core::Query;
+/// use fm_sample::{Grid, Sampler, Solver};
+///
+/// let growth = |x: Tensor<2>, _: &Query| x;
+/// let start = Tensor::<2>::ones([1, 1], &Device::flex());
+/// let grid: Grid = "custom:0,0.25,1".parse()?;
+/// let solution = Sampler::new(Solver::Euler).grid(grid).sample(&growth, start)?;
+/// assert_eq!(solution.end.into_scalar::<f32>(), 1.25 * 1.75);
+/// # Ok::<(), fm_sample::Error>(())
+/// ```
 #[derive(Clone, Debug, Default, PartialEq, SerializeDisplay, DeserializeFromStr)]
 pub enum Grid {
     /// `t = u`.

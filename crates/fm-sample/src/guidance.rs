@@ -64,7 +64,8 @@ impl Guided<'_> {
         if self.guidance.cost(t) == 1 {
             return call(scale == 0.0);
         }
-        let (given, free) = (call(false), call(true));
+        let given = call(false);
+        let free = call(true);
         let mix = |(given, free): (&Tensor<2>, &Tensor<2>)| {
             combine(&[(scale.into(), given), ((1.0 - scale).into(), free)])
         };

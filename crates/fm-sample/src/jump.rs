@@ -91,18 +91,18 @@ impl Stepper for Jump<'_> {
         span: [f64; 2],
         x: Tensor<2>,
     ) -> Result<(f64, Tensor<2>)> {
-        let (path, [rows, length], device, key) =
-            (self.path, x.dims(), x.device(), self.key.index(span[0].to_bits()));
+        let path = self.path;
+        let [rows, length] = x.dims();
+        let device = x.device();
+        let key = self.key.index(span[0].to_bits());
         Error::check_shape("the tokens", &[rows, path.length], &x.dims())?;
         let (mut tokens, [from, to]) = (
             to_vec::<f32, 2>(self.known.iter().fold(x, |x, known| known.imposed_on(x)))?,
             // No step follows the last one to undo its mistakes.
             set_back(span, if span[1] < 1.0 { self.level } else { 0.0 }),
         );
-        let (open, mask) = (
-            self.known.map(|known| to_vec::<f32, 2>(known.open.clone())).transpose()?,
-            path.vocabulary as f32,
-        );
+        let open = self.known.map(|known| to_vec::<f32, 2>(known.open.clone())).transpose()?;
+        let mask = path.vocabulary as f32;
         let end = path.end().filter(|_| path.source == TokenSource::Mask);
         // Once the length is settled, only the tokens of the text come and go.
         let choices = end.unwrap_or(path.vocabulary);
@@ -122,10 +122,8 @@ impl Stepper for Jump<'_> {
             &[rows, length * path.vocabulary],
             &logits.dims(),
         )?;
-        let (logits, share) = (
-            to_vec::<f32, 2>(logits)?,
-            (path.alpha(to) - path.alpha(from)) / (1.0 - path.alpha(from)),
-        );
+        let logits = to_vec::<f32, 2>(logits)?;
+        let share = (path.alpha(to) - path.alpha(from)) / (1.0 - path.alpha(from));
         if let Some(end) = end.filter(|_| span[0] == 0.0) {
             self.settle_lengths(&mut tokens, &logits, end, key.purpose("length"));
             if to < 1.0 {

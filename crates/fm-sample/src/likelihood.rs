@@ -61,12 +61,13 @@ impl<'a> WithDensity<'a> {
 
 impl Field for WithDensity<'_> {
     fn eval(&self, t: f64, state: &Tensor<2>) -> Result<Tensor<2>> {
-        let (x, curved) =
-            (self.retract(state.clone())?.narrow(1, 0, state.dims()[1] - 1), self.velocity.curved);
+        let x = self.retract(state.clone())?.narrow(1, 0, state.dims()[1] - 1);
+        let curved = self.velocity.curved;
         let tangent = |vector: &Tensor<2>| {
             curved.map_or(Ok(vector.clone()), |curved| curved.tangent(&x, vector))
         };
-        let (mut velocity, mut diagonal) = (x.clone(), x.zeros_like());
+        let mut velocity = x.clone();
+        let mut diagonal = x.zeros_like();
         for probes in self.probes.chunks(self.probes_per_call) {
             let probes = probes.iter().map(tangent).collect::<Result<Vec<_>>>()?;
             let products;
@@ -78,7 +79,7 @@ impl Field for WithDensity<'_> {
         }
         let mut change = diagonal.sum_dim(1) * -self.share;
         if let Some(curved) = curved {
-            change = change - curved.bending(&x, &velocity)?;
+            change = change - curved.divergence_correction(&x, &velocity)?;
         }
         Ok(Tensor::cat(vec![tangent(&velocity)?, change], 1))
     }

@@ -35,7 +35,8 @@ impl Sampler {
         self.check_settings()?;
         self.check_space()?;
         if let Some(path) = &self.tokens {
-            let (known, key) = (self.known.as_ref(), Key::new(self.seed).purpose("jumps"));
+            let known = self.known.as_ref();
+            let key = Key::new(self.seed).purpose("jumps");
             return Ok((
                 Box::new(Jump { path, level: self.noise, known, key, first_row: self.first_row }),
                 self.fixed_times(field)?,
@@ -74,7 +75,8 @@ impl Sampler {
     }
 
     fn check_settings(&self) -> Result<()> {
-        let ([from, to], solver) = (self.span, self.solver);
+        let [from, to] = self.span;
+        let solver = self.solver;
         Time::from(self.span.to_vec()).check(2)?;
         ensure!(from != to, "the interval from {from} to {to} is empty");
         for t in &self.outputs {
@@ -219,7 +221,8 @@ impl Sampler {
     /// The grid's times over the span and the output times, in the order of travel.
     fn place(&self, steps: usize) -> Result<Vec<f64>> {
         let [from, to] = self.span;
-        let (low, high) = (from.min(to), from.max(to));
+        let low = from.min(to);
+        let high = from.max(to);
         let on_path = |u: f64| {
             if matches!(self.grid, Grid::Edm(_)) {
                 self.readout.path().time_of_ratio(u, 1.0 - u)

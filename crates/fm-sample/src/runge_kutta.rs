@@ -77,7 +77,8 @@ impl Stepper for Fixed {
         span: [f64; 2],
         x: Tensor<2>,
     ) -> Result<(f64, Tensor<2>)> {
-        let (tableau, mut slopes) = (self.0.or_stand_in(context.field, span), Vec::new());
+        let tableau = self.0.or_stand_in(context.field, span);
+        let mut slopes = Vec::new();
         tableau.fill(&mut slopes, tableau.stages(), context.field, span, &x)?;
         Ok((span[1], advance(&x, span[1] - span[0], tableau.b, &slopes)))
     }

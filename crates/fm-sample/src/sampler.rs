@@ -18,9 +18,21 @@ pub(crate) enum Effort {
     Budget(usize),
 }
 
-/// How to carry points along a flow. See the [crate's example](crate).
+/// How to carry points along a flow.
 ///
 /// Settings that do not go together are refused when it runs, before the network is called.
+///
+/// ```
+/// # use burn::tensor::{Device, Tensor};
+/// use fm_core::Query;
+/// use fm_sample::{Sampler, Solver};
+///
+/// let growth = |x: Tensor<2>, _: &Query| x;
+/// let start = Tensor::<2>::ones([1, 1], &Device::flex());
+/// let solution = Sampler::new(Solver::Tsit5).tolerance(1e-5).sample(&growth, start)?;
+/// assert!((solution.end.into_scalar::<f32>() - 1f32.exp()).abs() < 1e-3);
+/// # Ok::<(), fm_sample::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Sampler {
     pub(crate) solver: Solver,
@@ -282,14 +294,13 @@ impl Sampler {
             !self.needs_known || self.known.is_some(),
             "some values are to be fixed; pass their codes to `Sampler::known`"
         );
-        let ([rows, dim], meter) = (start.dims(), Meter::new(network));
+        let [rows, dim] = start.dims();
+        let meter = Meter::new(network);
         self.manifold.iter().try_for_each(|manifold| {
             fm_core::Error::check_shape("a point", &[manifold.dim()], &[dim])
         })?;
-        let (velocity, key) = (
-            self.velocity(&meter, self.condition_inputs(&start)?),
-            Key::new(self.seed).purpose("probes"),
-        );
+        let velocity = self.velocity(&meter, self.condition_inputs(&start)?);
+        let key = Key::new(self.seed).purpose("probes");
         let mut shapes =
             self.known.iter().flat_map(|known| [known.values.dims(), known.open.dims()]);
         shapes.try_for_each(|shape| {

@@ -7,6 +7,19 @@ use serde_with::{DeserializeFromStr, SerializeDisplay};
 use crate::tableau::{self, Tableau};
 
 /// A method of integration.
+///
+/// ```
+/// # use burn::tensor::{Device, Tensor};
+/// use fm_core::Query;
+/// use fm_sample::{Sampler, Solver};
+///
+/// let growth = |x: Tensor<2>, _: &Query| x;
+/// let start = Tensor::<2>::ones([1, 1], &Device::flex());
+/// // Two evaluations are one midpoint step: 1 + (1 + 1 / 2).
+/// let solution = Sampler::new(Solver::Midpoint).budget(2).sample(&growth, start)?;
+/// assert_eq!(solution.end.into_scalar::<f32>(), 2.5);
+/// # Ok::<(), fm_sample::Error>(())
+/// ```
 #[derive(Clone, Copy, Debug, PartialEq, SerializeDisplay, DeserializeFromStr)]
 #[non_exhaustive]
 pub enum Solver {

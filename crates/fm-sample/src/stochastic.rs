@@ -34,8 +34,9 @@ impl Stepper for Stochastic<'_> {
     ) -> Result<(f64, Tensor<2>)> {
         let longer = set_back(span, self.level);
         if longer != span {
-            let ([rows, dim], now, earlier) =
-                (x.dims(), self.path.at(span[0]), self.path.at(longer[0]));
+            let [rows, dim] = x.dims();
+            let now = self.path.at(span[0]);
+            let earlier = self.path.at(longer[0]);
             let shrink = earlier.alpha / now.alpha;
             let spread = (earlier.sigma.powi(2) - (shrink * now.sigma).powi(2)).max(0.0).sqrt();
             let key = self.key.index(span[0].to_bits());

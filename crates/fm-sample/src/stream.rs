@@ -41,7 +41,8 @@ impl Sampler {
         seed: u64,
         device: &'a Device,
     ) -> impl Iterator<Item = Result<Solution<2>>> + use<'a, N, S> {
-        let (sampler, key) = (self.clone().seed(seed), Key::new(seed).purpose("source"));
+        let sampler = self.clone().seed(seed);
+        let key = Key::new(seed).purpose("source");
         chunks(count, chunk_rows(source.dim(), network, device)).map(move |rows| {
             sampler
                 .clone()

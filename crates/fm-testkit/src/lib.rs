@@ -66,7 +66,8 @@ pub fn deviation(found: &[f64], expected: &[f64]) -> f64 {
 /// Asserts that the [`deviation`] is within `tolerance`.
 #[track_caller]
 pub fn assert_close(found: &[f64], expected: &[f64], tolerance: f64) {
-    let (error, shown) = (deviation(found, expected), found.len().min(8));
+    let error = deviation(found, expected);
+    let shown = found.len().min(8);
     assert!(
         error <= tolerance,
         "off by {error:e}: {:?} against {:?}",

@@ -26,7 +26,7 @@ pub struct Archive {
     tensors: BTreeMap<String, (Vec<usize>, Vec<f32>)>,
     notes: String,
     /// Where it was read from, for messages.
-    path: PathBuf,
+    path: Option<PathBuf>,
 }
 
 impl Archive {
@@ -34,7 +34,7 @@ impl Archive {
     pub fn new(notes: &impl Serialize) -> Result<Self> {
         let notes = serde_json::to_string(notes)
             .map_err(|error| fm_core::Error::Invalid(error.to_string()))?;
-        Ok(Self { tensors: BTreeMap::new(), notes, path: PathBuf::new() })
+        Ok(Self { tensors: BTreeMap::new(), notes, path: None })
     }
 
     /// The weights of `module`, and any `notes` to keep with them.
@@ -75,6 +75,13 @@ impl Archive {
     /// Replaces the file at `path` atomically.
     pub fn write(&self, path: impl AsRef<Path>) -> Result<()> {
         let path = path.as_ref();
+        let bytes = self.to_bytes()?;
+        write_atomically(path, |file| file.write_all(&bytes))
+            .map_err(|source| Error::Io { path: path.into(), source })
+    }
+
+    /// The contents of that file.
+    pub fn to_bytes(&self) -> Result<Vec<u8>> {
         let metadata = HashMap::from([(
             METADATA_KEY.to_owned(),
             format!("{} {}", self.checksum(), self.notes),
@@ -85,10 +92,7 @@ impl Archive {
         let bytes = views
             .collect::<Result<Vec<_>, _>>()
             .and_then(|views| safetensors::serialize(views, Some(metadata)));
-        let bytes =
-            bytes.map_err(|error| Error::File { path: path.into(), reason: error.to_string() })?;
-        write_atomically(path, |file| file.write_all(&bytes))
-            .map_err(|source| Error::Io { path: path.into(), source })
+        bytes.map_err(|error| self.refuse(error.to_string()))
     }
 
     /// Reads the file at `path`, and refuses it if it is torn or altered.
@@ -96,23 +100,33 @@ impl Archive {
         let path = path.as_ref();
         let bytes =
             std::fs::read(path).map_err(|source| Error::Io { path: path.into(), source })?;
-        let damaged = |why: &dyn std::fmt::Display| Error::File {
-            path: path.into(),
-            reason: format!("the file is damaged ({why})"),
-        };
-        let (_, header) = SafeTensors::read_metadata(&bytes).map_err(|error| damaged(&error))?;
+        Self::parse(&bytes, Some(path))
+    }
+
+    /// The same for the contents of a file.
+    pub fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Self::parse(bytes, None)
+    }
+
+    fn parse(bytes: &[u8], path: Option<&Path>) -> Result<Self> {
+        let damaged =
+            |why: &dyn std::fmt::Display| refusal(path, format!("the file is damaged ({why})"));
+        let (_, header) = SafeTensors::read_metadata(bytes).map_err(|error| damaged(&error))?;
         let entry =
             header.metadata().as_ref().and_then(|all| all.get(METADATA_KEY)?.split_once(' '));
         let (checksum, notes) = entry.ok_or_else(|| damaged(&"it has no checksum"))?;
-        let file = SafeTensors::deserialize(&bytes).map_err(|error| damaged(&error))?;
+        let file = SafeTensors::deserialize(bytes).map_err(|error| damaged(&error))?;
         let tensors =
             file.iter().filter(|(_, view)| view.dtype() == Dtype::F32).map(|(name, view)| {
                 let values =
                     view.data().as_chunks().0.iter().map(|&bytes| f32::from_le_bytes(bytes));
                 (name.to_owned(), (view.shape().to_vec(), values.collect()))
             });
-        let archive =
-            Self { tensors: tensors.collect(), notes: notes.to_owned(), path: path.into() };
+        let archive = Self {
+            tensors: tensors.collect(),
+            notes: notes.to_owned(),
+            path: path.map(Into::into),
+        };
         if archive.checksum() == checksum {
             Ok(archive)
         } else {
@@ -149,7 +163,7 @@ impl Archive {
     }
 
     pub(crate) fn refuse(&self, reason: String) -> Error {
-        Error::File { path: self.path.clone(), reason }
+        refusal(self.path.as_deref(), reason)
     }
 
     fn checksum(&self) -> String {
@@ -160,5 +174,12 @@ impl Archive {
             hasher.update(bytemuck::cast_slice(values));
         }
         format!("{:016x}", hasher.digest())
+    }
+}
+
+fn refusal(path: Option<&Path>, reason: String) -> Error {
+    match path {
+        Some(path) => Error::File { path: path.into(), reason },
+        None => fm_core::Error::Invalid(reason).into(),
     }
 }

@@ -40,6 +40,15 @@ pub enum Weighting {
 
 /// Conditional flow matching (Lipman et al., 2022): `weight(t) * |network(x_t, t) - target|^2`,
 /// summed over coordinates.
+///
+/// ```
+/// use fm_core::{AffinePath, Prediction, TimeSampler};
+/// use fm_train::{Cfm, Weighting};
+///
+/// // The network predicts the data, and its error is weighted as that of the velocity.
+/// let objective = Cfm::new(AffinePath::linear(), TimeSampler::UNIFORM)
+///     .predicting(Prediction::Data, Weighting::Velocity);
+/// ```
 #[derive(Clone, Debug)]
 pub struct Cfm {
     path: AffinePath,
@@ -103,7 +112,8 @@ impl Cfm {
             "with a bridge, the {} does not determine the velocity",
             self.prediction
         );
-        let ([_, dim], path) = (data.dims(), BridgePath::new(self.path.clone(), self.bridge)?);
+        let [_, dim] = data.dims();
+        let path = BridgePath::new(self.path.clone(), self.bridge)?;
         let noise = from_rows(
             share.keep(StandardNormal(dim).draw(share.total(), rng)),
             dim,

@@ -20,7 +20,7 @@ impl<M: Module> Trainer<M> {
     /// # Errors
     /// A trainer that has diverged leaves `path` as it is.
     pub fn save(&mut self, path: impl AsRef<Path>) -> Result<()> {
-        self.settle()?;
+        self.synchronize()?;
         // `valid` also takes in the last step's running statistics, which a visitor would miss.
         let mut archive =
             Archive::of_module(&self.live().valid(), &(&self.config, &self.progress))?;
@@ -61,7 +61,7 @@ impl<M: Module> Trainer<M> {
             for (tensor, role) in slot.moments.iter_mut().zip(MOMENTS).chain(average) {
                 *tensor = load(role)?;
             }
-            if progress.watch.kept_step > 0 {
+            if progress.stop_state.kept_step > 0 {
                 kept.push(load("kept")?);
             }
         }

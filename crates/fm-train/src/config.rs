@@ -51,6 +51,14 @@ pub enum Decay {
 }
 
 /// Everything that decides a training run, besides the model, the objective and the data.
+///
+/// ```
+/// use fm_train::{Optimizer, TrainConfig};
+///
+/// let config = TrainConfig { batch_size: 512, optimizer: Optimizer::Muon, ..TrainConfig::new(2000) };
+/// config.check()?;
+/// # Ok::<(), fm_train::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct TrainConfig {

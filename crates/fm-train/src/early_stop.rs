@@ -49,14 +49,18 @@ impl HeldOut {
         &mut self,
         model: &M,
         objective: &dyn Objective<M>,
-        (key, team): (Key, &dyn Team),
+        key: Key,
+        team: &dyn Team,
         device: &Device,
     ) -> Result<f64> {
-        let (count, rows) = (self.pairs.div_ceil(self.batch_size).max(1), self.batch_size);
+        let count = self.pairs.div_ceil(self.batch_size).max(1);
+        let rows = self.batch_size;
         let own = (team.rank() as u64..count as u64).step_by(team.ranks());
         if self.batches.is_empty() {
-            let batch = |index| (Batch { key, index, rows }, Share::whole(rows));
-            let draw = |index| draw_for(objective, &self.coupling, batch(index), device);
+            let batch = |index| Batch { key, index, rows };
+            let draw = |index| {
+                draw_for(objective, &self.coupling, batch(index), Share::whole(rows), device)
+            };
             self.batches = own.clone().map(draw).collect::<Result<_>>()?;
         }
         let losses = self.batches.iter().zip(own).map(|(pairs, index)| {
@@ -71,7 +75,7 @@ impl HeldOut {
 
 /// What the checks so far have shown.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Watch {
+pub(crate) struct StopState {
     lowest: Option<f64>,
     /// The step of the last check that tied with the lowest loss.
     pub kept_step: u64,
@@ -79,7 +83,7 @@ pub(crate) struct Watch {
     last_step: u64,
 }
 
-impl Watch {
+impl StopState {
     /// Checks grow rarer as the run goes on, so that they cost little and overshoot by a fixed share.
     pub fn is_due(&self, step: u64) -> bool {
         step >= self.last_step + (self.last_step / 12).max(25)
@@ -89,7 +93,8 @@ impl Watch {
     pub fn accepts(&mut self, step: u64, loss: f64, rule: &HeldOut) -> bool {
         let lowest = self.lowest.map_or(loss, |lowest| lowest.min(loss));
         let is_within = |share: f64| loss <= lowest + share * lowest.abs().max(rule.least_scale);
-        (self.lowest, self.last_step) = (Some(lowest), step);
+        self.lowest = Some(lowest);
+        self.last_step = step;
         self.worse_checks = if is_within(rule.tolerance) { 0 } else { self.worse_checks + 1 };
         if is_within(TIE) {
             self.kept_step = step;

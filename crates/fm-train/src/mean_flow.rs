@@ -84,7 +84,8 @@ fn in_two_legs(
 impl<M: Network + Module> Objective<M> for MeanFlow {
     fn loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss> {
         let [rows, dim] = pairs.data.dims();
-        let (share, total) = (pairs.share, pairs.share.total());
+        let share = pairs.share;
+        let total = pairs.share.total();
         let all_instants = (INSTANT_SHARE * total as f64).ceil() as usize;
         let instants = all_instants.saturating_sub(share.range().start).min(rows);
         let [starts, ends] = self.intervals(total, all_instants, rng).map(|all| share.keep(all));

@@ -15,7 +15,7 @@ pub struct MixedCfm {
     path: AffinePath,
     times: TimeSampler,
     blocks: Blocks,
-    corner: f64,
+    one_hot_scale: f64,
     shown: f64,
     dropout: f64,
 }
@@ -27,7 +27,7 @@ impl MixedCfm {
             path,
             times,
             blocks: layout.blocks(),
-            corner: layout.corner,
+            one_hot_scale: layout.one_hot_scale,
             shown,
             dropout: DEFAULT_DROPOUT,
         }
@@ -40,11 +40,10 @@ impl MixedCfm {
 
     /// 1 for each value that the network must draw, and 0 for each that it is shown.
     fn open(&self, rows: usize, rng: &mut Rng) -> Vec<f32> {
-        let (width, sizes) = (
-            self.blocks.width(),
-            std::iter::repeat_n(&1, self.blocks.plain).chain(&*self.blocks.groups),
-        );
-        let (mut open, parts) = (vec![1.0; rows * width], sizes.clone().count() as f32);
+        let width = self.blocks.width();
+        let sizes = std::iter::repeat_n(&1, self.blocks.plain).chain(&*self.blocks.groups);
+        let mut open = vec![1.0; rows * width];
+        let parts = sizes.clone().count() as f32;
         for mut row in open.chunks_exact_mut(width) {
             if !rng.random_bool(self.shown) {
                 continue;
@@ -67,10 +66,8 @@ impl<M: MixedNetwork> Objective<M> for MixedCfm {
         let [_, dim] = pairs.data.dims();
         Error::check_shape("a data row", &[self.blocks.width()], &[dim])?;
         let time = pairs.share.times(self.times, rng);
-        let (x, mut query) = (
-            self.path.sample(&time, &pairs.source, &pairs.data)?,
-            dropout::query(&time, &pairs, self.dropout, rng),
-        );
+        let x = self.path.sample(&time, &pairs.source, &pairs.data)?;
+        let mut query = dropout::query(&time, &pairs, self.dropout, rng);
         if self.shown > 0.0 {
             let open = pairs.share.keep(self.open(pairs.share.total(), rng));
             let open = from_rows(open, dim, &x.device()).cast(x.dtype());
@@ -87,7 +84,7 @@ impl<M: MixedNetwork> Objective<M> for MixedCfm {
                 model.logits(x, &query),
                 &pairs.data,
                 weights,
-                self.corner.recip() as f32,
+                self.one_hot_scale.recip() as f32,
             ),
             &time,
         ))

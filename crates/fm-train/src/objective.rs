@@ -40,7 +40,8 @@ pub trait Objective<M> {
 pub(crate) fn draw_for<M>(
     objective: &dyn Objective<M>,
     coupling: &dyn Coupling,
-    (batch, share): (Batch, Share),
+    batch: Batch,
+    share: Share,
     device: &Device,
 ) -> Result<Pairs> {
     let host =

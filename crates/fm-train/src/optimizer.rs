@@ -52,7 +52,8 @@ pub fn update<'a>(
     slots: &'a mut [Slot],
     gradients: &'a [Option<Tensor<2>>],
     config: &'a TrainConfig,
-    (step, rate): (u64, f64),
+    step: u64,
+    rate: f64,
     team: &dyn Team,
 ) -> Result<Move<'a>> {
     let present: Vec<&Tensor<2>> = gradients.iter().flatten().collect();

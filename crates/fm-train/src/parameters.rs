@@ -106,8 +106,9 @@ impl ModuleMapper for Map<'_> {
         let id = param.id.val();
         self.index += 1;
         param.map(|old| {
-            let (dims, is_autodiff, is_leaf) =
-                (old.dims(), old.is_autodiff(), old.is_require_grad());
+            let dims = old.dims();
+            let is_autodiff = old.is_autodiff();
+            let is_leaf = old.is_require_grad();
             let new =
                 reshape((self.change)(self.index - 1, as_matrix(old.without_autodiff())), dims);
             if !is_leaf {

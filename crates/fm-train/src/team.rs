@@ -89,7 +89,8 @@ pub(crate) fn pool(
     loss: Loss,
 ) -> Result<Loss> {
     // The losses, and then their bins from 1 on. Both are 0 in the rows of the others.
-    let (total, like) = (share.total(), loss.rows.unsqueeze());
+    let total = share.total();
+    let like = loss.rows.unsqueeze();
     let mut record = vec![0.0; 2 * total];
     record[share.range()].copy_from_slice(&to_vec(like.clone())?);
     let slots = record[total..][share.range()].iter_mut();

@@ -58,7 +58,8 @@ impl TokenFlow {
 
 impl<M: Network> Objective<M> for TokenFlow {
     fn loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss> {
-        let ([rows, length], vocabulary) = (pairs.data.dims(), self.path.vocabulary);
+        let [rows, length] = pairs.data.dims();
+        let vocabulary = self.path.vocabulary;
         let time = pairs.share.times(self.times, rng);
         let time = Time::from(time.values().iter().map(|t| t.min(LAST_TIME)).collect::<Vec<_>>());
         let seen = self.path.sample_share(&time, [&pairs.source, &pairs.data], pairs.share, rng)?;

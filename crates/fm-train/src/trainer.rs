@@ -7,7 +7,7 @@ use fm_core::tensor::to_vec;
 use fm_core::{Batch, Coupling, Key, Share, ensure};
 use serde::{Deserialize, Serialize};
 
-use crate::early_stop::Watch;
+use crate::early_stop::StopState;
 use crate::objective::{draw_for, in_training_mode};
 use crate::optimizer::{self, Slot};
 use crate::{
@@ -23,12 +23,28 @@ pub(crate) struct Progress {
     pub steps: u64,
     pub seconds: f64,
     pub history: History,
-    pub watch: Watch,
+    #[serde(rename = "watch")]
+    pub stop_state: StopState,
     #[serde(default)]
     pub label: String,
 }
 
-/// Trains a Burn module, one step at a time. See the [crate's example](crate).
+/// Trains a Burn module, one step at a time.
+///
+/// ```
+/// use fm_core::{Independent, Rows};
+/// use fm_train::{Cfm, TrainConfig, Trainer};
+///
+/// let device = burn::tensor::Device::flex();
+/// let pairs = Independent::from_noise(Rows::new(vec![-1.0, 1.0], 1)?);
+/// let network = fm_nn::Mlp::new(1, &[16], 0, &device)?;
+/// let mut trainer = Trainer::new(network, TrainConfig::new(20), &device)?;
+/// while !trainer.is_done() {
+///     trainer.step(&Cfm::default(), &pairs)?;
+/// }
+/// assert_eq!(trainer.steps(), 20);
+/// # Ok::<(), fm_train::Error>(())
+/// ```
 pub struct Trainer<M> {
     /// `None` only while an update is under way.
     pub(crate) live: Option<M>,
@@ -93,7 +109,8 @@ impl<M: Module> Trainer<M> {
     /// # Errors
     /// If a batch has fewer rows than there are processes.
     pub fn with_team(self, team: Arc<dyn Team>) -> Result<Self> {
-        let (rows, ranks) = (self.config.batch_size, team.ranks());
+        let rows = self.config.batch_size;
+        let ranks = team.ranks();
         ensure!(
             ranks <= rows,
             "{ranks} ranks cannot share a batch of {rows}; raise the batch size"
@@ -109,11 +126,12 @@ impl<M: Module> Trainer<M> {
     pub fn step(&mut self, objective: &dyn Objective<M>, coupling: &dyn Coupling) -> Result<()> {
         self.check_health()?;
         let started = self.last_tick.unwrap_or_else(Instant::now);
-        let (index, rows, key) =
-            (self.progress.steps, self.config.batch_size, Key::new(self.config.seed));
+        let index = self.progress.steps;
+        let rows = self.config.batch_size;
+        let key = Key::new(self.config.seed);
         let share = Share::part(self.team.rank(), self.team.ranks(), rows);
         let batch = Batch { key: key.purpose("pairs"), index, rows };
-        let pairs = draw_for(objective, coupling, (batch, share), &self.device)?;
+        let pairs = draw_for(objective, coupling, batch, share, &self.device)?;
         let pairs = if self.has_plain_batches { pairs } else { in_training_mode(pairs) };
         let loss =
             objective.loss(self.live(), pairs, &mut key.purpose("objective").index(index).rng())?;
@@ -136,7 +154,8 @@ impl<M: Module> Trainer<M> {
             &mut self.slots,
             &gradients,
             &self.config,
-            (index + 1, rate),
+            index + 1,
+            rate,
             &*self.team,
         )?;
         self.live = self.live.take().map(move |model| parameters::map(model, &mut update));
@@ -149,10 +168,11 @@ impl<M: Module> Trainer<M> {
         if self.unread.len() >= self.read_interval {
             self.read_losses()?;
         }
-        if self.held_out.is_some() && (self.progress.watch.is_due(index + 1) || self.is_done()) {
+        if self.held_out.is_some() && (self.progress.stop_state.is_due(index + 1) || self.is_done())
+        {
             self.check_held_out(objective)?;
         }
-        if self.is_done() { self.settle() } else { Ok(()) }
+        if self.is_done() { self.synchronize() } else { Ok(()) }
     }
 
     /// Whether the steps or the time are used up, or the held-out loss has stopped the run.
@@ -162,7 +182,9 @@ impl<M: Module> Trainer<M> {
 
     /// Whether the held-out loss has stopped the run.
     pub fn stopped_early(&self) -> bool {
-        self.held_out.as_ref().is_some_and(|rule| self.progress.watch.worse_checks >= rule.patience)
+        self.held_out
+            .as_ref()
+            .is_some_and(|rule| self.progress.stop_state.worse_checks >= rule.patience)
     }
 
     /// The share of the planned run that is over, from 0 to 1.
@@ -189,7 +211,7 @@ impl<M: Module> Trainer<M> {
     /// running statistics, and an earlier model if the held-out loss has risen since.
     pub fn model(&self) -> M {
         match &self.kept {
-            Some(kept) if self.progress.watch.prefers_kept() => {
+            Some(kept) if self.progress.stop_state.prefers_kept() => {
                 parameters::assign(self.live().valid(), kept)
             }
             _ => self.latest(),
@@ -198,8 +220,8 @@ impl<M: Module> Trainer<M> {
 
     /// The step that [`Trainer::model`] comes from.
     pub fn model_step(&self) -> u64 {
-        let watch = &self.progress.watch;
-        if watch.prefers_kept() { watch.kept_step } else { self.steps() }
+        let stop_state = &self.progress.stop_state;
+        if stop_state.prefers_kept() { stop_state.kept_step } else { self.steps() }
     }
 
     pub(crate) fn live(&self) -> &M {
@@ -214,15 +236,16 @@ impl<M: Module> Trainer<M> {
 
     fn check_held_out(&mut self, objective: &dyn Objective<M>) -> Result<()> {
         self.read_losses()?;
-        let (model, step) = (self.latest(), self.steps());
+        let model = self.latest();
+        let step = self.steps();
         let Some(held_out) = &mut self.held_out else { return Ok(()) };
         let key = Key::new(self.config.seed).purpose("held out");
-        let loss = held_out.loss(&model, objective, (key, &*self.team), &self.device)?;
+        let loss = held_out.loss(&model, objective, key, &*self.team, &self.device)?;
         if !loss.is_finite() {
             return self.diverge(step);
         }
         self.progress.history.held_out.push((step, loss));
-        if self.progress.watch.accepts(step, loss, held_out) {
+        if self.progress.stop_state.accepts(step, loss, held_out) {
             self.kept = Some(parameters::values(&model));
         }
         Ok(())
@@ -248,7 +271,7 @@ impl<M: Module> Trainer<M> {
     }
 
     /// Waits for the device, and makes sure that every loss so far and every weight now is finite.
-    pub fn settle(&mut self) -> Result<()> {
+    pub fn synchronize(&mut self) -> Result<()> {
         self.check_health()?;
         self.read_losses()?;
         for weights in parameters::values(self.live()) {

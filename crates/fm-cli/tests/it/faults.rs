@@ -47,7 +47,8 @@ pub fn assert_refused(output: &Output, expected: &str) {
 
 #[test]
 fn a_hundred_kills_leave_the_weights_of_an_unbroken_run() {
-    let (shell, mut rng) = (kinds::with_data(), Key::new(0).rng());
+    let shell = kinds::with_data();
+    let mut rng = Key::new(0).rng();
     shell.write("small.toml", "waves = 16\nhidden = [24, 24]\nsteps = 600\nbatch_size = 64\n");
     let mut resumed = 0;
     for options in ["places.csv", "places.csv --columns a,b --coupling ot --pool 128"] {
@@ -80,7 +81,8 @@ fn a_hundred_kills_leave_the_weights_of_an_unbroken_run() {
 
 #[test]
 fn a_full_disk_is_named_and_harms_nothing() {
-    let (shell, full) = (Shell::new(), "trap '' XFSZ; ulimit -f");
+    let shell = Shell::new();
+    let full = "trap '' XFSZ; ulimit -f";
     shell.run(&format!("train {TINY} --steps 5 --out run"));
     shell.write("run/new.csv", "precious");
     let before = shell.files("run");

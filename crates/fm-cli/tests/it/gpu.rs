@@ -50,7 +50,8 @@ fn a_tensor_too_large_for_the_adapter_says_what_to_lower() {
 fn a_trial_ranks_a_software_adapter_behind_the_cpu() {
     let (shell, Some(gpu)) = (Shell::new(), gpu()) else { return };
     shell.run(&format!("train {TINY} --steps 1 --out run"));
-    let (run, cpu) = (Run::open(shell.path("run")).unwrap(), Backend::Flex.open().unwrap().device);
+    let run = Run::open(shell.path("run")).unwrap();
+    let cpu = Backend::Flex.open().unwrap().device;
     if shell.json("info --backend wgpu")["software_adapter"] == true {
         for work in [run.spec().training_workload(), run.spec().workload(1000, 16.0)] {
             assert!(work.seconds_per_row(&cpu).unwrap() < work.seconds_per_row(&gpu).unwrap());

@@ -6,8 +6,8 @@ use crate::Shell;
 pub const SIZE: [usize; 2] = [11, 10];
 
 pub fn save(shell: &Shell, name: &str, item_shape: &[usize], dtype: Dtype, values: Vec<f64>) {
-    let (schema, mut bytes) =
-        (Schema { item_shape: item_shape.into(), dtype, ..Schema::unnamed(0) }, Vec::new());
+    let schema = Schema { item_shape: item_shape.into(), dtype, ..Schema::unnamed(0) };
+    let mut bytes = Vec::new();
     write_rows::<std::io::Error>(
         &mut bytes,
         Format::Npy,
@@ -77,7 +77,8 @@ fn both_networks_learn_classes_and_inpaint() {
         );
 
         shell.run("fill run holes.npy --force --out whole.npy");
-        let (filled, whole) = (load(&shell, "whole.npy"), halves(6));
+        let filled = load(&shell, "whole.npy");
+        let whole = halves(6);
         let misses = filled.values().chunks(10).zip(whole.chunks(10)).map(|(filled, whole)| {
             assert_eq!(filled[..5], whole[..5]);
             (mean(&filled[5..]) - whole[5]).abs()

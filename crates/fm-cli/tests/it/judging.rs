@@ -171,7 +171,8 @@ fn both_studies_give_a_table_a_csv_and_a_plot() {
 
 #[test]
 fn a_study_survives_a_choice_that_diverges_and_refuses_one_that_moves_its_judge() {
-    let (shell, study) = (Shell::new(), "compare training --steps 5 --seeds 1 --nfe 2 --out study");
+    let shell = Shell::new();
+    let study = "compare training --steps 5 --seeds 1 --nfe 2 --out study";
     shell.fails(&format!("{study} --try held_out=0.5"), 1, "held_out=0.5 changes the rows");
     let report = shell.json(&format!("{study} --try lr=1e30 --try lr=0.1"));
     assert_eq!(report["results"][1]["choice"], "lr=0.1");

@@ -23,8 +23,8 @@ pub const TRAINED: [(&str, &str); 10] = [
 pub fn with_data() -> Shell {
     let shell = Shell::new();
     let place = |row: i32| {
-        let (wave, kind) =
-            (|rate: f64| (rate * f64::from(row)).sin(), ["x", "y", "z"][row as usize % 3]);
+        let wave = |rate: f64| (rate * f64::from(row)).sin();
+        let kind = ["x", "y", "z"][row as usize % 3];
         format!(
             "{:.3},{:.3},{:.3},{:.3},{kind}\n",
             80.0 * wave(1.0),

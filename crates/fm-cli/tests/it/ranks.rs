@@ -64,7 +64,8 @@ mod with_mpi {
             kinds::TRAINED.map(|kind| kind.1).into_iter().chain(others).zip([2, 3].repeat(9))
         {
             let train = format!("train {options} --steps 12 --batch-size 31 --force --out run");
-            let (alone, together) = (shell.json(&train), json(&shell, ranks, &train));
+            let alone = shell.json(&train);
+            let together = json(&shell, ranks, &train);
             assert_eq!(together["ranks"], ranks);
             assert_close(&losses(&together), &losses(&alone), 1e-3);
         }

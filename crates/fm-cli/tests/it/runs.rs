@@ -94,7 +94,8 @@ fn torn_and_swapped_files_are_refused_by_name() {
         ("weights.safetensors", "sample run", "is from another run"),
         ("checkpoint.safetensors", "train --resume --out run", "belongs to another run"),
     ] {
-        let (path, whole) = (format!("run/{name}"), shell.read(&format!("run/{name}")));
+        let path = format!("run/{name}");
+        let whole = shell.read(&format!("run/{name}"));
         let mut flipped = whole.clone();
         flipped[whole.len() - 9] ^= 1;
         for (bytes, expected) in [

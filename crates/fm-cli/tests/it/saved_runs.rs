@@ -5,7 +5,7 @@ use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
 use burn::tensor::Device;
-use fm_model::{Existing, Job, Run};
+use fm_model::{DataKind, Existing, Job, Plan, Run, Training};
 
 use crate::{Shell, kinds};
 
@@ -68,6 +68,27 @@ fn saved_runs_give_the_samples_that_they_gave_and_resume() {
 }
 
 #[test]
+fn the_first_specs_learn_what_their_models_are() {
+    use DataKind::*;
+    for (name, kind) in [
+        ("fourier", Points),
+        ("exact", Points),
+        ("reflow", Points),
+        ("table", Table),
+        ("unet", Image),
+        ("token-mlp", Text),
+        ("torus", Manifold),
+    ] {
+        let text = std::fs::read_to_string(folder(name).join("spec.json")).unwrap();
+        assert!(!text.contains("is_distilled"), "{name} needs no migration");
+        let spec = Run::open(folder(name)).unwrap().spec().clone();
+        assert_eq!(spec.kind, kind, "{name}");
+        assert_eq!(spec.has_table_network, name == "table", "{name}");
+        assert_eq!(spec.is_distilled, name == "reflow", "{name}");
+    }
+}
+
+#[test]
 #[ignore = "saves a run for each kind that has none yet"]
 fn save_missing_runs() {
     let shell = kinds::with_data();
@@ -84,10 +105,10 @@ fn save_missing_runs() {
         kinds::TRAINED.into_iter().chain(OTHERS).filter(|kind| !folder(kind.0).exists())
     {
         shell.run(&format!("train {options} --steps 30 --force --out draft"));
-        let mut spec = Run::open(shell.path("draft")).unwrap().spec().clone();
+        let draft = Run::open(shell.path("draft")).unwrap();
+        let Plan { mut spec, table, source, .. } =
+            Training::default().plan(Some(draft.spec())).unwrap();
         let origin = spec.origin.as_mut().unwrap();
-        let table = origin.load().unwrap();
-        let source = origin.load_source(&table).unwrap();
         // The same job again, with paths that hold on any machine.
         for path in origin.source.iter_mut().chain([&mut origin.data]) {
             *path = path.file_name().unwrap().into();

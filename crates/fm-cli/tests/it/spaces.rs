@@ -11,9 +11,12 @@ const CENTRES: [[f64; 3]; 2] = [[0.0, 0.0, 1.0], [-1.0, 0.0, 0.0]];
 
 /// A table of `count` places, longitude first, and their mean log-density.
 fn places(count: usize, seed: u64) -> (String, f64) {
-    let (mut rng, mut text, mut sum) = (Key::new(seed).rng(), "lon,lat\n".to_owned(), 0.0);
+    let mut rng = Key::new(seed).rng();
+    let mut text = "lon,lat\n".to_owned();
+    let mut sum = 0.0;
     for centre in CENTRES.iter().cycle().take(count) {
-        let (angle, mut v) = ((1.0 + (1.0 - rng.random::<f64>()).ln() / KAPPA).acos(), [0.0; 3]);
+        let angle = (1.0 + (1.0 - rng.random::<f64>()).ln() / KAPPA).acos();
+        let mut v = [0.0; 3];
         Sphere(3).draw(&mut rng, &mut v);
         Sphere(3).project_tangent(centre, &mut v);
         Sphere(3).project(&mut v);
@@ -27,7 +30,8 @@ fn places(count: usize, seed: u64) -> (String, f64) {
 
 #[test]
 fn a_density_on_the_sphere_is_right_at_a_pole_and_the_date_line_and_sums_to_one() {
-    let (shell, (test, expected)) = (Shell::new(), places(1000, 1));
+    let shell = Shell::new();
+    let (test, expected) = places(1000, 1);
     shell.write("train.csv", places(10_000, 0).0);
     shell.write("test.csv", test);
     shell.run("train train.csv --geometry sphere --recipe quick --out run");
@@ -75,7 +79,8 @@ fn a_density_on_the_sphere_is_right_at_a_pole_and_the_date_line_and_sums_to_one(
 
 #[test]
 fn a_cluster_across_the_seam_of_a_torus_has_its_density() {
-    let (shell, noise) = (Shell::new(), StandardNormal(2).draw(6000, &mut Key::new(0).rng()));
+    let shell = Shell::new();
+    let noise = StandardNormal(2).draw(6000, &mut Key::new(0).rng());
     let line = |row: &[f32]| {
         format!("{:.5},{:.5}\n", (0.3 * f64::from(row[0])).rem_euclid(TAU) - PI, 0.3 * row[1])
     };
@@ -98,8 +103,9 @@ fn a_cluster_across_the_seam_of_a_torus_has_its_density() {
 #[test]
 fn lines_obey_their_rule_and_are_completed() {
     // A line of 3 to 6 letters ends in the capital of its first.
-    let (shell, mut rng, letters) =
-        (Shell::new(), Key::new(0).rng(), ['α', 'б', 'é', 'z', 'k', 'm']);
+    let shell = Shell::new();
+    let mut rng = Key::new(0).rng();
+    let letters = ['α', 'б', 'é', 'z', 'k', 'm'];
     let mut line = |_| {
         let word: String =
             (0..rng.random_range(2..6)).map(|_| letters[rng.random_range(0..6)]).collect();
@@ -153,9 +159,7 @@ fn text_has_a_usual_study_and_refuses_a_recipe_with_another_solver() {
     let study = shell.json(&format!("compare training {tiny} --seeds 1 --nfe 4 --out study"));
     assert_eq!(study["results"].as_array().unwrap().len(), 6);
     shell.run(&format!("train {tiny} --out words"));
-    assert!(
-        shell.run("compare solvers words --solvers jump --nfe 2,4 --out jumps").contains("jump")
-    );
+    assert!(shell.run("compare solvers words --nfe 2,4 --out jumps").contains("jump"));
     shell.write("rk4.toml", "solver = 'rk4'");
     shell.fails(&format!("train {tiny} --recipe rk4.toml --out run"), 1, "the solver jump");
 }

@@ -147,11 +147,14 @@ fn types_come_from_an_option_or_the_recipe_and_a_run_keeps_them() {
 
 #[test]
 fn a_skewed_table_is_scored_in_its_own_units() {
-    let (shell, noise) = (Shell::new(), StandardNormal(2).draw(5000, &mut Key::new(0).rng()));
-    let (mut text, mut expected) = ("price,rate\n".to_owned(), 0.0);
+    let shell = Shell::new();
+    let noise = StandardNormal(2).draw(5000, &mut Key::new(0).rng());
+    let mut text = "price,rate\n".to_owned();
+    let mut expected = 0.0;
     for &[a, b] in noise.as_chunks().0 {
         let (a, b) = (f64::from(a), f64::from(b));
-        let (price, rate) = (1e4 * a.exp(), 1e-3 * (0.8 * a + 0.6 * b));
+        let price = 1e4 * a.exp();
+        let rate = 1e-3 * (0.8 * a + 0.6 * b);
         text += &format!("{price:.2},{rate:.9}\n");
         expected -=
             (0.5 * (a * a + b * b) + (std::f64::consts::TAU * price * 0.6e-3).ln()) / 5000.0;

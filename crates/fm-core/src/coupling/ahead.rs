@@ -50,7 +50,8 @@ impl<K: Copy + PartialEq + Send + 'static, T: Clone + Send + Sync + 'static> Ahe
             slots.entry(index).or_insert_with(|| {
                 let slot =
                     Arc::new(Slot { is_claimed: AtomicBool::new(false), value: OnceLock::new() });
-                let (offered, compute) = (Arc::downgrade(&slot), Arc::clone(&self.compute));
+                let offered = Arc::downgrade(&slot);
+                let compute = Arc::clone(&self.compute);
                 parallel::offer(move || {
                     offered
                         .upgrade()

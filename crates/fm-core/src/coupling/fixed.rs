@@ -31,7 +31,8 @@ impl FixedPairs {
 impl Coupling for FixedPairs {
     fn draw(&self, batch: Batch, device: &Device) -> Result<Pairs> {
         ensure!(batch.rows > 0, "a batch needs at least one row");
-        let (mut rng, width) = (batch.rng(), self.joined.dim());
+        let mut rng = batch.rng();
+        let width = self.joined.dim();
         if let Some(joined) = self.joined.draw_resident(Share::whole(batch.rows), &mut rng, device)
         {
             let part = |start, len| joined.clone().narrow(1, start, len);

@@ -7,6 +7,16 @@ use crate::{
 };
 
 /// Draws source and data with no regard to each other. The other couplings start from it.
+///
+/// ```
+/// use fm_core::{Batch, Coupling, Independent, Key, Rows};
+///
+/// let coupling = Independent::from_noise(Rows::new(vec![-1.0, 1.0], 1)?);
+/// let batch = Batch { key: Key::new(0), index: 0, rows: 8 };
+/// let pairs = coupling.draw(batch, &burn::tensor::Device::flex())?;
+/// assert_eq!(pairs.source.dims(), [8, 1]);
+/// # Ok::<(), fm_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Independent<S, D> {
     pub(super) source: S,
@@ -50,7 +60,8 @@ impl<S: Distribution, D: Distribution> Coupling for Independent<S, D> {
     }
 
     fn draw_share(&self, batch: Batch, share: Share, device: &Device) -> Result<Pairs> {
-        let (mut rng, dim) = (batch.rng(), self.source.dim());
+        let mut rng = batch.rng();
+        let dim = self.source.dim();
         let source = share.keep(self.draw_source(batch.rows, &mut rng)?);
         let pairs = match self.data.draw_resident(share, &mut rng, device) {
             Some(rows) => Pairs::from_joined(from_rows(source, dim, device), rows),

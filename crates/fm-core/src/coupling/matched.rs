@@ -36,6 +36,20 @@ type Pool = Result<Arc<[Vec<f32>; 2]>>;
 /// Only source rows move, so conditions stay with their data. Rows are matched within each class,
 /// and a continuous condition joins the cost, so that every condition still sees the whole source
 /// (Cheng and Schwing, 2025). Later pools are matched while the network trains.
+///
+/// ```
+/// use fm_core::tensor::to_vec;
+/// use fm_core::{Batch, Coupling, Independent, Key, Matched, Matching, Rows};
+///
+/// let random = Independent::from_noise(Rows::new(vec![-1.0, 1.0], 1)?);
+/// let coupling = Matched::new(random, Matching::Optimal, 64)?;
+/// let batch = Batch { key: Key::new(0), index: 0, rows: 64 };
+/// let pairs = coupling.draw(batch, &burn::tensor::Device::flex())?;
+/// // Low noise goes to -1, and high noise to 1.
+/// let agreement: Vec<f32> = to_vec((pairs.source * pairs.data).mean())?;
+/// assert!(agreement[0] > 0.5);
+/// # Ok::<(), fm_core::Error>(())
+/// ```
 pub struct Matched {
     /// By the key and the rows of a pool.
     pools: Ahead<(Key, usize), Pool>,
@@ -50,7 +64,7 @@ impl Matched {
         matching: Matching,
         pool: usize,
     ) -> Result<Self> {
-        Self::respecting(independent.conditioning, independent, (matching, None), pool)
+        Self::respecting(independent.conditioning, independent, matching, None, pool)
     }
 
     /// Exact transport under the squared geodesic distance of `manifold`.
@@ -63,7 +77,8 @@ impl Matched {
         Self::respecting(
             independent.conditioning,
             independent,
-            (Matching::Optimal, Some(manifold)),
+            Matching::Optimal,
+            Some(manifold),
             pool,
         )
     }
@@ -75,13 +90,14 @@ impl Matched {
         matching: Matching,
         pool: usize,
     ) -> Result<Self> {
-        Self::respecting(Conditioning::default(), independent, (matching, None), pool)
+        Self::respecting(Conditioning::default(), independent, matching, None, pool)
     }
 
     fn respecting<S: Distribution + 'static, D: Distribution + 'static>(
         conditioning: Conditioning,
         pairs: Independent<S, D>,
-        (matching, manifold): (Matching, Option<Arc<dyn Manifold>>),
+        matching: Matching,
+        manifold: Option<Arc<dyn Manifold>>,
         pool: usize,
     ) -> Result<Self> {
         ensure!(pool <= MAX_POINTS, "a pool of {pool} rows is over the limit of {MAX_POINTS}");
@@ -159,7 +175,9 @@ impl Matcher {
 
     /// The source row for each row of `data`.
     fn rearranged(&self, source: &[f32], data: &[f32], rng: &mut Rng) -> Result<Vec<f32>> {
-        let (dim, width, values) = (self.dim, self.width, self.conditioning.values);
+        let dim = self.dim;
+        let width = self.width;
+        let values = self.conditioning.values;
         for (all, width) in [(source, dim), (data, width)] {
             all.iter()
                 .position(|value| !value.is_finite())

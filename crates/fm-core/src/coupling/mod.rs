@@ -36,7 +36,8 @@ impl Pairs {
     /// Pairs row `i` of `source` with row `i` of `data`.
     pub fn new(source: Tensor<2>, data: Tensor<2>) -> Result<Self> {
         Error::check_shape("the source", &data.dims(), &source.dims())?;
-        let (share, device) = (Share::whole(data.dims()[0]), data.device());
+        let share = Share::whole(data.dims()[0]);
+        let device = data.device();
         Ok(Self { source, data, condition: None, share, device })
     }
 
@@ -52,7 +53,8 @@ impl Pairs {
 
     /// From data `rows` that may end in a condition.
     fn from_joined(source: Tensor<2>, rows: Tensor<2>) -> Result<Self> {
-        let ([_, dim], [_, width]) = (source.dims(), rows.dims());
+        let [_, dim] = source.dims();
+        let [_, width] = rows.dims();
         if width == dim {
             return Self::new(source, rows);
         }
@@ -91,7 +93,7 @@ impl Batch {
         self.key.index(self.index).rng()
     }
 
-    /// Pairs for `share` from a sequence of its own, for a coupling that is too dear to draw whole.
+    /// Pairs for `share` from a sequence of its own, for a coupling that is too expensive to draw whole.
     fn drawn_apart(self, coupling: &impl Coupling, share: Share, device: &Device) -> Result<Pairs> {
         let rows = share.range();
         let key =
@@ -107,12 +109,15 @@ pub trait Coupling {
 
     /// One `share` of them, for one of several processes. By default all are drawn first.
     fn draw_share(&self, batch: Batch, share: Share, device: &Device) -> Result<Pairs> {
-        let (all, rows) = (self.draw(batch, device)?, share.range());
+        let all = self.draw(batch, device)?;
+        let rows = share.range();
         if rows.len() == batch.rows {
             return Ok(all);
         }
         let own = |all: Tensor<2>| all.narrow(0, rows.start, rows.len());
-        let (source, data, condition) = (own(all.source), own(all.data), all.condition.map(own));
+        let source = own(all.source);
+        let data = own(all.data);
+        let condition = all.condition.map(own);
         Ok(Pairs { source, data, condition, share, device: all.device })
     }
 }

@@ -10,7 +10,8 @@ use crate::{
 const MAX_PART_ROWS: usize = 16_384;
 /// Fitting takes this many source draws, but within this range for each row.
 const DRAWS: usize = 500_000;
-const DRAWS_PER_ROW: (usize, usize) = (60, 1000);
+const MIN_DRAWS_PER_ROW: usize = 60;
+const MAX_DRAWS_PER_ROW: usize = 1000;
 
 /// Optimal transport from the source to the whole data set (Mousavi-Hosseini et al., 2025).
 ///
@@ -68,7 +69,8 @@ impl<S: Distribution> Semidiscrete<S> {
             pairs.conditioning.values == 0,
             "semidiscrete OT cannot respect a continuous condition; use minibatch OT"
         );
-        let (mut parts, mut part_of_row) = (Vec::new(), vec![0; pairs.data.count()]);
+        let mut parts = Vec::new();
+        let mut part_of_row = vec![0; pairs.data.count()];
         let mut rng = Key::new(seed).purpose("potentials").rng();
         for class in pairs.conditioning.groups(pairs.data.values(), pairs.source.dim()) {
             let count = class.len().div_ceil(MAX_PART_ROWS);
@@ -84,20 +86,17 @@ impl<S: Distribution> Semidiscrete<S> {
 
 impl Part {
     fn fit<S: Distribution>(rows: Vec<usize>, pairs: &Independent<S, Rows>, rng: &mut Rng) -> Self {
-        let (dim, count) = (pairs.source.dim(), rows.len());
+        let dim = pairs.source.dim();
+        let count = rows.len();
         let values: Vec<f32> =
             rows.iter().flat_map(|&row| &pairs.data.row(row)[..dim]).copied().collect();
         let mut points = PricedPoints::new(&Frame::of(&values, dim).apply(&values), dim);
         let frame = Frame::of(&pairs.source.draw(1024, rng), dim);
         // As in an auction, large raises settle the coarse balance and ever smaller ones the fine.
-        let (batch, draws) = (
-            count.div_ceil(16).min(256),
-            DRAWS.clamp(DRAWS_PER_ROW.0 * count, DRAWS_PER_ROW.1 * count),
-        );
-        let (first, fall) = (
-            0.2 / (dim as f64).sqrt(),
-            (10.0 * (count as f64).powf(2.0 / dim as f64)).clamp(100.0, 500_000.0),
-        );
+        let batch = count.div_ceil(16).min(256);
+        let draws = DRAWS.clamp(MIN_DRAWS_PER_ROW * count, MAX_DRAWS_PER_ROW * count);
+        let first = 0.2 / (dim as f64).sqrt();
+        let fall = (10.0 * (count as f64).powf(2.0 / dim as f64)).clamp(100.0, 500_000.0);
         for done in (0..draws).step_by(batch) {
             let raise = first * fall.powf(-(done as f64) / draws as f64);
             for chosen in points.choose(&frame.apply(&pairs.source.draw(batch, rng))) {
@@ -112,11 +111,13 @@ impl Part {
 impl<S: Distribution> Coupling for Semidiscrete<S> {
     fn draw(&self, batch: Batch, device: &Device) -> Result<Pairs> {
         ensure!(batch.rows > 0, "a batch needs at least one row");
-        let (mut rng, Independent { source, data, .. }) = (batch.rng(), &self.pairs);
+        let mut rng = batch.rng();
+        let Independent { source, data, .. } = &self.pairs;
         let mut counts = vec![0; self.parts.len()];
         (0..batch.rows)
             .for_each(|_| counts[self.part_of_row[rng.random_range(0..data.count())]] += 1);
-        let (mut sources, mut rows) = (Vec::new(), Vec::new());
+        let mut sources = Vec::new();
+        let mut rows = Vec::new();
         for (part, count) in self.parts.iter().zip(counts) {
             let points = source.draw(count, &mut rng);
             rows.extend(

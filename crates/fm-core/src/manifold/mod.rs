@@ -54,17 +54,16 @@ pub trait Manifold: fmt::Debug + Send + Sync {
 
     /// The divergence at `x` of the tangent part of the constant vector `v`, which log-densities need.
     /// By default it comes from central differences.
-    fn bending(&self, x: &[f64], v: &[f64]) -> f64 {
+    fn divergence_correction(&self, x: &[f64], v: &[f64]) -> f64 {
         const STEP: f64 = 1e-5;
         let along_axis = |axis: usize| {
             let mut direction: Vec<f64> =
                 (0..x.len()).map(|index| f64::from(index == axis)).collect();
             self.project_tangent(x, &mut direction);
             let [ahead, behind] = [STEP, -STEP].map(|step| {
-                let (near, mut part) = (
-                    self.exp(x, &direction.iter().map(|value| step * value).collect::<Vec<_>>()),
-                    v.to_vec(),
-                );
+                let near =
+                    self.exp(x, &direction.iter().map(|value| step * value).collect::<Vec<_>>());
+                let mut part = v.to_vec();
                 self.project_tangent(&near, &mut part);
                 dot(&part, &direction)
             });

@@ -31,18 +31,19 @@ impl GeodesicPath {
         source: &Tensor<2>,
         data: &Tensor<2>,
     ) -> Result<[Tensor<2>; 2]> {
-        let (time, rows, dim) = (t.into(), data.dims()[0], self.manifold.dim());
+        let time = t.into();
+        let rows = data.dims()[0];
+        let dim = self.manifold.dim();
         [source, data].iter().try_for_each(|points| {
             Error::check_shape("the points", &[rows, dim], &points.dims())
         })?;
         time.check(rows)?;
-        let (starts, ends, mut results) = (
-            to_vec::<f64, 2>(source.clone())?,
-            to_vec::<f64, 2>(data.clone())?,
-            vec![0.0; rows * 3 * dim],
-        );
+        let starts = to_vec::<f64, 2>(source.clone())?;
+        let ends = to_vec::<f64, 2>(data.clone())?;
+        let mut results = vec![0.0; rows * 3 * dim];
         parallel::for_rows(&mut results, 3 * dim, 1000 * dim, |row, result| {
-            let (at, (x, rest)) = (self.schedule.at(time.of_row(row)), result.split_at_mut(dim));
+            let at = self.schedule.at(time.of_row(row));
+            let (x, rest) = result.split_at_mut(dim);
             let (v, end) = rest.split_at_mut(dim);
             for (point, all) in [(&mut *x, &starts), (&mut *end, &ends)] {
                 point.copy_from_slice(&all[row * dim..][..dim]);

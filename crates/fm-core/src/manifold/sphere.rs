@@ -73,7 +73,7 @@ impl Manifold for Sphere {
         2.0 * minus.atan2(plus)
     }
 
-    fn bending(&self, x: &[f64], v: &[f64]) -> f64 {
+    fn divergence_correction(&self, x: &[f64], v: &[f64]) -> f64 {
         (1.0 - self.0 as f64) * dot(x, v)
     }
 }

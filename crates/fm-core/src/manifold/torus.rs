@@ -52,7 +52,7 @@ impl Manifold for Torus {
         x.iter().zip(y).map(|(&x, &y)| turn(x, y).powi(2)).sum::<f64>().sqrt()
     }
 
-    fn bending(&self, _: &[f64], _: &[f64]) -> f64 {
+    fn divergence_correction(&self, _: &[f64], _: &[f64]) -> f64 {
         0.0
     }
 }

@@ -35,8 +35,8 @@ impl Network for ExactPosterior {
     /// # Panics
     /// If `x` cannot be read from its device.
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
-        let (MixturePath { length, vocabulary, source, .. }, states) =
-            (self.path.clone(), to_vec::<f32, 2>(x.clone()).expect("a state can be read"));
+        let MixturePath { length, vocabulary, source, .. } = self.path.clone();
+        let states = to_vec::<f32, 2>(x.clone()).expect("a state can be read");
         let mut shares = vec![0.0; states.len() * vocabulary];
         parallel::for_rows(
             &mut shares,

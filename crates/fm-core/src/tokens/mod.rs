@@ -114,13 +114,14 @@ impl MixturePath {
         share: Share,
         rng: &mut Rng,
     ) -> Result<Tensor<2>> {
-        let (time, rows) = (t.into(), share.range().len());
+        let time = t.into();
+        let rows = share.range().len();
         [source, data].iter().try_for_each(|tokens| {
             Error::check_shape("the tokens", &[rows, self.length], &tokens.dims())
         })?;
         time.check(rows)?;
-        let (mut tokens, ends) =
-            (to_vec::<f64, 2>(source.clone())?, to_vec::<f64, 2>(data.clone())?);
+        let mut tokens = to_vec::<f64, 2>(source.clone())?;
+        let ends = to_vec::<f64, 2>(data.clone())?;
         let draws =
             share.keep((0..share.total() * self.length).map(|_| rng.random::<f64>()).collect());
         for (row, tokens) in tokens.chunks_exact_mut(self.length).enumerate() {
@@ -154,11 +155,9 @@ impl MixturePath {
         data: &Tensor<2>,
     ) -> Result<Tensor<2>> {
         let (logits, rates) = self.by_position(&t.into(), logits, x)?;
-        let (logs, here, there) = (
-            log_softmax(logits, 1),
-            one_hot(x, self.vocabulary, 1.0),
-            one_hot(data, self.vocabulary, 1.0),
-        );
+        let logs = log_softmax(logits, 1);
+        let here = one_hot(x, self.vocabulary, 1.0);
+        let there = one_hot(data, self.vocabulary, 1.0);
         let has_arrived = (here.clone() * there.clone()).sum_dim(1);
         let terms = has_arrived.clone() - (logs.clone().exp() * here).sum_dim(1)
             + (has_arrived - 1.0) * (logs * there).sum_dim(1);

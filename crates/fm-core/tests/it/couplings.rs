@@ -135,10 +135,8 @@ fn semidiscrete_ot_takes_all_rows_equally_often_at_the_optimal_cost() {
 
 #[test]
 fn fixed_pairs_stay_together() {
-    let (source, data) = (
-        Rows::new(vec![1.0, 2.0], 1).unwrap(),
-        Rows::new(vec![10.0, -1.0, 20.0, -2.0], 2).unwrap(),
-    );
+    let source = Rows::new(vec![1.0, 2.0], 1).unwrap();
+    let data = Rows::new(vec![10.0, -1.0, 20.0, -2.0], 2).unwrap();
     let [source, data, condition] = drawn(&FixedPairs::new(&source, &data).unwrap(), 0..1, 50);
     assert!(source.contains(&1.0) && source.contains(&2.0));
     assert!((0..50).all(|row| data[row] == 10.0 * source[row] && condition[row] == -source[row]));

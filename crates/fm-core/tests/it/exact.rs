@@ -40,10 +40,13 @@ fn marginal_fields_match_the_reference() {
 
 #[test]
 fn the_score_and_the_jacobian_are_the_derivatives() {
-    let (h, t, path) = (1e-6, 0.6, AffinePath::new(NamedSchedule::Trig));
+    let h = 1e-6;
+    let t = 0.6;
+    let path = AffinePath::new(NamedSchedule::Trig);
     let field = ExactField::new(two_gaussians(), path);
     let near = |sign: f64| precise(vec![0.1 + sign * h, 0.2, 0.1, 0.2 + sign * h], 2);
-    let (x, vector) = (precise(vec![0.1, 0.2], 2), precise(vec![0.4, -1.1], 2));
+    let x = precise(vec![0.1, 0.2], 2);
+    let vector = precise(vec![0.4, -1.1], 2);
     let slope = |of: &dyn Fn(Tensor<2>) -> Tensor<1>| {
         values(&((of(near(1.0)) - of(near(-1.0))) / (2.0 * h)))
     };
@@ -59,8 +62,8 @@ fn the_score_and_the_jacobian_are_the_derivatives() {
 
 #[test]
 fn densities_integrate_to_one() {
-    let (path, x) =
-        (AffinePath::linear(), precise((-1000..1000).map(|i| f64::from(i) / 100.0).collect(), 1));
+    let path = AffinePath::linear();
+    let x = precise((-1000..1000).map(|i| f64::from(i) / 100.0).collect(), 1);
     let field =
         ExactField::new(Mixture::points(vec![-2.0, 1.0], &[1.0, 4.0]).unwrap(), path.clone());
     for log_density in

@@ -10,7 +10,9 @@ use fm_testkit::{assert_close, precise, reference, values};
 #[test]
 fn maps_and_paths_match_flow_matching() {
     for case in reference("manifolds", None) {
-        let (x, y, times) = (case.values("x"), case.values("y"), case.values("t"));
+        let x = case.values("x");
+        let y = case.values("y");
+        let times = case.values("t");
         let manifold: Arc<dyn Manifold> = if case.get::<String>("manifold") == "sphere" {
             Arc::new(Sphere(x.len()))
         } else {
@@ -37,7 +39,8 @@ fn maps_and_paths_match_flow_matching() {
 
 #[test]
 fn antipodal_and_identical_points_have_a_geodesic() {
-    let (sphere, x) = (Sphere(3), [0.6, 0.0, -0.8]);
+    let sphere = Sphere(3);
+    let x = [0.6, 0.0, -0.8];
     for (y, distance) in [(x, 0.0), ([-0.6, 0.0, 0.8], PI), ([-0.6, 1e-10, 0.8], PI)] {
         let mut v = [0.0; 3];
         sphere.log(&x, &y, &mut v);
@@ -101,10 +104,12 @@ impl Manifold for Globe {
 
 #[test]
 fn the_provided_methods_agree_with_the_spheres_own() {
-    let (x, y, v) = ([0.6, 0.0, -0.8], [0.0, 1.0, 0.0], [1.0, 2.0, 3.0]);
+    let x = [0.6, 0.0, -0.8];
+    let y = [0.0, 1.0, 0.0];
+    let v = [1.0, 2.0, 3.0];
     assert_close(
-        &[Globe.bending(&x, &v), Globe.distance(&x, &y)],
-        &[Sphere(3).bending(&x, &v), PI / 2.0],
+        &[Globe.divergence_correction(&x, &v), Globe.distance(&x, &y)],
+        &[Sphere(3).divergence_correction(&x, &v), PI / 2.0],
         1e-7,
     );
 }

@@ -38,7 +38,8 @@ fn schedules_have_exact_ends_and_keep_their_names() {
 fn minus_two_travels_to_six_at_velocity_eight() {
     for device in devices() {
         let [source, data] = [-2.0, 6.0].map(|value| Tensor::<1>::full([3], value, &device));
-        let (path, times) = (AffinePath::linear(), vec![0.0, 0.25, 0.5]);
+        let path = AffinePath::linear();
+        let times = vec![0.0, 0.25, 0.5];
         assert_eq!(values(&path.sample(times.clone(), &source, &data).unwrap()), [-2.0, 0.0, 2.0]);
         assert_eq!(values(&path.velocity(times, &source, &data).unwrap()), [8.0; 3]);
     }
@@ -61,7 +62,8 @@ fn times_follow_the_batch_axis_at_every_rank() {
 
 #[test]
 fn bad_shapes_and_times_are_refused() {
-    let (path, data) = (AffinePath::linear(), normal([4, 3], 0, &Device::flex()));
+    let path = AffinePath::linear();
+    let data = normal([4, 3], 0, &Device::flex());
     assert!(matches!(
         path.sample(0.5, &normal([4, 1], 1, &Device::flex()), &data),
         Err(Error::Shape { .. })

@@ -32,7 +32,8 @@ fn conversions_match_the_reference() {
 fn a_schedule_change_matches_the_reference() {
     let readout = Readout::default().rescheduled(AffinePath::new(NamedSchedule::Trig));
     for case in reference("conversions", Some("schedule_change")) {
-        let (reading, x) = (readout.at(case.get("t")).unwrap(), case.tensor("x"));
+        let reading = readout.at(case.get("t")).unwrap();
+        let x = case.tensor("x");
         let output = reference_field(x.clone() * reading.scale, &fm_core::Query::at(reading.time));
         assert_close(
             &values(&(x * reading.state + output * reading.output)),
@@ -44,7 +45,8 @@ fn a_schedule_change_matches_the_reference() {
 
 #[test]
 fn every_conversion_is_right_or_refused_at_and_near_the_ends() {
-    let (source, data) = (precise(vec![0.7], 1), precise(vec![-1.3], 1));
+    let source = precise(vec![0.7], 1);
+    let data = precise(vec![-1.3], 1);
     let pairs = || {
         Prediction::VARIANTS
             .iter()

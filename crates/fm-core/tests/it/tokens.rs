@@ -4,7 +4,9 @@ use fm_testkit::{assert_close, precise, reference, values};
 #[test]
 fn rates_and_losses_match_flow_matching() {
     for case in reference("discrete", None) {
-        let (x, data, logits) = (case.tensor("x_t"), case.tensor("data"), case.values("logits"));
+        let x = case.tensor("x_t");
+        let data = case.tensor("data");
+        let logits = case.values("logits");
         let [rows, length] = x.dims();
         let path = MixturePath::new(
             AffinePath::new(case.schedule()),

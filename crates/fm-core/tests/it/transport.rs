@@ -66,12 +66,14 @@ fn the_cost_is_that_of_brute_force_whatever_the_ties_scale_and_dimension() {
     let shapes: [fn(f64) -> f64; 5] =
         [|x| x, f64::round, |x| 1e4 + x, |x| 1e-8 * x, |x| (8.0 * x).exp()];
     for seed in 0..1500 {
-        let (rows, dim, shape) =
-            (1 + seed % 11, [1, 2, 3, 17, 40, 2, 1][seed % 7], shapes[seed % 5]);
+        let rows = 1 + seed % 11;
+        let dim = [1, 2, 3, 17, 40, 2, 1][seed % 7];
+        let shape = shapes[seed % 5];
         let [a, b] = [0, 1].map(|side| {
             cloud(rows, dim, (2 * seed + side) as u64).into_iter().map(shape).collect::<Vec<_>>()
         });
-        let (found, best) = (solved(&a, &b, dim), brute_force(&a, &b, dim));
+        let found = solved(&a, &b, dim);
+        let best = brute_force(&a, &b, dim);
         assert!(found <= best * (1.0 + MAX_GAP), "seed {seed}: {found} against {best}");
     }
 }
@@ -172,10 +174,8 @@ fn sinkhorn_stays_sharp_in_784_dimensions_and_reports_non_convergence() {
 #[test]
 fn the_bridge_matches_the_reference() {
     for case in reference("transport", Some("bridge")) {
-        let (path, t) = (
-            BridgePath::new(AffinePath::linear(), case.get("sigma")).unwrap(),
-            case.get::<f64>("t"),
-        );
+        let path = BridgePath::new(AffinePath::linear(), case.get("sigma")).unwrap();
+        let t = case.get::<f64>("t");
         let [source, data, noise] = ["source", "target", "noise"].map(|field| case.tensor(field));
         assert_close(
             &values(&path.sample(t, &source, &data, &noise).unwrap()),

@@ -81,15 +81,15 @@ fn options_for_other_files_are_refused() {
     let cases = [
         (
             ReadOptions { gaps: vec!["-999".into()], ..plain() },
-            "--gap cannot apply: it is only for text",
+            "`gaps` cannot apply: it is only for text",
         ),
         (
             ReadOptions { tokens: "words".parse().ok(), ..plain() },
-            "--tokens cannot apply: it is only for text",
+            "`tokens` cannot apply: it is only for text",
         ),
         (
             ReadOptions { size: "32".parse().ok(), ..plain() },
-            "--size cannot apply: it is only for picture",
+            "`size` cannot apply: it is only for picture",
         ),
     ];
     for (options, expected) in cases {

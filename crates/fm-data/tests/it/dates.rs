@@ -251,7 +251,7 @@ fn dates_that_cannot_be_read_are_an_error_and_never_placeholders() {
     for (cells, place) in columns {
         let message = read("when", &cells).unwrap_err();
         assert!(message.contains(&format!("{place}, column 'when': \"")), "{message}");
-        assert!(message.contains("--type 'when=identifier'"), "{message}");
+        assert!(message.contains("`types: when=identifier`"), "{message}");
     }
 }
 

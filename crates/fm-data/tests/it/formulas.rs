@@ -1,6 +1,6 @@
 //! No cell that is written can be run by a spreadsheet.
 
-use fm_data::{Format, ReadOptions, Sheet, write_cells};
+use fm_data::{FileToFill, Format, ReadOptions, write_cells};
 
 use crate::{cells, load, written};
 
@@ -44,12 +44,12 @@ fn categories_names_and_kept_cells_stay_text() {
     let path = folder.path().join("a.csv");
     std::fs::write(&path, text).unwrap();
     let table = fm_data::load(&path, &ReadOptions::default()).unwrap();
-    let sheet = Sheet::open(&path, table.schema(), &ReadOptions::default()).unwrap();
+    let file = FileToFill::open(&path, table.schema(), &ReadOptions::default()).unwrap();
     for format in [Format::Csv, Format::Tsv, Format::Txt] {
         assert_inert(written(&table, format));
         let mut filled = Vec::new();
         let fillings = [Ok(table.clone())].into_iter();
-        sheet.write::<std::io::Error>(&mut filled, format, 1, fillings).unwrap();
+        file.write::<std::io::Error>(&mut filled, format, 1, fillings).unwrap();
         assert_inert(filled);
     }
     let again = load("b.csv", written(&table, Format::Csv), &ReadOptions::default()).unwrap();

@@ -23,7 +23,8 @@ fn idx_files_are_read_gzipped_or_not_and_stay_bytes() {
         [0, 0, 8, 3, 0, 0, 0, 2, 0, 0, 0, 8, 0, 0, 0, 9].into_iter().chain(0..144).collect();
     let mut zipped = flate2::write::GzEncoder::new(Vec::new(), flate2::Compression::fast());
     zipped.write_all(&plain).unwrap();
-    let (zipped, options) = (zipped.finish().unwrap(), ReadOptions::default());
+    let zipped = zipped.finish().unwrap();
+    let options = ReadOptions::default();
     let table = load("a-idx3-ubyte.gz", &zipped, &options).unwrap();
     assert_eq!(load("a", &plain, &options).as_ref(), Ok(&table));
     assert_eq!(
@@ -100,7 +101,8 @@ fn a_picture_that_is_cut_short_is_named() {
         noise().write_to(&mut bytes, format).unwrap();
         bytes.into_inner()
     };
-    let (jpeg, png) = (encoded(ImageFormat::Jpeg), encoded(ImageFormat::Png));
+    let jpeg = encoded(ImageFormat::Jpeg);
+    let png = encoded(ImageFormat::Png);
     // A segment that holds a whole thumbnail, with a closing marker of its own.
     let length = (jpeg.len() as u16 + 2).to_be_bytes();
     let with_thumbnail = [&jpeg[..2], &[0xff, 0xe9], &length, &jpeg, &jpeg[2..]].concat();

@@ -2,6 +2,7 @@
 
 mod arrays;
 mod cells;
+mod columns;
 mod dates;
 mod formulas;
 mod images;
@@ -26,7 +27,8 @@ fn columns(list: &str) -> ReadOptions {
 }
 
 fn written(table: &Table, format: Format) -> Vec<u8> {
-    let (mut bytes, chunks) = (Vec::new(), table.rows().map(|row| Ok(row.to_vec())));
+    let mut bytes = Vec::new();
+    let chunks = table.rows().map(|row| Ok(row.to_vec()));
     write_rows::<std::io::Error>(&mut bytes, format, table.schema(), table.count(), chunks)
         .unwrap();
     bytes

@@ -89,7 +89,7 @@ fn personal_columns_are_private_however_often_they_repeat() {
             table(&format!("{name},x"), 1200, |row| format!("\"{}\",{row}.5", cell(row % people)));
         assert_eq!(table.schema().kind(0), Identifier, "{name}: {}", cell(0));
         assert!(table.schema().categories.is_empty() && table.column(0).all(|value| value == 0.0));
-        assert!(table.remark().unwrap().contains(&format!("--type '{name}=category'")));
+        assert!(table.remark().unwrap().contains(&format!("`types: {name}=category`")));
     }
 }
 
@@ -116,7 +116,8 @@ fn ordinary_columns_stay_real() {
 /// The details of one of 150 people, and then what differs between their visits.
 fn visit(row: usize) -> String {
     let one = row % 150;
-    let (zip, sex) = (pick("zip", one, 40), pick("sex", one, 2));
+    let zip = pick("zip", one, 40);
+    let sex = pick("sex", one, 2);
     let visited = date("visit", row, [2023, 2]);
     format!(
         "0{},s{sex},d{},{visited},{}",
@@ -192,8 +193,10 @@ fn a_personal_cell_in_an_ordinary_column_is_left_out() {
 #[test]
 fn prices_places_and_calendars_are_no_entities() {
     let sale = |row| {
-        let (price, count) = (5 + pick("price", row, 60), 1 + pick("count", row, 9));
-        let (zone, day) = (pick("zone", row, 80), pick("day", row, 28));
+        let price = 5 + pick("price", row, 60);
+        let count = 1 + pick("count", row, 9);
+        let zone = pick("zone", row, 80);
+        let day = pick("day", row, 28);
         let amounts = format!("{price},{count},{},{}", price * count, 19 * price * count);
         format!(
             "{amounts},z{zone},b{},2024-02-{:02},w{},{}",
@@ -253,7 +256,8 @@ fn identical_rows_count_once_unless_chance_explains_them() {
     let answers = |row| ["a", "b", "c"].map(|name| format!("w{}", pick(name, row, 3))).join(",");
     assert_eq!(entity_of(&table("a,b,c", 1200, answers)).1, 1200);
     let invoice = |row| {
-        let (count, price) = (1 + pick("count", row, 9), 7 + 3 * pick("price", row, 10));
+        let count = 1 + pick("count", row, 9);
+        let price = 7 + 3 * pick("price", row, 10);
         format!("{count},{price},{},{},w{}", count * price, 19 * count * price, pick("pay", row, 2))
     };
     assert_eq!(entity_of(&table("count,price,total,tax,pay", 1500, invoice)).1, 1500);
@@ -330,7 +334,8 @@ fn new_keys_are_unique_across_seeds_and_spelled_like_the_real_ones() {
         let table = table("id,x", 1500, |row| format!("{},{row}.5", cell(row)));
         let mut seen: HashSet<String> = (0..1500).map(cell).collect();
         for seed in [0, 1, 42] {
-            let (mut bytes, schema) = (Vec::new(), table.schema().clone().for_seed(seed));
+            let mut bytes = Vec::new();
+            let schema = table.schema().clone().for_seed(seed);
             let rows = [Ok([0.0; 2].repeat(5000))].into_iter();
             write_rows::<std::io::Error>(&mut bytes, Format::Csv, &schema, 5000, rows).unwrap();
             for line in String::from_utf8(bytes).unwrap().lines().skip(1) {

@@ -55,7 +55,8 @@ fn the_checkerboard_fills_the_even_squares_evenly() {
 
 #[test]
 fn the_eight_gaussians_have_radius_two_and_deviation_0_08() {
-    let (table, step) = (Builtin::Gaussians8.table(20_000, 0), std::f64::consts::FRAC_PI_4);
+    let table = Builtin::Gaussians8.table(20_000, 0);
+    let step = std::f64::consts::FRAC_PI_4;
     let squared_offset = |row: &[f64]| {
         let angle = (row[1].atan2(row[0]) / step).round() * step;
         (row[0] - 2.0 * angle.cos()).powi(2) + (row[1] - 2.0 * angle.sin()).powi(2)

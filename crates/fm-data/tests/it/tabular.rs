@@ -28,9 +28,11 @@ fn training_codes_are_standard_normal_and_decode_to_their_rows() {
         let tip = if row % 3 == 0 { 0.0 } else { (scrambled(row) as f64 / 150.0).exp() };
         format!("{tip:.2},c{},{}", row % 600, 25 * scrambled(row / 2))
     });
-    let (codec, mut rng) = (Codec::tabular(&table).unwrap(), Key::new(0).rng());
+    let codec = Codec::tabular(&table).unwrap();
+    let mut rng = Key::new(0).rng();
     assert!(codec.dim() < 100, "600 cities share their slots");
-    let (mut code, mut tips) = (vec![0.0; codec.width()], Vec::new());
+    let mut code = vec![0.0; codec.width()];
+    let mut tips = Vec::new();
     for row in table.rows() {
         codec.encode_row(row, Purpose::Training, &mut rng, &mut code).unwrap();
         let back = codec.decode(&code);
@@ -54,18 +56,17 @@ fn training_codes_are_standard_normal_and_decode_to_their_rows() {
 fn orders_links_and_shared_gaps_hold_whatever_the_network_says() {
     let day = |day: usize| format!("2024-{:02}-{:02}", day / 28 + 1, day % 28 + 1);
     let table = table("start,end,paid,city,land,a,b", 900, |row| {
-        let (start, both) = (
-            scrambled(row) % 250,
-            if row % 5 == 0 { ",".into() } else { format!("{row}.5,w{}", row % 3) },
-        );
+        let start = scrambled(row) % 250;
+        let both = if row % 5 == 0 { ",".into() } else { format!("{row}.5,w{}", row % 3) };
         let end = if row % 7 == 0 { String::new() } else { day(start + 1 + row % 9) };
         let first = if row % 11 == 0 { String::new() } else { day(start) };
         format!("{first},{end},{},c{},l{},{both}", day(start + 10 + row % 70), row % 12, row % 4)
     });
-    let (codec, range) =
-        (Codec::tabular(&table).unwrap(), |column| table.column(column).fold(0.0, f64::max));
-    let (cities, lands, last) =
-        (&table.schema().categories[&3], &table.schema().categories[&4], range(2));
+    let codec = Codec::tabular(&table).unwrap();
+    let range = |column| table.column(column).fold(0.0, f64::max);
+    let cities = &table.schema().categories[&3];
+    let lands = &table.schema().categories[&4];
+    let last = range(2);
     for row in from_noise(&codec) {
         assert!(
             [row[1] - row[0], row[2] - row[1], row[2] - row[0]]
@@ -121,11 +122,10 @@ fn what_has_no_density_is_named() {
     assert!(refusal(|row| format!("w{}", row % 3)).contains("'odd' is a category"));
     assert!(refusal(|row| (row % 5).to_string()).contains("'odd' takes only a few values"));
     assert!(
-        refusal(|row| format!("{}.5", scrambled(row).min(900)))
-            .contains("'odd' has values that many rows share")
+        refusal(|row| format!("{}.5", scrambled(row).min(900))).contains("'odd' is exactly 0 in ")
     );
     assert!(
         refusal(|row| if row == 3 { String::new() } else { format!("{row}.25") })
-            .contains("'odd' has gaps")
+            .contains("'odd' has missing values")
     );
 }

@@ -129,7 +129,7 @@ fn a_gap_keeps_its_row() {
 #[test]
 fn an_ambiguous_mark_needs_an_option() {
     let text = "a;b\n1,250;3\n2,500;4\n";
-    assert!(read(text).unwrap_err().contains("--decimal"));
+    assert!(read(text).unwrap_err().contains("`decimal: "));
     let with = |mark| {
         load("a.csv", text, &ReadOptions { decimal: Some(mark), ..ReadOptions::default() })
             .unwrap()
@@ -158,7 +158,7 @@ fn a_quote_that_is_never_closed_does_not_swallow_the_file() {
 #[test]
 fn a_decimal_mark_that_first_matters_late_in_the_file_is_asked_for() {
     let text = format!("a;b\n{}1,997;2\n", "1;2\n".repeat(3000));
-    assert!(load("late.csv", text, &ReadOptions::default()).unwrap_err().contains("--decimal"));
+    assert!(load("late.csv", text, &ReadOptions::default()).unwrap_err().contains("`decimal: "));
 }
 
 #[test]

@@ -108,7 +108,7 @@ fn spellings_of_one_value_agree() {
 #[test]
 fn what_is_ambiguous_names_its_remedy() {
     let text = "day,x\n01/02/2024,1\n03/04/2024,2\n";
-    assert!(read(text).unwrap_err().contains("pass --dates day-first or --dates month-first"));
+    assert!(read(text).unwrap_err().contains("pass `dates: day-first` or `dates: month-first`"));
     let first = |order| {
         load("a.csv", text, &ReadOptions { dates: Some(order), ..ReadOptions::default() })
             .unwrap()
@@ -122,7 +122,7 @@ fn what_is_ambiguous_names_its_remedy() {
             "a",
             |row| if row % 40 == 5 { "unknown".into() } else { format!("{row}.25") },
         );
-    assert!(read(&stray).unwrap_err().contains("row 6 (line 7), column 'a': \"unknown\" is not a finite number; correct it, pass it to --gap"));
+    assert!(read(&stray).unwrap_err().contains("row 6 (line 7), column 'a': \"unknown\" is not a finite number; correct it, pass it to `gaps`"));
     assert!(
         load(
             "a.csv",
@@ -143,8 +143,8 @@ fn tables_of_words_find_their_header_and_delimiter() {
         read(text)
             .map(|table| (table.schema().names.clone().map(|names| names.join("+")), table.count()))
     };
-    let (rows, expected) =
-        ("red,a|b\nred,c|d\nblue,a|b\n", Ok((Some("colour+tags".to_owned()), 3)));
+    let rows = "red,a|b\nred,c|d\nblue,a|b\n";
+    let expected = Ok((Some("colour+tags".to_owned()), 3));
     assert_eq!(shape(&format!("colour,tags\n{rows}")), expected);
     assert_eq!(shape(&format!("A survey\n\ncolour,tags\n{rows}")), expected);
     assert_eq!(shape("red,a\nred,c\nblue,a\n"), Ok((None, 3)));

@@ -48,7 +48,8 @@ impl Axis {
             return Self::covering(title, [], false);
         };
         let trim = values.len() / 500;
-        let (low, high) = (values[trim], values[values.len() - 1 - trim]);
+        let low = values[trim];
+        let high = values[values.len() - 1 - trim];
         let reach = if high > low { 0.2 * (high - low) } else { f64::INFINITY };
         Self::covering(title, [first.max(low - reach), last.min(high + reach)], false)
     }

@@ -7,7 +7,7 @@ use super::canvas::{Area, Drawn, FONT, color};
 const MAX_BARS: usize = 10;
 const MAX_LETTERS: usize = 16;
 
-/// One bar for each of `sets` at each word. A value is an index into `words`, or a NaN for a gap.
+/// One bar for each of `sets` at each word. A value is an index into `words`, or a NaN for a missing value.
 pub fn bars(area: &Area<'_>, title: &str, words: &[String], sets: &[Vec<f64>]) -> Drawn {
     let shares = |values: &Vec<f64>| {
         let mut shares = vec![0.0; words.len() + 1];
@@ -43,7 +43,7 @@ pub fn bars(area: &Area<'_>, title: &str, words: &[String], sets: &[Vec<f64>]) -
         let slot =
             shown.get(place.round() as usize).filter(|_| (place - place.round()).abs() < 0.01);
         slot.map(|&slot| {
-            words.get(slot).map_or("(gap)", String::as_str).chars().take(MAX_LETTERS).collect()
+            words.get(slot).map_or("(missing)", String::as_str).chars().take(MAX_LETTERS).collect()
         })
         .unwrap_or_default()
     };

@@ -17,10 +17,12 @@ type Place = (f64, f64);
 /// Draws the first two coordinates of a `trajectory` with two or more states: the points and their
 /// mean velocity at five times, then some whole paths. One coordinate is drawn against time.
 pub fn flow(names: &[String], trajectory: &[(f64, Rows)]) -> io::Result<Vec<u8>> {
-    let (last, count, is_line) =
-        (trajectory.len() - 1, trajectory[0].1.count(), trajectory[0].1.dim() == 1);
+    let last = trajectory.len() - 1;
+    let count = trajectory[0].1.count();
+    let is_line = trajectory[0].1.dim() == 1;
     let point = |state: usize, row: usize| {
-        let (t, values) = (trajectory[state].0, trajectory[state].1.row(row));
+        let t = trajectory[state].0;
+        let values = trajectory[state].1.row(row);
         if is_line { (t, values[0].into()) } else { (values[0].into(), values[1].into()) }
     };
     let ends =
@@ -49,7 +51,8 @@ pub fn flow(names: &[String], trajectory: &[(f64, Rows)]) -> io::Result<Vec<u8>>
         let mut chart = chart(area, &format!("t = {:.2}", trajectory[state].0), &x, &y)?;
         dots(&mut chart, 1, (0..count).map(|row| place(state, row)))?;
         let moves = (0..count).map(|row| {
-            let (from, to) = (place(state.min(last - 1), row), place(state.min(last - 1) + 1, row));
+            let from = place(state.min(last - 1), row);
+            let to = place(state.min(last - 1) + 1, row);
             (place(state, row), (to.0 - from.0, to.1 - from.1))
         });
         arrows(&mut chart, moves)
@@ -76,11 +79,9 @@ fn arrows(chart: &mut Chart<'_, '_>, moves: impl Iterator<Item = (Place, Place)>
     let longest =
         means().map(|(_, dx, dy): (_, f64, f64)| dx.hypot(dy)).fold(f64::MIN_POSITIVE, f64::max);
     chart.draw_series(means().map(|(cell, dx, dy)| {
-        let (dx, dy, center) = (
-            dx / longest,
-            dy / longest,
-            ((cell % CELLS) as f64 + 0.5, (cell / CELLS) as f64 + 0.5),
-        );
+        let dx = dx / longest;
+        let dy = dy / longest;
+        let center = ((cell % CELLS) as f64 + 0.5, (cell / CELLS) as f64 + 0.5);
         let at = |(along, across): Place| {
             (
                 xs.start + size.0 * (center.0 + along * dx - across * dy),

@@ -27,10 +27,8 @@ pub struct Map<'a> {
 /// Draws the density, and below it the data beside the samples.
 pub fn map(Map { axes, log_densities, across, points }: Map<'_>) -> io::Result<Vec<u8>> {
     let [x, y] = axes.map(|(name, range)| Axis::covering(name, range, false));
-    let (top, counts) = (
-        log_densities.iter().copied().fold(f64::NEG_INFINITY, f64::max),
-        [across, log_densities.len() / across],
-    );
+    let top = log_densities.iter().copied().fold(f64::NEG_INFINITY, f64::max);
+    let counts = [across, log_densities.len() / across];
     let edge = |side: usize, index: usize| {
         axes[side].1[0] + (axes[side].1[1] - axes[side].1[0]) * index as f64 / counts[side] as f64
     };
@@ -45,9 +43,10 @@ pub fn map(Map { axes, log_densities, across, points }: Map<'_>) -> io::Result<V
             );
         }
         chart.draw_series(log_densities.iter().enumerate().map(|(cell, density)| {
-            let (share, corner) = ((1.0 + (density - top) / DEPTH).max(0.0), |more| {
+            let share = (1.0 + (density - top) / DEPTH).max(0.0);
+            let corner = |more| {
                 (x.place(edge(0, cell % across + more)), y.place(edge(1, cell / across + more)))
-            });
+            };
             let [red, green, blue] =
                 [0, 1, 2].map(|part| (PALEST[part] + share * (DARKEST[part] - PALEST[part])) as u8);
             Rectangle::new([corner(0), corner(1)], RGBColor(red, green, blue).filled())

@@ -19,7 +19,7 @@ pub struct Cloud<'a> {
     pub values: &'a [f64],
 }
 
-/// One column of the clouds. A NaN in it is a gap.
+/// One column of the clouds. A NaN in it is a missing value.
 #[derive(Clone, Debug)]
 pub struct Variable {
     /// Its name in the picture.
@@ -61,7 +61,8 @@ pub fn points(variables: &[Variable], clouds: &[Cloud<'_>]) -> io::Result<Vec<u8
     match columns.as_slice() {
         [x, y] => render((1, clouds.len()), (600, 590), |cloud, area| scatter(area, cloud, x, y)),
         _ => render((shown, shown), (300, 280), |index, area| {
-            let (row, column) = (index / shown, index % shown);
+            let row = index / shown;
+            let column = index % shown;
             let cloud = if row > column { 0 } else { clouds.len() - 1 };
             if row == column {
                 return histograms(area, &columns[row], clouds, index == 0);
@@ -74,8 +75,8 @@ pub fn points(variables: &[Variable], clouds: &[Cloud<'_>]) -> io::Result<Vec<u8
 
 /// A histogram of `clouds` for each of the first 24 `variables`.
 pub fn marginals(variables: &[Variable], clouds: &[Cloud<'_>]) -> io::Result<Vec<u8>> {
-    let (shown, first_numeric) =
-        (variables.len().min(24), variables.iter().position(|variable| variable.words.is_none()));
+    let shown = variables.len().min(24);
+    let first_numeric = variables.iter().position(|variable| variable.words.is_none());
     let across = shown.clamp(1, 4);
     let size = if shown == 1 { (720, 440) } else { ((1200 / across as u32).min(560), 280) };
     render((shown.div_ceil(across).max(1), across), size, |index, area| {
@@ -130,8 +131,9 @@ pub(super) fn dots(
     index: usize,
     places: impl ExactSizeIterator<Item = (f64, f64)>,
 ) -> Drawn {
-    let (xs, ys, (width, _)) =
-        (chart.x_range(), chart.y_range(), chart.plotting_area().dim_in_pixel());
+    let xs = chart.x_range();
+    let ys = chart.y_range();
+    let (width, _) = chart.plotting_area().dim_in_pixel();
     let style = color(index)
         .mix((0.07 * f64::from(width) / (places.len() as f64).sqrt()).clamp(0.08, 0.9))
         .filled();

@@ -20,7 +20,8 @@ pub fn attend(joined: &[DispatchTensor; 1], tokens: usize, heads: usize) -> Opti
 
     let shapes = vec![[rows, cols / 3].into(), [rows, heads].into()];
     let results = enqueue("attend", values.clone(), shapes, move |all| {
-        let (output, totals) = (blank(&all[0], [rows, cols / 3]), blank(&all[0], [rows, heads]));
+        let output = blank(&all[0], [rows, cols / 3]);
+        let totals = blank(&all[0], [rows, heads]);
         let [joined, out, logs] = [&all[0], &output, &totals].map(slice);
         let (cubes, dim) = grid(&output, rows * heads);
         forward::launch(
@@ -39,7 +40,8 @@ pub fn attend(joined: &[DispatchTensor; 1], tokens: usize, heads: usize) -> Opti
     Some(record(joined, results[0].clone(), move |gradient: Queued| {
         let inputs = [values, results, vec![gradient]].concat();
         enqueue("attend back", inputs, vec![[rows, cols].into()], move |all| {
-            let (slopes, means) = (blank(&all[0], [rows, cols]), blank(&all[0], [rows, heads]));
+            let slopes = blank(&all[0], [rows, cols]);
+            let means = blank(&all[0], [rows, heads]);
             let tensors = || [&all[0], &all[2], &all[3], &means, &slopes].map(slice);
             let (cubes, dim) = grid(&slopes, rows * heads);
             let client = &slopes.client;

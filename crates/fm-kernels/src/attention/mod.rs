@@ -25,7 +25,8 @@ pub fn attend(joined: Tensor<2>, tokens: usize, heads: usize) -> Tensor<2> {
         rows.is_multiple_of(tokens) && cols.is_multiple_of(3 * heads),
         "the items and the heads are equal"
     );
-    let (width, size) = (cols / 3, cols / 3 / heads);
+    let width = cols / 3;
+    let size = cols / 3 / heads;
     let scale = (size as f32).sqrt().recip();
     let tensors = [joined.clone().into_dispatch()];
     #[cfg(feature = "wgpu")]
@@ -43,7 +44,8 @@ pub fn attend(joined: Tensor<2>, tokens: usize, heads: usize) -> Tensor<2> {
         let shares = softmax(part(0).matmul(part(1).transpose()) * scale, 3);
         return shares.matmul(part(2)).swap_dims(1, 2).reshape([rows, width]);
     };
-    let (joined, work) = (inputs.values[0].clone(), 4 * tokens * tokens * width);
+    let joined = inputs.values[0].clone();
+    let work = 4 * tokens * tokens * width;
     let values: &[f32] = &joined;
     let output = parallel::build_rows([rows / tokens, tokens * width], work, |item, out| {
         for head in (0..width).step_by(size) {
@@ -61,8 +63,8 @@ pub fn attend(joined: Tensor<2>, tokens: usize, heads: usize) -> Tensor<2> {
                 let of_output =
                     View::dense(&gradient[item * tokens * width..][..tokens * width], width)
                         .columns(head, size);
-                let (shares, mut of_scores) =
-                    (shares(query, key, scale), times(of_output, value.transposed()));
+                let shares = shares(query, key, scale);
+                let mut of_scores = times(of_output, value.transposed());
                 for (slopes, shares) in of_scores.padded_rows_mut().zip(shares.padded_rows()) {
                     let mean =
                         sum_by(&slopes[..tokens], &shares[..tokens], |slope, share| slope * share);
@@ -105,11 +107,13 @@ fn shares(query: View<'_>, key: View<'_>, scale: f32) -> Matrix {
     let mut result = times(query, key.transposed());
     let scores = &mut result;
     vectorized!(|simd: S, scores: &'a mut Matrix, scale: f32| {
-        let (tokens, scale) = (scores.cols, simd.splat_f32s(scale * std::f32::consts::LOG2_E));
+        let tokens = scores.cols;
+        let scale = simd.splat_f32s(scale * std::f32::consts::LOG2_E);
         for row in scores.padded_rows_mut() {
             row[tokens..tokens.next_multiple_of(S::F32_LANES)].fill(f32::MIN);
-            let (row, mut top, mut sum) =
-                (vectors_mut::<S>(row, tokens), simd.splat_f32s(f32::MIN), simd.splat_f32s(0.0));
+            let row = vectors_mut::<S>(row, tokens);
+            let mut top = simd.splat_f32s(f32::MIN);
+            let mut sum = simd.splat_f32s(0.0);
             for scores in &*row {
                 top = simd.max_f32s(top, *scores);
             }

@@ -36,23 +36,23 @@ impl Sizes {
     /// The squares of so many `images`, in blocks. Narrow ones stay in the cache, and wide ones make
     /// more use of each pass over the weights.
     fn blocks(self, images: usize) -> impl Iterator<Item = std::ops::Range<usize>> {
-        let (count, size) =
-            (images * self.squares(), if self.inputs + self.outputs <= 64 { 24 } else { 48 });
+        let count = images * self.squares();
+        let size = if self.inputs + self.outputs <= 64 { 24 } else { 48 };
         (0..count).step_by(size).map(move |first| first..count.min(first + size))
     }
 
     /// The pixels of square number `square`, with a margin if `N` is over its side.
     fn places<const N: usize>(self, square: usize, channels: usize) -> Places<N> {
-        let (Extent { height, width }, [down, across]) = (self.extent, self.grid());
-        let (image, top, left, margin) = (
-            square / (down * across),
-            square / across % down * SIDE,
-            square % across * SIDE,
-            (N - SIDE) / 2,
-        );
+        let Extent { height, width } = self.extent;
+        let [down, across] = self.grid();
+        let image = square / (down * across);
+        let top = square / across % down * SIDE;
+        let left = square % across * SIDE;
+        let margin = (N - SIDE) / 2;
         std::array::from_fn(|y| {
             std::array::from_fn(|x| {
-                let (y, x) = ((top + y).wrapping_sub(margin), (left + x).wrapping_sub(margin));
+                let y = (top + y).wrapping_sub(margin);
+                let x = (left + x).wrapping_sub(margin);
                 (y < height && x < width).then(|| ((image * height + y) * width + x) * channels)
             })
         })
@@ -89,7 +89,8 @@ impl Sizes {
         bias: &[f32],
         base: Option<&[f32]>,
     ) -> Vec<f32> {
-        let (Self { images, inputs, outputs, .. }, pixels) = (self, self.extent.pixels());
+        let Self { images, inputs, outputs, .. } = self;
+        let pixels = self.extent.pixels();
         let mut windows = Matrix::new(inputs, PLANES * pitch(outputs));
         parallel::for_rows(
             &mut windows.values,
@@ -108,15 +109,13 @@ impl Sizes {
                     output.copy_from_slice(&base[first_pixel * outputs..][..output.len()])
                 });
                 for squares in self.blocks(output.len() / pixels / outputs) {
-                    let (spread, mut products) = (
-                        self.spread(
-                            &x[first_pixel * inputs..],
-                            inputs,
-                            squares.clone(),
-                            winograd::spread_input,
-                        ),
-                        Matrix::new(squares.len(), windows.cols),
+                    let spread = self.spread(
+                        &x[first_pixel * inputs..],
+                        inputs,
+                        squares.clone(),
+                        winograd::spread_input,
                     );
+                    let mut products = Matrix::new(squares.len(), windows.cols);
                     for index in 0..PLANES {
                         multiply(
                             &mut products,
@@ -143,7 +142,8 @@ impl Sizes {
 
     /// The gradient of the input: the convolution of the output's with the windows turned by half a circle.
     pub fn input_gradient(self, weight: &[f32], gradient: &[f32]) -> Vec<f32> {
-        let (Self { inputs, outputs, .. }, mut turned) = (self, vec![0.0; weight.len()]);
+        let Self { inputs, outputs, .. } = self;
+        let mut turned = vec![0.0; weight.len()];
         for (to, from) in turned
             .chunks_exact_mut(inputs * outputs)
             .zip(weight.chunks_exact(inputs * outputs).rev())
@@ -157,28 +157,24 @@ impl Sizes {
 
     /// The gradients of the weight and of the bias.
     pub fn layer_gradients(self, x: &[f32], gradient: &[f32]) -> [Vec<f32>; 2] {
-        let (Self { inputs, outputs, .. }, pixels) = (self, self.extent.pixels());
+        let Self { inputs, outputs, .. } = self;
+        let pixels = self.extent.pixels();
         // Even shares, so that the sum has a fixed order.
         let share_pixels = self.images.div_ceil(self.shares()) * pixels;
         let parts = parallel::map(
             self.shares(),
             x.chunks(share_pixels * inputs).zip(gradient.chunks(share_pixels * outputs)),
             |(x, gradient)| {
-                let (mut sums, mut weight, mut bias) = (
-                    Matrix::new(inputs, PLANES * pitch(outputs)),
-                    vec![0.0; 9 * inputs * outputs],
-                    vec![0.0; outputs],
-                );
+                let mut sums = Matrix::new(inputs, PLANES * pitch(outputs));
+                let mut weight = vec![0.0; 9 * inputs * outputs];
+                let mut bias = vec![0.0; outputs];
                 for squares in self.blocks(x.len() / pixels / inputs) {
-                    let (spread, slopes) = (
-                        self.spread(x, inputs, squares.clone(), winograd::spread_input),
-                        self.spread(gradient, outputs, squares.clone(), winograd::spread_gradient),
-                    );
+                    let spread = self.spread(x, inputs, squares.clone(), winograd::spread_input);
+                    let slopes =
+                        self.spread(gradient, outputs, squares.clone(), winograd::spread_gradient);
                     for index in 0..PLANES {
-                        let (left, right) = (
-                            plane(&spread, index, inputs).transposed(),
-                            plane(&slopes, index, outputs).panels(),
-                        );
+                        let left = plane(&spread, index, inputs).transposed();
+                        let right = plane(&slopes, index, outputs).panels();
                         multiply(&mut sums, index * pitch(outputs), left, right, squares.start > 0);
                     }
                     slopes

@@ -13,7 +13,8 @@ use crate::graph::{self, FusedBackend};
 /// `tensors` are `x`, the weight, the bias and any residual. `None` unless they are `f32` on a GPU.
 pub fn convolve(tensors: &[DispatchTensor], extent: Extent) -> Option<Tensor<2>> {
     let values = queued(tensors)?;
-    let ([rows, inputs], [outputs]) = (values[0].shape().dims(), values[2].shape().dims());
+    let [rows, inputs] = values[0].shape().dims();
+    let [outputs] = values[2].shape().dims();
     let output = enqueue("convolve", values.clone(), vec![[rows, outputs].into()], move |all| {
         let other = all.get(3).map_or(Other::None, |residual| Other::Added(residual, [1.0; 2]));
         let finish = Finish { bias: Some(&all[2]), other, ..Finish::default() };

@@ -42,7 +42,8 @@ pub fn convolve(
     layer: &Dense,
     residual: Option<&Tensor<2>>,
 ) -> Tensor<2> {
-    let ([rows, inputs], [outputs]) = (x.dims(), layer.bias.dims());
+    let [rows, inputs] = x.dims();
+    let [outputs] = layer.bias.dims();
     assert!(
         rows.is_multiple_of(extent.pixels()) && layer.weight.dims() == [9 * inputs, outputs],
         "the weight fits the images"
@@ -67,10 +68,8 @@ pub fn convolve(
             .fold(portable(x, extent, layer), |sum, residual| sum + residual.clone());
     };
     let [x, weight, bias] = [0, 1, 2].map(|index| operands.values[index].clone());
-    let (sizes, tracked) = (
-        Sizes { extent, images: rows / extent.pixels(), inputs, outputs },
-        operands.tracked.clone(),
-    );
+    let sizes = Sizes { extent, images: rows / extent.pixels(), inputs, outputs };
+    let tracked = operands.tracked.clone();
     let output =
         sizes.convolve(&x, &weight, &bias, operands.values.get(3).map(|residual| &**residual));
     operands.finish(output, [rows, outputs], move |gradient| {
@@ -86,7 +85,8 @@ pub fn convolve(
 }
 
 fn portable(x: Tensor<2>, Extent { height, width }: Extent, layer: &Dense) -> Tensor<2> {
-    let ([rows, inputs], [outputs]) = (x.dims(), layer.bias.dims());
+    let [rows, inputs] = x.dims();
+    let [outputs] = layer.bias.dims();
     layer.in_its_precision(x, |x, weight| {
         let images =
             x.reshape([rows / (height * width), height, width, inputs]).permute([0, 3, 1, 2]);

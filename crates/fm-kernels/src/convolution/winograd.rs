@@ -47,7 +47,8 @@ pub fn pitch(channels: usize) -> usize {
 }
 
 const fn transposed<const R: usize, const C: usize>(matrix: [[f32; C]; R]) -> [[f32; R]; C] {
-    let (mut result, mut index) = ([[0.0; R]; C], 0);
+    let mut result = [[0.0; R]; C];
+    let mut index = 0;
     while index < R * C {
         result[index % C][index / C] = matrix[index / C][index % C];
         index += 1;
@@ -100,7 +101,8 @@ macro_rules! spread {
         $(#[$doc])*
         pub fn $name(values: &[f32], places: &Places<$side>, channels: usize, planes: &mut [f32]) {
             vectorized!(|simd: S, values: &'a [f32], places: &'a Places<$side>, channels: usize, planes: &'a mut [f32]| {
-                let (zero, vectors) = (simd.splat_f32s(0.0), pitch(channels) / S::F32_LANES);
+                let zero = simd.splat_f32s(0.0);
+                let vectors = pitch(channels) / S::F32_LANES;
                 let planes = &mut S::as_mut_simd_f32s(planes).0[..PLANES * vectors];
                 for first in (0..channels).step_by(S::F32_LANES) {
                     let mut halves = [[zero; 6]; $side];
@@ -135,7 +137,8 @@ macro_rules! gather {
         $(#[$doc])*
         pub fn $name(planes: &[f32], channels: usize, places: &Places<$side>, values: &mut [f32]) {
             vectorized!(|simd: S, planes: &'a [f32], channels: usize, places: &'a Places<$side>, values: &'a mut [f32]| {
-                let (zero, vectors) = (simd.splat_f32s(0.0), pitch(channels) / S::F32_LANES);
+                let zero = simd.splat_f32s(0.0);
+                let vectors = pitch(channels) / S::F32_LANES;
                 let planes = &S::as_simd_f32s(planes).0[..PLANES * vectors];
                 for first in (0..channels).step_by(S::F32_LANES) {
                     let mut halves = [[zero; $side]; 6];

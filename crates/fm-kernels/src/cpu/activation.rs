@@ -5,7 +5,8 @@ use crate::cpu::matrix::Matrix;
 
 pub fn silu(tile: &mut Matrix) {
     vectorized!(|simd: S, tile: &'a mut Matrix| {
-        let (cols, mut scratch) = (tile.cols, Matrix::new(1, tile.cols));
+        let cols = tile.cols;
+        let mut scratch = Matrix::new(1, tile.cols);
         let powers = vectors_mut::<S>(&mut scratch.values, cols);
         for row in tile.padded_rows_mut() {
             exp_of_negative(simd, vectors::<S>(row, cols), powers);
@@ -21,9 +22,11 @@ pub fn silu_with_slopes(tile: &mut Matrix) -> Matrix {
     let mut result = Matrix::new(tile.rows, tile.cols);
     let slopes = &mut result;
     vectorized!(|simd: S, tile: &'a mut Matrix, slopes: &'a mut Matrix| {
-        let (cols, one) = (tile.cols, simd.splat_f32s(1.0));
+        let cols = tile.cols;
+        let one = simd.splat_f32s(1.0);
         for (row, slopes) in tile.padded_rows_mut().zip(slopes.padded_rows_mut()) {
-            let (row, slopes) = (vectors_mut::<S>(row, cols), vectors_mut::<S>(slopes, cols));
+            let row = vectors_mut::<S>(row, cols);
+            let slopes = vectors_mut::<S>(slopes, cols);
             exp_of_negative(simd, row, slopes);
             for (z, slope) in row.iter_mut().zip(slopes) {
                 let gate = simd.div_f32s(one, simd.add_f32s(one, *slope));

@@ -77,7 +77,8 @@ pub fn exp2<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
 #[inline(always)]
 pub fn exp_of_negative<S: Simd>(simd: S, values: &[S::f32s], out: &mut [S::f32s]) {
     // The bound also keeps subnormal numbers, which are slow, out of later products.
-    let (bound, scale) = (simd.splat_f32s(60.0), simd.splat_f32s(-std::f32::consts::LOG2_E));
+    let bound = simd.splat_f32s(60.0);
+    let scale = simd.splat_f32s(-std::f32::consts::LOG2_E);
     for (out, x) in out.iter_mut().zip(values) {
         *out = exp2(
             simd,
@@ -104,7 +105,8 @@ pub fn sin_cos<S: Simd>(simd: S, turns: S::f32s) -> (S::f32s, S::f32s) {
 /// `sum(f(a[i], b[i]))`, in an order that vectorises and does not depend on the processor.
 #[inline(always)]
 pub fn sum_by<T: Copy + Default + AddAssign + Sum>(a: &[T], b: &[T], f: impl Fn(T, T) -> T) -> T {
-    let ((a_blocks, a_rest), (b_blocks, b_rest)) = (a.as_chunks::<16>(), b.as_chunks::<16>());
+    let (a_blocks, a_rest) = a.as_chunks::<16>();
+    let (b_blocks, b_rest) = b.as_chunks::<16>();
     let rest: T = a_rest.iter().zip(b_rest).map(|(&a, &b)| f(a, b)).sum();
     if a_blocks.is_empty() {
         return rest;

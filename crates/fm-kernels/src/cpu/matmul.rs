@@ -83,7 +83,8 @@ impl Packed {
     /// Packs `parts`, stacked one above the other.
     pub fn new(parts: &[View<'_>]) -> Self {
         let width = KERNELS.panel_width();
-        let (rows, cols) = (parts.iter().map(|part| part.rows).sum::<usize>(), parts[0].cols);
+        let rows = parts.iter().map(|part| part.rows).sum::<usize>();
+        let cols = parts[0].cols;
         let mut values = Scratch::new(rows * cols.next_multiple_of(width));
         for (index, panel) in values.chunks_exact_mut(rows * width).enumerate() {
             let used = width.min(cols - index * width);
@@ -131,8 +132,11 @@ pub fn multiply(
     accumulate: bool,
 ) {
     let kernels = &*KERNELS;
-    let (width, height) = (kernels.panel_width(), kernels.table[0].len());
-    let (rows, depth, cols) = (left.rows, left.cols, right.cols.next_multiple_of(kernels.lanes));
+    let width = kernels.panel_width();
+    let height = kernels.table[0].len();
+    let rows = left.rows;
+    let depth = left.cols;
+    let cols = right.cols.next_multiple_of(kernels.lanes);
     assert!(
         rows > 0
             && depth > 0

@@ -9,7 +9,8 @@ use crate::gpu::op::{Queued, blank, enqueue, grid, lanes, queued, record, slice}
 /// `tensors` are `x`, the branch and the gate. `None` unless they are `f32` on a GPU.
 pub fn add_gated(tensors: &[DispatchTensor; 3]) -> Option<Tensor<2>> {
     let values = queued(tensors)?;
-    let ([rows, channels], [items, _]) = (values[0].shape().dims(), values[2].shape().dims());
+    let [rows, channels] = values[0].shape().dims();
+    let [items, _] = values[2].shape().dims();
     let lanes = lanes(channels);
     let cols = channels / lanes;
     let sizes = move || SizesLaunch::new(items, rows / items, cols);

@@ -12,7 +12,8 @@ use crate::cpu::{op::Inputs, parallel};
 /// # Panics
 /// If the shapes do not fit together.
 pub fn add_gated(x: Tensor<2>, branch: Tensor<2>, gate: Tensor<2>) -> Tensor<2> {
-    let ([rows, channels], [items, gates]) = (x.dims(), gate.dims());
+    let [rows, channels] = x.dims();
+    let [items, gates] = gate.dims();
     assert!(
         branch.dims() == [rows, channels] && gates == channels && rows.is_multiple_of(items),
         "each item has a gate for each channel"
@@ -28,8 +29,8 @@ pub fn add_gated(x: Tensor<2>, branch: Tensor<2>, gate: Tensor<2>) -> Tensor<2> 
                 * gate.reshape([items, 1, channels]))
             .reshape([rows, channels]);
     };
-    let ([branch, gate], len) =
-        ([1, 2].map(|index| inputs.values[index].clone()), rows / items * channels);
+    let [branch, gate] = [1, 2].map(|index| inputs.values[index].clone());
+    let len = rows / items * channels;
     // `base + gate * values`
     let add = move |base: Option<&[f32]>, values: &[f32], gate: &[f32]| {
         parallel::build_rows([items, len], 8 * len, |item, sums| {

@@ -125,7 +125,8 @@ impl Work {
 }
 
 pub fn product(left: Factor<'_>, right: Factor<'_>, finish: Finish<'_>) -> CubeTensor {
-    let ([rows, depth], [_, cols]) = (left.dims(), right.dims());
+    let [rows, depth] = left.dims();
+    let [_, cols] = right.dims();
     let stacked = &left.values.shape()[..left.values.rank() - 2];
     let output = blank(left.values, [stacked, &[rows, cols]].concat());
     let work = Work { parts: stacked.iter().product(), rows, cols, depth, shift: 0 };
@@ -135,7 +136,8 @@ pub fn product(left: Factor<'_>, right: Factor<'_>, finish: Finish<'_>) -> CubeT
 
 /// The gradients of the weight and the bias of a layer on `input`, given that of its output.
 pub fn layer_gradients(input: Factor<'_>, gradient: &CubeTensor) -> [CubeTensor; 2] {
-    let ([rows, inputs], [_, outputs]) = (input.dims(), gradient.shape().dims());
+    let [rows, inputs] = input.dims();
+    let [_, outputs] = gradient.shape().dims();
     let factors = [input.transposed(), Factor::of(gradient)];
     let [weight, bias] = [blank(gradient, [inputs, outputs]), blank(gradient, [outputs])];
     let whole = Work { parts: 1, rows: inputs, cols: outputs, depth: rows, shift: 0 };

@@ -52,7 +52,8 @@ impl Plan {
     /// The output, and the gradient of `x` for each of `vectors`. A tile goes forwards and
     /// backwards while it is in cache, so no tape is kept.
     pub fn vjps(&self, vectors: &[Host]) -> (Vec<f32>, Vec<Vec<f32>>) {
-        let (weights, transposed) = (self.pack(), self.pack_transposed(true));
+        let weights = self.pack();
+        let transposed = self.pack_transposed(true);
         let mut output = vec![0.0; self.rows * self.outputs()];
         let tiles = output.chunks_mut(TILE_ROWS * self.outputs()).enumerate();
         let by_tile = parallel::map(self.shares(), tiles, |(index, output)| {
@@ -86,7 +87,8 @@ impl Plan {
         of_layers: bool,
         share: &mut Share,
     ) {
-        let (rows, outputs) = (tile.inputs[0].rows, self.outputs());
+        let rows = tile.inputs[0].rows;
+        let outputs = self.outputs();
         let gradient = &gradient[tile.first_row * outputs..][..rows * outputs];
         let mut delta = Matrix::copy_of(View::dense(gradient, outputs));
         for (index, input) in tile.inputs.iter().enumerate().rev() {
@@ -120,7 +122,9 @@ impl Plan {
 
 /// The unpadded sum of `parts`, taken in their order.
 fn sum(parts: &[&Matrix]) -> Vec<f32> {
-    let (rows, cols, stride) = (parts[0].rows, parts[0].cols, parts[0].stride);
+    let rows = parts[0].rows;
+    let cols = parts[0].cols;
+    let stride = parts[0].stride;
     let mut total = vec![0.0; rows * cols];
     parallel::for_rows(&mut total, cols, 4 * parts.len() * cols, |row, total| {
         parts.iter().for_each(|part| add(total, &part.values[row * stride..]));

@@ -130,7 +130,8 @@ impl Plan {
     pub fn forward(&self, record: bool) -> (Vec<f32>, Tape) {
         let pack = || self.pack();
         let shared = (!record || !self.is_small()).then(pack);
-        let (shares, outputs) = (self.shares(), self.outputs());
+        let shares = self.shares();
+        let outputs = self.outputs();
         let share_rows = self.rows.div_ceil(shares);
         let most = if record { TAPE_TILE_ROWS } else { TILE_ROWS };
         let tile_rows = share_rows.div_ceil(share_rows.div_ceil(most)).next_multiple_of(ROW_BLOCK);
@@ -176,7 +177,8 @@ impl Plan {
     }
 
     fn first_input(&self, first_row: usize, rows: usize) -> Matrix {
-        let (mut input, mut column) = (Matrix::new(rows, self.inputs()), self.features());
+        let mut input = Matrix::new(rows, self.inputs());
+        let mut column = self.features();
         for (values, cols) in [(&self.x, self.width)]
             .into_iter()
             .chain(self.context.iter().map(|(values, cols)| (values, *cols)))

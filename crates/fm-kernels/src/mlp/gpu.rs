@@ -21,7 +21,8 @@ impl Mlp {
             let input = self.input_on_gpu(x).unwrap_or_else(|| self.portable_input(x.clone()));
             tensors[0] = input.into_dispatch();
         }
-        let (values, layers) = (queued(&tensors)?, self.layers.len());
+        let values = queued(&tensors)?;
+        let layers = self.layers.len();
         let tracked: Vec<bool> = tensors.iter().map(Cube::is_tracked).collect();
         let is_tracked = tracked.contains(&true);
         let shape = |layer: usize| Shape::new([x.dims()[0], self.layers[layer].bias.dims()[0]]);
@@ -54,14 +55,17 @@ impl Mlp {
         let count = self.waves.as_ref().map_or(0, |waves| waves.frequencies.dims()[1]);
         let width = self.layers[0].weight.dims()[0];
         let mut input = enqueue("mlp input", values, vec![[rows, width].into()], move |all| {
-            let (input, (cubes, dim)) =
-                (blank(&all[0], [rows, width]), grid(&all[0], rows * width));
+            let input = blank(&all[0], [rows, width]);
+            let (cubes, dim) = grid(&all[0], rows * width);
             let dims = |index: usize| all[index].shape().dims::<2>();
-            let ([_, cols], [contexts, _], [depth, _], [focuses, _]) =
-                (dims(0), dims(1), dims(2), dims(3));
+            let [_, cols] = dims(0);
+            let [contexts, _] = dims(1);
+            let [depth, _] = dims(2);
+            let [focuses, _] = dims(3);
             let [x, context, frequencies, focus] = [0, 1, 2, 3].map(|index| slice(&all[index]));
             let sizes = SizesLaunch::new(rows, width, cols, contexts, count, depth, focuses);
-            let (client, out) = (&input.client, slice(&input));
+            let client = &input.client;
+            let out = slice(&input);
             join::launch(client, cubes, dim, x, context, frequencies, focus, out, sizes);
             vec![input]
         });
@@ -72,8 +76,9 @@ impl Mlp {
 /// From the input and each weight and bias: each hidden layer's output and slopes if `is_tracked`,
 /// and then the last layer's output.
 fn forward(operands: &[CubeTensor], is_tracked: bool) -> Vec<CubeTensor> {
-    let (mut x, mut results, layers) =
-        (operands[0].clone(), Vec::new(), operands[1..].as_chunks().0);
+    let mut x = operands[0].clone();
+    let mut results = Vec::new();
+    let layers = operands[1..].as_chunks().0;
     for (index, [weight, bias]) in layers.iter().enumerate() {
         let silu = index + 1 < layers.len();
         let slopes = (silu && is_tracked).then(|| blank(&x, [x.shape()[0], bias.shape()[0]]));
@@ -88,9 +93,11 @@ fn forward(operands: &[CubeTensor], is_tracked: bool) -> Vec<CubeTensor> {
 /// From the operands, the tape and the output's gradient: the gradients of the `tracked` operands.
 fn backward(all: &[CubeTensor], tracked: &[bool]) -> Vec<CubeTensor> {
     let (operands, tape) = all.split_at(tracked.len());
-    let (mut gradient, mut results) = (tape[tape.len() - 1].clone(), vec![None; tracked.len()]);
+    let mut gradient = tape[tape.len() - 1].clone();
+    let mut results = vec![None; tracked.len()];
     for layer in (0..operands.len() / 2).rev() {
-        let (weight, before) = (2 * layer + 1, layer.checked_sub(1).map(|last| &tape[2 * last..]));
+        let weight = 2 * layer + 1;
+        let before = layer.checked_sub(1).map(|last| &tape[2 * last..]);
         if tracked[weight] || tracked[weight + 1] {
             let input = Factor::of(before.map_or(&operands[0], |tape| &tape[0]));
             [results[weight], results[weight + 1]] = layer_gradients(input, &gradient).map(Some);
@@ -117,7 +124,7 @@ struct Sizes {
     cols: usize,
     context_rows: usize,
     waves: usize,
-    /// The columns of `x` that the waves run through.
+    /// The columns of `x` that the Fourier features run through.
     depth: usize,
     focus_rows: usize,
 }

@@ -14,10 +14,10 @@ use burn::tensor::{Tensor, activation::silu, module::linear};
 use crate::cpu::{host::Host, op::Inputs};
 use forward::Plan;
 
-/// The fused kernel takes a number of waves that is a multiple of this.
+/// The fused kernel takes a number of Fourier features that is a multiple of this.
 pub const WAVE_BLOCK: usize = crate::cpu::matrix::LINE;
 
-/// Waves fade no further than `exp` of this, which keeps subnormal numbers out.
+/// Fourier features fade no further than `exp` of this, which keeps subnormal numbers out.
 const MIN_LOG_ENVELOPE: f32 = -20.0;
 
 /// One affine layer.
@@ -129,7 +129,8 @@ impl Mlp {
 
     fn fused(&self, x: &Tensor<2>) -> Option<Tensor<2>> {
         let (inputs, plan) = self.plan(x)?;
-        let (x_tracked, layers_tracked) = (inputs.tracked[0], inputs.tracked[1..].contains(&true));
+        let x_tracked = inputs.tracked[0];
+        let layers_tracked = inputs.tracked[1..].contains(&true);
         let shape = [plan.rows, plan.outputs()];
         let (output, tape) = plan.forward(x_tracked || layers_tracked);
         Some(inputs.finish(output, shape, move |gradient| {

@@ -11,11 +11,11 @@ use crate::cpu::matrix::{Matrix, View};
 /// [`super::Waves`], ready for tiles.
 pub struct WaveBank {
     pub count: usize,
-    /// The leading columns of `x` that the waves run through.
+    /// The leading columns of `x` that the Fourier features run through.
     pub inputs: usize,
     frequencies: Packed,
     transposed: Packed,
-    /// The base-2 logarithm of each wave's envelope, per unit of variance.
+    /// The base-2 logarithm of each feature's envelope, per unit of variance.
     decay: Vec<f32>,
     focus: Host,
 }
@@ -45,7 +45,8 @@ impl WaveBank {
 
     /// Writes the sines and cosines of `x`, whose rows start at `first`, to the front of `input`.
     pub fn write(&self, x: View<'_>, first: usize, input: &mut Matrix) {
-        let (bank, phases) = (self, &product(x, self.frequencies.panels()));
+        let bank = self;
+        let phases = &product(x, self.frequencies.panels());
         vectorized!(|simd: S,
                      bank: &'a WaveBank,
                      phases: &'a Matrix,
@@ -73,8 +74,8 @@ impl WaveBank {
                 for ((sine, cosine), (phase, envelope)) in sines.iter_mut().zip(cosines).zip(waves)
                 {
                     let (sin, cos) = sin_cos(simd, simd.mul_f32s(*phase, turns_per_radian));
-                    (*sine, *cosine) =
-                        (simd.mul_f32s(sin, *envelope), simd.mul_f32s(cos, *envelope));
+                    *sine = simd.mul_f32s(sin, *envelope);
+                    *cosine = simd.mul_f32s(cos, *envelope);
                 }
             }
         });

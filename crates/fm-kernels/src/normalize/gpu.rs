@@ -13,7 +13,8 @@ use crate::gpu::tiles::sigmoid;
 pub fn apply(norm: Norm, tensors: &[DispatchTensor; 2]) -> Option<Tensor<2>> {
     let values = queued(tensors)?;
     let shapes: Vec<_> = values.iter().map(TensorMetadata::shape).collect();
-    let ([rows, channels], [items, _]) = (shapes[0].dims(), shapes[1].dims());
+    let [rows, channels] = shapes[0].dims();
+    let [items, _] = shapes[1].dims();
     let (set_rows, groups) = match norm {
         Norm::GroupThenSilu(groups) => (rows / items, groups),
         Norm::Layer => (1, 1),
@@ -28,7 +29,8 @@ pub fn apply(norm: Norm, tensors: &[DispatchTensor; 2]) -> Option<Tensor<2>> {
 
     let outputs = vec![[count, 2].into(), shapes[0].clone()];
     let mut results = enqueue("normalize", values.clone(), outputs, move |all| {
-        let (moments, output) = (blank(&all[0], [count, 2]), blank(&all[0], [rows, channels]));
+        let moments = blank(&all[0], [count, 2]);
+        let output = blank(&all[0], [rows, channels]);
         let [x, film, of_sets, out] = [&all[0], &all[1], &moments, &output].map(slice);
         let (cubes, dim) = grid(&output, count * threads);
         forward::launch(&output.client, cubes, dim, x, film, of_sets, out, sets());

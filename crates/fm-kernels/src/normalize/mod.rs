@@ -30,7 +30,8 @@ impl Norm {
     /// # Panics
     /// If the shapes do not fit together.
     pub fn apply(self, x: Tensor<2>, film: Tensor<2>) -> Tensor<2> {
-        let ([rows, channels], [items, both]) = (x.dims(), film.dims());
+        let [rows, channels] = x.dims();
+        let [items, both] = film.dims();
         assert!(
             both == 2 * channels && rows.is_multiple_of(items),
             "each item has a scale and a shift for each channel"
@@ -47,12 +48,13 @@ impl Norm {
         let Some(inputs) = Inputs::new(tensors.into()) else {
             return self.portable(x, film);
         };
-        let ([x, film], len) =
-            ([0, 1].map(|index| inputs.values[index].clone()), rows / items * channels);
+        let [x, film] = [0, 1].map(|index| inputs.values[index].clone());
+        let len = rows / items * channels;
         let (values, films): (&[f32], &[f32]) = (&x, &film);
         let output = parallel::build_rows([items, len], VALUE_WORK * len, |item, out| {
-            let (norm, x, film) =
-                (self, &values[item * len..][..len], &films[item * both..][..both]);
+            let norm = self;
+            let x = &values[item * len..][..len];
+            let film = &films[item * both..][..both];
             vectorized!(|_simd: S,
                          norm: Norm,
                          x: &'a [f32],
@@ -74,8 +76,9 @@ impl Norm {
                 |item, slopes| {
                     let mut result = vec![0.0; both];
                     let of_film = &mut result[..];
-                    let (norm, x, film) =
-                        (self, &x[item * len..][..len], &film[item * both..][..both]);
+                    let norm = self;
+                    let x = &x[item * len..][..len];
+                    let film = &film[item * both..][..both];
                     slopes.copy_from_slice(&gradient[item * len..][..len]);
                     vectorized!(|_simd: S,
                                  norm: Norm,
@@ -95,7 +98,8 @@ impl Norm {
     /// The mean of `f(a, b)` for each row, or for each channel's group.
     #[inline(always)]
     fn means(self, [a, b]: [&[f32]; 2], channels: usize, f: impl Fn(f32, f32) -> f32) -> Vec<f32> {
-        let (rows, mut sums) = (a.chunks_exact(channels).zip(b.chunks_exact(channels)), Vec::new());
+        let rows = a.chunks_exact(channels).zip(b.chunks_exact(channels));
+        let mut sums = Vec::new();
         let Self::GroupThenSilu(groups) = self else {
             for (a, b) in rows {
                 sums.push(sum_by(a, b, &f) / channels as f32);
@@ -151,7 +155,8 @@ impl Norm {
     /// Turns one item's output gradient, in `slopes`, into that of `x`.
     #[inline(always)]
     fn pull_back(self, x: &[f32], film: &[f32], slopes: &mut [f32], of_film: &mut [f32]) {
-        let (channels, mut standard) = (film.len() / 2, Scratch::new(x.len()));
+        let channels = film.len() / 2;
+        let mut standard = Scratch::new(x.len());
         let scales = self.standardize(x, channels, &mut standard);
         if self != Self::Layer {
             let of_silu = activation::silu_with_slopes(&mut modulate(&standard, film));
@@ -168,14 +173,13 @@ impl Norm {
             for ((slope, value), ((of_scale, of_shift), scale)) in
                 slopes.iter_mut().zip(standard).zip(sums.zip(film))
             {
-                (*of_scale, *of_shift) = (*of_scale + *slope * value, *of_shift + *slope);
+                *of_scale += *slope * value;
+                *of_shift += *slope;
                 *slope *= 1.0 + scale;
             }
         }
-        let (level, tilt) = (
-            self.means([slopes, slopes], channels, |slope, _| slope),
-            self.means([slopes, &standard], channels, |a, b| a * b),
-        );
+        let level = self.means([slopes, slopes], channels, |slope, _| slope);
+        let tilt = self.means([slopes, &standard], channels, |a, b| a * b);
         self.update(slopes, &standard, channels, [&level, &tilt], |slope, value, [level, tilt]| {
             slope - level - value * tilt
         });
@@ -185,12 +189,14 @@ impl Norm {
     }
 
     fn portable(self, x: Tensor<2>, film: Tensor<2>) -> Tensor<2> {
-        let ([rows, channels], [items, _]) = (x.dims(), film.dims());
+        let [rows, channels] = x.dims();
+        let [items, _] = film.dims();
         let shape = match self {
             Self::GroupThenSilu(groups) => [items, rows / items, groups, channels / groups],
             Self::Layer => [rows, 1, 1, channels],
         };
-        let (x, mean) = (x.reshape(shape), |all: Tensor<4>| all.mean_dim(1).mean_dim(3));
+        let x = x.reshape(shape);
+        let mean = |all: Tensor<4>| all.mean_dim(1).mean_dim(3);
         let centred = x.clone() - mean(x);
         let standard = (centred.clone() / (mean(centred.square()) + EPSILON).sqrt()).reshape([
             items,
@@ -206,8 +212,8 @@ impl Norm {
 /// One item as a single row, scaled and shifted.
 #[inline(always)]
 fn modulate(standard: &[f32], film: &[f32]) -> Matrix {
-    let ((scales, shifts), mut result) =
-        (film.split_at(film.len() / 2), Matrix::new(1, standard.len()));
+    let (scales, shifts) = film.split_at(film.len() / 2);
+    let mut result = Matrix::new(1, standard.len());
     for (out, row) in
         result.values.chunks_exact_mut(scales.len()).zip(standard.chunks_exact(scales.len()))
     {

@@ -22,7 +22,8 @@ pub fn adam(
     // The stream hands over a buffer only if no other handle to it is left.
     let values = queued(&tensors.collect::<Vec<_>>()).expect("the state is where its gradient is");
     let shapes = values[2..].iter().map(TensorMetadata::shape).collect();
-    let ((rate, epsilon), [beta1, beta2]) = (adam.corrected(), adam.betas);
+    let (rate, epsilon) = adam.corrected();
+    let [beta1, beta2] = adam.betas;
     let [rate, epsilon, gain1, gain2, gain] =
         [rate, epsilon, 1.0 - beta1, 1.0 - beta2, 1.0 - decay.unwrap_or(1.0)].map(|all| all as f32);
     let results = enqueue("adam", values, shapes, move |mut all| {

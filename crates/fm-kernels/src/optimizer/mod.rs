@@ -92,7 +92,8 @@ impl Update {
             let direction = first.clone() / (second.clone().sqrt() + epsilon);
             return (apply_update(self, &direction, rate, 0.0), [first, second]);
         };
-        let (mut first, mut second) = (take(first), take(second));
+        let mut first = take(first);
+        let mut second = take(second);
         let [rate, epsilon, beta1, beta2, gain1, gain2] =
             [rate, epsilon, beta1, beta2, 1.0 - beta1, 1.0 - beta2].map(|value| value as f32);
         let factor = factor[0];
@@ -100,8 +101,9 @@ impl Update {
             gradient.chunks(CHUNK).zip(first.chunks_mut(CHUNK).zip(second.chunks_mut(CHUNK)));
         let moved = self.in_chunks(state, |weights, (gradient, (first, second))| {
             let len = weights.len();
-            let (gradient, first, second) =
-                (&gradient[..len], &mut first[..len], &mut second[..len]);
+            let gradient = &gradient[..len];
+            let first = &mut first[..len];
+            let second = &mut second[..len];
             pulp::Arch::new().dispatch(
                 #[inline(always)]
                 || {
@@ -175,7 +177,9 @@ pub fn nesterov(
         let momentum = momentum * decay + gradient.clone();
         return (momentum.clone(), momentum * decay + gradient);
     };
-    let (mut momentum, factor, decay) = (take(momentum), factor[0], decay as f32);
+    let mut momentum = take(momentum);
+    let factor = factor[0];
+    let decay = decay as f32;
     let direction = momentum.iter_mut().zip(gradient.iter()).map(|(momentum, gradient)| {
         *momentum = flush(decay * *momentum + factor * gradient);
         decay * *momentum + factor * gradient

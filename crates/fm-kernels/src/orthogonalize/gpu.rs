@@ -20,7 +20,8 @@ const TINY: f32 = 1e-30;
 /// `None` unless the matrices are `f32` on a GPU.
 pub fn orthogonalize(matrices: &[Tensor<2>], steps: usize) -> Option<Vec<Tensor<2>>> {
     queued(&[matrices.first()?.clone().into_dispatch()])?;
-    let (mut by_shape, mut results) = (BTreeMap::<_, Vec<usize>>::new(), matrices.to_vec());
+    let mut by_shape = BTreeMap::<_, Vec<usize>>::new();
+    let mut results = matrices.to_vec();
     (0..matrices.len())
         .for_each(|index| by_shape.entry(matrices[index].dims()).or_default().push(index));
     for ([rows, cols], indices) in by_shape {
@@ -28,7 +29,8 @@ pub fn orthogonalize(matrices: &[Tensor<2>], steps: usize) -> Option<Vec<Tensor<
             let stack =
                 Tensor::cat(indices.iter().map(|&index| matrices[index].clone()).collect(), 0);
             let stack = stack.reshape([indices.len(), rows, cols]);
-            let (shapes, values) = (vec![stack.shape()], queued(&[stack.into_dispatch()])?);
+            let shapes = vec![stack.shape()];
+            let values = queued(&[stack.into_dispatch()])?;
             let done =
                 enqueue("orthogonalize", values, shapes, move |all| vec![iterate(&all[0], steps)]);
             let done: Tensor<3> = Cube::untracked(done.into_iter().next()?);
@@ -44,7 +46,8 @@ fn iterate(stack: &CubeTensor, steps: usize) -> CubeTensor {
     let [_, rows, cols] = stack.shape().dims();
     cubics(steps).enumerate().fold(stack.clone(), |x, (step, (a, b))| {
         // The Gram matrix is that of the shorter side.
-        let (own, [a, b]) = (Factor::of(&x), [a as f32, b as f32]);
+        let own = Factor::of(&x);
+        let [a, b] = [a as f32, b as f32];
         let [left, right] =
             if rows < cols { [own, own.transposed()] } else { [own.transposed(), own] };
         let gram = product(left, right, Finish::default());
@@ -60,8 +63,10 @@ fn iterate(stack: &CubeTensor, steps: usize) -> CubeTensor {
 
 /// `(a I + b G / n) / sqrt(n)`, where `n` is the norm of each Gram matrix `G`.
 fn first_factor(gram: &CubeTensor, [a, b]: [f32; 2]) -> CubeTensor {
-    let ([count, side, _], client) = (gram.shape().dims(), &gram.client);
-    let (squares, factor) = (blank(gram, [count, side]), blank(gram, gram.shape()));
+    let [count, side, _] = gram.shape().dims();
+    let client = &gram.client;
+    let squares = blank(gram, [count, side]);
+    let factor = blank(gram, gram.shape());
     let (cubes, dim) = grid(gram, count * side);
     square_columns::launch(client, cubes.clone(), dim, slice(gram), slice(&squares), count, side);
     scale_columns::launch(

@@ -60,7 +60,8 @@ fn portable(matrix: Tensor<2>, steps: usize) -> Tensor<2> {
         if step == 0 {
             // The Gram matrix's norm bounds the top singular value more tightly than the matrix's.
             let bound = norm(&gram);
-            (x, gram) = (x / bound.clone().sqrt(), gram / bound);
+            x = x / bound.clone().sqrt();
+            gram = gram / bound;
         }
         x = x.clone() * a + x.matmul(gram) * b;
     }
@@ -92,7 +93,8 @@ fn fused(mut x: Matrix, steps: usize) -> Matrix {
         return cubics(steps).enumerate().fold(x, step);
     }
     // A tall matrix is touched only twice: its Gram matrix follows from the factors, which are small.
-    let (mut gram, mut all) = (gram_of(&x), None);
+    let mut gram = gram_of(&x);
+    let mut all = None;
     for (step, cubic) in cubics(steps).enumerate() {
         let factor = factor_of(Matrix::copy_of(gram.view()), step, cubic);
         if step + 1 < steps {

@@ -33,12 +33,14 @@ impl Rearrangement {
     /// `None` unless `x` is `f32` on a GPU.
     pub(super) fn on_gpu(&self, x: &Tensor<2>, shape: [usize; 2]) -> Option<Tensor<2>> {
         let tensors: [DispatchTensor; 1] = [x.clone().into_dispatch()];
-        let (from, to) = (self.targets.len(), self.sources.len());
+        let from = self.targets.len();
+        let to = self.sources.len();
         let values = queued(&tensors).filter(|_| from.max(to) <= MAX_RUNS)?.pop()?;
         let device = x.device().without_autodiff();
         let sources = self.resident[0].get(&self.sources, &device)?;
         let targets = self.resident[1].get(&self.targets, &device)?;
-        let (run, own_shape) = (self.run, values.shape());
+        let run = self.run;
+        let own_shape = values.shape();
         let output = moved(values, sources, from, run, shape.into()).pop()?;
         Some(record(&tensors, output, move |gradient| moved(gradient, targets, to, run, own_shape)))
     }

@@ -63,8 +63,10 @@ impl Rearrangement {
     /// # Panics
     /// If `x` does not hold whole items, or the result whole rows.
     pub fn apply(&self, x: Tensor<2>, cols: usize) -> Tensor<2> {
-        let (values, runs) = (x.dims().iter().product::<usize>(), self.targets.len());
-        let (items, len) = (values / (runs * self.run), self.sources.len() * self.run);
+        let values = x.dims().iter().product::<usize>();
+        let runs = self.targets.len();
+        let items = values / (runs * self.run);
+        let len = self.sources.len() * self.run;
         assert!(
             values == items * runs * self.run && len.is_multiple_of(cols),
             "the items are whole"
@@ -74,8 +76,8 @@ impl Rearrangement {
             return output;
         }
         let Some(inputs) = Inputs::new(vec![x.clone().into_dispatch()]) else {
-            let (x, device) =
-                (x.clone().reshape([items, runs, self.run]), x.device().without_autodiff());
+            let device = x.device().without_autodiff();
+            let x = x.clone().reshape([items, runs, self.run]);
             let zeros = Tensor::zeros([items, 1, self.run], (&device, x.dtype()));
             let indices: Vec<i32> =
                 self.sources.iter().map(|source| source.unwrap_or(runs as u32) as i32).collect();
@@ -87,14 +89,16 @@ impl Rearrangement {
                 .select(1, indices)
                 .reshape([items * len / cols, cols]);
         };
-        let (output, inverse) = (self.moved(&inputs.values[0]), self.inverse());
+        let output = self.moved(&inputs.values[0]);
+        let inverse = self.inverse();
         inputs.finish(output, [items * len / cols, cols], move |gradient| {
             vec![inverse.moved(gradient)]
         })
     }
 
     fn moved(&self, values: &[f32]) -> Vec<f32> {
-        let (from, to) = (self.targets.len() * self.run, self.sources.len() * self.run);
+        let from = self.targets.len() * self.run;
+        let to = self.sources.len() * self.run;
         parallel::build_rows([values.len() / from, to], 8 * to, |item, out| {
             for (out, source) in out.chunks_exact_mut(self.run).zip(&*self.sources) {
                 if let Some(source) = source {

@@ -170,7 +170,8 @@ impl Market {
         let market = self;
         vectorized!(|simd: S, market: &'a mut Market, increment: f32| {
             let Market { matrix, prices, targets, .. } = market;
-            let (mut owners, width) = (vec![FREE; targets.len()], prices.len());
+            let mut owners = vec![FREE; targets.len()];
+            let width = prices.len();
             let mut waiting: VecDeque<usize> = (0..targets.len()).collect();
             while let Some(row) = waiting.pop_front() {
                 let offer =
@@ -192,7 +193,8 @@ impl Market {
     /// taking its best offer, plus all rounding.
     fn excess(&self) -> f64 {
         let mut total = 0.0;
-        let (market, savings) = (self, &mut total);
+        let market = self;
+        let savings = &mut total;
         vectorized!(|simd: S, market: &'a Market, savings: &'a mut f64| {
             for (row, &target) in market.matrix.padded_rows().zip(&market.targets) {
                 let best = two_lowest(simd, &row[..market.prices.len()], &market.prices).best;

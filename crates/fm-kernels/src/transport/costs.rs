@@ -92,7 +92,8 @@ impl Costs {
 
     /// `-2 a . b` in `f32`: the costs up to a term per row and one per column, by a matrix product.
     pub fn cross_terms(&self) -> Matrix {
-        let ([count, cols], dim) = (self.shape(), self.dim);
+        let [count, cols] = self.shape();
+        let dim = self.dim;
         let single = |points: &[f64], factor: f32| {
             points.iter().map(|&value| factor * value as f32).collect::<Vec<_>>()
         };
@@ -127,8 +128,9 @@ pub fn mean_cost(a: &[f64], b: &[f64], targets: &[usize]) -> f64 {
 
 fn centred(points: &[f64], dim: usize) -> Vec<f64> {
     // Offsets from the first point, so that a large offset costs no digits and equal points give 0.
-    let (first, mut mean, share) =
-        (&points[..dim], vec![0.0; dim], dim as f64 / points.len() as f64);
+    let first = &points[..dim];
+    let mut mean = vec![0.0; dim];
+    let share = dim as f64 / points.len() as f64;
     for point in points.chunks_exact(dim) {
         mean.iter_mut()
             .zip(point.iter().zip(first))

@@ -43,11 +43,13 @@ impl PricedPoints {
         let shares = parallel::shares(queries.len() * self.offsets.len());
         let blocks = parallel::map(shares, queries.chunks(BLOCK_ROWS * self.dim), |block| {
             let mut products = product(View::dense(block, self.dim), self.columns.panels());
-            let (count, mut chosen) = (products.cols, Vec::with_capacity(BLOCK_ROWS));
+            let count = products.cols;
+            let mut chosen = Vec::with_capacity(BLOCK_ROWS);
             for row in products.padded_rows_mut() {
                 row[count..].fill(0.0);
-                let (row, offsets, chosen) =
-                    (&row[..self.offsets.len()], self.offsets.as_slice(), &mut chosen);
+                let row = &row[..self.offsets.len()];
+                let offsets = self.offsets.as_slice();
+                let chosen = &mut chosen;
                 vectorized!(|simd: S,
                              row: &'a [f32],
                              offsets: &'a [f32],

@@ -18,10 +18,12 @@ const COLUMNS: [f32; LINE] = [0., 1., 2., 3., 4., 5., 6., 7., 8., 9., 10., 11., 
 #[inline(always)]
 pub fn two_lowest<S: Simd>(simd: S, costs: &[f32], prices: &[f32]) -> Offer {
     let infinity = simd.splat_f32s(f32::INFINITY);
-    let (mut best, mut second, mut at) = (infinity, infinity, simd.splat_f32s(0.0));
+    let mut best = infinity;
+    let mut second = infinity;
+    let mut at = simd.splat_f32s(0.0);
     // Columns are counted in floats, which hold them exactly and need no other kind of vector.
-    let (mut columns, stride) =
-        (S::as_simd_f32s(&COLUMNS).0[0], simd.splat_f32s(S::F32_LANES as f32));
+    let mut columns = S::as_simd_f32s(&COLUMNS).0[0];
+    let stride = simd.splat_f32s(S::F32_LANES as f32);
     for (cost, price) in S::as_simd_f32s(costs).0.iter().zip(S::as_simd_f32s(prices).0) {
         let value = simd.add_f32s(*cost, *price);
         at = simd.select_f32s(simd.less_than_f32s(value, best), columns, at);

@@ -46,7 +46,8 @@ pub fn sinkhorn(
         kernel: vec![0.0; rows * cols],
         scalings: vec![1.0; cols],
     };
-    let (mut blur, mut left) = (last.max(0.1), iterations);
+    let mut blur = last.max(0.1);
+    let mut left = iterations;
     loop {
         let is_last = blur == last;
         state.take_kernel(blur);
@@ -101,7 +102,8 @@ impl State {
 
     /// Fits the rows, and then the columns unless they are within `tolerance`. Returns their error.
     fn iterate(&mut self, tolerance: f64) -> f64 {
-        let (cols, mut sums) = (self.scalings.len(), vec![0.0; self.scalings.len()]);
+        let cols = self.scalings.len();
+        let mut sums = vec![0.0; self.scalings.len()];
         let rows = (self.kernel.len() / cols) as f64;
         pulp::Arch::new().dispatch(
             #[inline(always)]

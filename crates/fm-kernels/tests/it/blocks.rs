@@ -14,10 +14,8 @@ fn softmax_and_loss_match_their_formulas() {
             1e-5,
         );
         // The second group has no target, so it adds nothing.
-        let (x, target) = (
-            x.autodiff().require_grad(),
-            Tensor::<2>::from_floats([[1.5, 2.0, 0.0, 0.0, 0.0]], &device),
-        );
+        let x = x.autodiff().require_grad();
+        let target = Tensor::<2>::from_floats([[1.5, 2.0, 0.0, 0.0, 0.0]], &device);
         let loss = blocks.loss(x.clone(), &target, vec![3.0], 0.5);
         assert_close(&values(&loss), &[3.0 + 4f64.ln()], 1e-5);
         assert_close(
@@ -34,10 +32,8 @@ fn odd_and_strided_shapes_match_the_portable_ops() {
         let blocks = Blocks { plain, groups: groups.into() };
         let run = |device: &Device, dtype| {
             let random = |seed| normal([blocks.width(), 37], seed, device).cast(dtype).transpose();
-            let (x, factors) = (
-                random(1).autodiff().require_grad(),
-                (0..37).map(|row| [row as f32 / 30.0, 1.5]).collect(),
-            );
+            let x = random(1).autodiff().require_grad();
+            let factors = (0..37).map(|row| [row as f32 / 30.0, 1.5]).collect();
             let blended = blocks.blend(&x, factors, Some(&random(2)), &random(3).narrow(0, 0, 1));
             let loss = blocks.loss(blended, &blocks.softmax(random(4), 2.0), vec![0.7; 37], 0.5);
             let gradients = (loss.clone() * normal([37], 5, device).cast(dtype)).sum().backward();

@@ -5,7 +5,9 @@ use fm_testkit::{assert_close, cpus, normal, values};
 
 #[test]
 fn it_matches_a_layer_on_one_hot_rows() {
-    let (rows, length, choices) = (71, 5, 3);
+    let rows = 71;
+    let length = 5;
+    let choices = 3;
     // A token past the choices is all zeros.
     let tokens: Vec<f32> = (0..rows * length).map(|index| (index * index / 7 % 4) as f32).collect();
     let one_hot: Vec<f32> =

@@ -37,7 +37,8 @@ fn several_fused_steps_match_the_portable_ones() {
         let draw = |seed| normal([301, 223], seed, device).cast(dtype);
         let mut update =
             Update { weights: draw(0), average: Some(Average { value: draw(1), decay: 0.9 }) };
-        let (mut moments, mut momentum) = ([draw(2), draw(3).abs()], draw(4));
+        let mut moments = [draw(2), draw(3).abs()];
+        let mut momentum = draw(4);
         for step in 1..4 {
             let gradient = draw(10 + step);
             let factor = clip_factor(&[&gradient], 1.0, Some(100.0));

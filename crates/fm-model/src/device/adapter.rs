@@ -48,7 +48,8 @@ mod with_wgpu {
         }
 
         fn of(adapter: &wgpu::Adapter) -> Self {
-            let (info, limits) = (adapter.get_info(), adapter.limits());
+            let info = adapter.get_info();
+            let limits = adapter.limits();
             Self {
                 name: info.name,
                 kind: match info.device_type {
@@ -65,22 +66,22 @@ mod with_wgpu {
         }
     }
 
-    /// The best adapter; or for a `seat` above 0, that one of the discrete GPUs, counted round. Burn
+    /// The best adapter; or for a `local_rank` above 0, that one of the discrete GPUs, counted round. Burn
     /// can initialise wgpu only once, so the first call decides.
-    pub fn open(seat: usize) -> Result<Engine, String> {
+    pub fn open(local_rank: usize) -> Result<Engine, String> {
         static ENGINE: OnceLock<Result<Engine, String>> = OnceLock::new();
-        ENGINE.get_or_init(|| initialize(seat)).clone()
+        ENGINE.get_or_init(|| initialize(local_rank)).clone()
     }
 
-    fn initialize(seat: usize) -> Result<Engine, String> {
-        let all = if seat > 0 { Adapter::all() } else { Vec::new() };
+    fn initialize(local_rank: usize) -> Result<Engine, String> {
+        let all = if local_rank > 0 { Adapter::all() } else { Vec::new() };
         // A card is listed once for each interface.
         let is_card = |one: &&Adapter| one.kind == "discrete" && one.interface == all[0].interface;
-        let index = seat.checked_rem(all.iter().filter(is_card).count());
+        let index = local_rank.checked_rem(all.iter().filter(is_card).count());
         let options = Device::wgpu_options()
             .device_kind(index.map_or(DeviceKind::DefaultDevice, DeviceKind::DiscreteGpu));
         let (device, setup) = options.init_with_setup().map_err(|error| {
-            format!("wgpu found no usable GPU adapter ({error}); install a Vulkan, Metal or DirectX driver, or pass --backend flex")
+            format!("wgpu found no usable GPU adapter ({error}); install a Vulkan, Metal or DirectX driver, or pass `backend: flex`")
         })?;
         // CubeCL's own handler panics on one of its threads.
         setup.device.on_uncaptured_error(Arc::new(|error| match error {
@@ -105,5 +106,5 @@ impl Adapter {
 
 #[cfg(not(feature = "wgpu"))]
 pub(crate) fn open(_seat: usize) -> Result<Engine, String> {
-    Err("this build has no wgpu; build it with the feature `wgpu`, or pass --backend flex".into())
+    Err("this build has no wgpu; build it with the feature `wgpu`, or pass `backend: flex`".into())
 }

@@ -63,13 +63,14 @@ impl Backend {
         }
     }
 
-    /// Opens the backend for `work`. Processes on one machine number their `seat` from 0, and so
+    /// Opens the backend for `work`. Processes on one machine number their `local_rank` from 0, and so
     /// take different GPUs.
-    pub fn open_for(self, work: Workload<'_>, seat: usize) -> Result<Engine> {
+    pub fn open_for(self, work: Workload<'_>, local_rank: usize) -> Result<Engine> {
         if self == Self::Wgpu {
-            return adapter::open(seat).map_err(Error::Backend);
+            return adapter::open(local_rank).map_err(Error::Backend);
         }
-        let (cpu, [call, total]) = (self.open()?, work.guessed_seconds());
+        let cpu = self.open()?;
+        let [call, total] = work.guessed_seconds();
         let is_long = call >= GPU_MIN_CALL_SECONDS && total >= GPU_MIN_TOTAL_SECONDS;
         if self != Self::Auto || !is_long || Adapter::all().iter().all(Adapter::is_software) {
             return Ok(cpu);
@@ -80,6 +81,6 @@ impl Backend {
             !gpu.adapter.iter().any(Adapter::is_software)
                 && work.seconds_per_row(&gpu.device).is_ok_and(|time| GPU_MIN_LEAD * time < on_cpu)
         };
-        Ok(adapter::open(seat).ok().filter(wins).unwrap_or(cpu))
+        Ok(adapter::open(local_rank).ok().filter(wins).unwrap_or(cpu))
     }
 }

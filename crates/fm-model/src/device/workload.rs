@@ -68,7 +68,8 @@ impl Workload<'_> {
             rows = chunk.min((share * rows as f64).ceil() as usize);
         }
         let run = |calls| {
-            let (started, mut x) = (Instant::now(), Tensor::<2>::zeros([1, 1], device));
+            let started = Instant::now();
+            let mut x = Tensor::<2>::zeros([1, 1], device);
             for _ in 0..calls {
                 let output = network.forward(Tensor::zeros([rows, dim], device), &Query::at(0.5));
                 let _gradients = self.trains.then(|| output.backward());

@@ -67,7 +67,8 @@ impl Comparison {
 
     /// Writes `compare.csv` and `compare.png`.
     pub fn write(&self, folder: &Path, replace: bool) -> Result<Vec<PathBuf>> {
-        let (files, picture) = (Self::files(folder, replace)?, self.picture()?);
+        let files = Self::files(folder, replace)?;
+        let picture = self.picture()?;
         write_file(&files[0], replace, |file| Ok(write_cells(file, b',', &self.records())?))?;
         write_file(&files[1], replace, |file| Ok(file.write_all(&picture)?))?;
         Ok(files)

@@ -6,7 +6,6 @@ use fm_eval::{PathShape, nearness};
 use fm_sample::Solver;
 
 use crate::evaluate::evaluator::{Evaluator, METRICS, figure};
-use crate::store::spec;
 use crate::{Generator, Given, Mismatch, Result, Sampling, Scoring, Start};
 
 /// The multiply-adds that one network call may take for the costlier figures, and their least rows.
@@ -34,6 +33,16 @@ pub struct Metric {
 }
 
 /// A generator, judged against real rows.
+///
+/// ```
+/// # use fm_model::{Backend, Generator, Preset, Recipe};
+/// # let table = fm_data::Builtin::Moons.table(500, 0);
+/// # let recipe = Recipe { steps: Some(20), ..Preset::Quick.recipe(&table) };
+/// # let generator = Generator::fit(&table, recipe, &Backend::Flex.open()?.device)?;
+/// let evaluation = generator.evaluate(Some(&table), None, &Default::default())?;
+/// assert!(evaluation.metrics.iter().any(|metric| metric.key == "detection_auc"));
+/// # Ok::<(), fm_model::Error>(())
+/// ```
 pub struct Evaluation<'a> {
     /// The metrics.
     pub metrics: Vec<Metric>,
@@ -62,7 +71,7 @@ impl Generator {
         sampling: &Sampling,
     ) -> Result<Evaluation<'_>> {
         sampling.check_plain("an evaluation")?;
-        let is_training = |table: &&Table| spec::fingerprint(table) == self.spec.fingerprint;
+        let is_training = |table: &&Table| self.spec.is_made_for(table);
         let evaluator = Evaluator::new(
             &self.spec,
             training.or(fresh.filter(is_training)),
@@ -75,7 +84,8 @@ impl Generator {
         } else {
             "held-out rows"
         };
-        let (count, reference) = (samples.count(), evaluator.reference.count());
+        let count = samples.count();
+        let reference = evaluator.reference.count();
         let notes = vec![format!(
             "{count} samples at {nfe:.0} evaluations, and as many real rows, each against {reference} {kind}."
         )];
@@ -116,7 +126,7 @@ impl Generator {
         let rows = self
             .affordable_rows(PATH_WORK)
             .clamp(if self.spec.is_expensive() { 16 } else { MIN_ROWS }, 2000);
-        let solver = (!self.spec.is_distilled()).then_some(Solver::Midpoint);
+        let solver = (!self.spec.is_distilled).then_some(Solver::Midpoint);
         let sampler = Sampling { solver, nfe: Some(PATH_NFE), ..Sampling::default() }
             .sampler(&self.spec)?
             .trajectory();
@@ -152,7 +162,8 @@ impl Evaluation<'_> {
         let points = |codes: &Rows| self.evaluator.view(&codes.head(rows));
         let wide = |rows: Rows| rows.values().iter().copied().map(f64::from).collect::<Vec<_>>();
         let reference = points(&self.evaluator.reference)?;
-        let (dim, reference) = (reference.dim(), wide(reference));
+        let dim = reference.dim();
+        let reference = wide(reference);
         let measure = |codes| -> Result<f64> {
             Ok(wasserstein_squared(&wide(points(codes)?), &reference, dim)?)
         };
@@ -171,10 +182,8 @@ impl Evaluation<'_> {
 
     fn add_features(&mut self) -> Result<()> {
         if self.evaluator.features.is_some() {
-            let (model, real) = (
-                self.evaluator.distance(&self.samples)?,
-                Some(self.evaluator.distance(&self.evaluator.real)?),
-            );
+            let model = self.evaluator.distance(&self.samples)?;
+            let real = Some(self.evaluator.distance(&self.evaluator.real)?);
             self.metrics.insert(
                 0,
                 Metric {
@@ -213,7 +222,7 @@ impl Evaluation<'_> {
             return Ok(());
         }
         if self.generator.spec.is_expensive() {
-            self.notes.push("No NLL: it takes seconds for each image; `fm score` gives it.".into());
+            self.notes.push("No NLL: it takes seconds for each image; `score()` gives it.".into());
             return Ok(());
         }
         let passes = 1 + self.generator.spec.codec.dim().min(64);

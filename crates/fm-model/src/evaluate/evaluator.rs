@@ -32,8 +32,9 @@ pub(crate) struct Evaluator {
     pub reference: Rows,
     /// Other real rows, which stand for a perfect model.
     pub real: Rows,
-    /// Both of those in the data's units.
-    pub values: [Vec<f64>; 2],
+    /// The same two in the data's units.
+    pub reference_values: Vec<f64>,
+    pub real_values: Vec<f64>,
     /// The view of the training rows that are not in the reference, if they are at hand.
     pub training: Option<Rows>,
     /// All of those rows.
@@ -51,7 +52,8 @@ impl Evaluator {
     /// The reference is `fresh` data if there is any, else the held-out part of `training`, else a
     /// part of what was trained on.
     pub fn new(spec: &Spec, training: Option<&Table>, fresh: Option<&Table>) -> Result<Self> {
-        let (codec, mut rng) = (&spec.codec, Key::new(0).purpose("judge").rng());
+        let codec = &spec.codec;
+        let mut rng = Key::new(0).purpose("judge").rng();
         let most = (MAX_VALUES / codec.width())
             .clamp(MIN_ROWS, if spec.is_expensive() { MAX_EXPENSIVE_ROWS } else { MAX_ROWS });
         let fresh = fresh.map(|table| table.aligned_to(codec.schema())).transpose()?;
@@ -63,12 +65,13 @@ impl Evaluator {
             Some(table) => Some(Records::usable(table, codec)?),
             None => held_out.filter(|rows| rows.count() >= MIN_ROWS),
         };
-        let (is_seen, has_training) = (unseen.is_none(), training_rows.is_some());
+        let is_seen = unseen.is_none();
+        let has_training = training_rows.is_some();
         let (reference, others) = match (unseen, training_rows) {
             (Some(unseen), Some(training)) => (unseen.shuffled(most, &mut rng), training),
             (Some(all), None) | (None, Some(all)) => {
-                let (all, count) =
-                    (all.shuffled(usize::MAX, &mut rng), (all.count() / 2).min(most));
+                let count = (all.count() / 2).min(most);
+                let all = all.shuffled(usize::MAX, &mut rng);
                 (all.pick(0..count), all.pick(count..all.count()))
             }
             (None, None) => {
@@ -88,15 +91,12 @@ impl Evaluator {
             .filter(|_| !spec.recipe.scale && codec.is_linear())
             .map(Codec::standardizing)
             .transpose()?;
-        let (real, training) = (
-            others.shuffled(most, &mut rng),
-            others.shuffled(MAX_TRAINING_VALUES / spec.kind().metric_width(spec), &mut rng),
-        );
-        let values = [reference.values(), real.values()];
-        let (seen, reference) = (
-            rescaling.as_ref().unwrap_or(codec).embed(&values[0])?,
-            reference.codes(codec, Purpose::Measuring)?,
-        );
+        let real = others.shuffled(most, &mut rng);
+        let training =
+            others.shuffled(MAX_TRAINING_VALUES / spec.kind().metric_width(spec), &mut rng);
+        let reference_values = reference.values();
+        let seen = rescaling.as_ref().unwrap_or(codec).embed(&reference_values)?;
+        let reference = reference.codes(codec, Purpose::Measuring)?;
         Ok(Self {
             training: has_training
                 .then(|| rescaling.as_ref().unwrap_or(codec).embed(&training.values()))
@@ -106,7 +106,8 @@ impl Evaluator {
             codec: codec.clone(),
             rescaling,
             real: real.codes(codec, Purpose::Measuring)?,
-            values,
+            reference_values,
+            real_values: real.values(),
             is_seen,
             slices: Slices::new(&seen),
             mmd: Mmd::new(&seen)?,
@@ -127,8 +128,8 @@ impl Evaluator {
 
     /// What to add to the entropy of the metrics' view to get that of the data.
     pub fn entropy_shift(&self) -> Result<f64> {
-        let (codec, seen) =
-            (self.rescaling.as_ref().unwrap_or(&self.codec), self.view(&self.reference)?);
+        let codec = self.rescaling.as_ref().unwrap_or(&self.codec);
+        let seen = self.view(&self.reference)?;
         Ok(-codec.log_jacobians(seen.values()).sum::<f64>() / seen.count() as f64)
     }
 

@@ -26,13 +26,13 @@ pub struct Mismatch {
 
 impl Evaluation<'_> {
     pub(crate) fn gallery(&self) -> Gallery {
-        let (codec, [reference, real]) = (&self.generator.spec.codec, &self.evaluator.values);
+        let codec = &self.generator.spec.codec;
         Gallery::of_model(
             codec,
             &[
-                ("data", real),
+                ("data", &self.evaluator.real_values),
                 ("samples", &codec.decode(self.samples.values())),
-                ("reference", reference),
+                ("reference", &self.evaluator.reference_values),
             ],
         )
     }

@@ -2,7 +2,7 @@
 
 use std::io;
 
-use fm_data::{Codec, ColumnType, Schema, Vocabulary};
+use fm_data::{Codec, ColumnType, Schema};
 use fm_eval::plot::{self, Cloud, Variable};
 
 const DAY: f64 = 86_400.0;
@@ -29,16 +29,8 @@ impl Gallery {
             .collect();
         // Seconds since 1970 make a poor axis, so dates count days from the first.
         let axis = |&column: &usize| {
-            let (name, words) = (
-                schema.label(column),
-                schema.categories.get(&column).cloned().or_else(|| {
-                    schema
-                        .vocabulary
-                        .as_ref()
-                        .filter(|_| column < schema.item_shape[0])
-                        .map(token_names)
-                }),
-            );
+            let name = schema.label(column);
+            let words = schema.value_names(column);
             let first = || {
                 sets[0]
                     .1
@@ -81,8 +73,4 @@ impl Gallery {
     pub fn marginals(&self) -> io::Result<Vec<u8>> {
         plot::marginals(&self.variables, &self.clouds())
     }
-}
-
-fn token_names(vocabulary: &Vocabulary) -> Vec<String> {
-    vocabulary.tokens.iter().cloned().chain(["(end)", "(padding)"].map(String::from)).collect()
 }

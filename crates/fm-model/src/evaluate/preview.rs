@@ -17,10 +17,12 @@ const WORK: f64 = 1e10;
 /// The most values on one side of a figure.
 const MAX_VALUES: usize = 1_000_000;
 /// Nearness is that of up to so many rows, to up to so many training rows.
-const NEARNESS_ROWS: (usize, usize) = (500, 50_000);
+const NEARNESS_ROWS: usize = 500;
+const NEARNESS_TRAINING_ROWS: usize = 50_000;
 /// A U-Net or a DiT draws at least this many samples.
 const MIN_EXPENSIVE_SAMPLES: usize = 100;
-const SAMPLE_RANGE: (usize, usize) = (500, 10_000);
+const MIN_SAMPLES: usize = 500;
+const MAX_SAMPLES: usize = 10_000;
 
 /// Figures and files from a few samples.
 #[derive(Clone, Debug)]
@@ -48,36 +50,39 @@ impl Preview {
         split: &Split,
         folder: Option<&Folder>,
     ) -> Result<Self> {
-        let (spec, sampler) = (generator.spec(), Sampling::default().sampler(generator.spec())?);
+        let spec = generator.spec();
+        let sampler = Sampling::default().sampler(generator.spec())?;
         let count = generator
             .affordable_rows(WORK / spec.recipe.nfe as f64)
             .min(MAX_VALUES / spec.codec.width())
             .clamp(
-                if spec.is_expensive() { MIN_EXPENSIVE_SAMPLES } else { SAMPLE_RANGE.0 },
-                SAMPLE_RANGE.1,
+                if spec.is_expensive() { MIN_EXPENSIVE_SAMPLES } else { MIN_SAMPLES },
+                MAX_SAMPLES,
             );
         let (samples, _) = generator.codes(&sampler, count, 0)?;
-        let (codec, mut rng) = (&spec.codec, Key::new(0).purpose("preview").rng());
-        let (values, real) =
-            (codec.decode(samples.values()), split.train.shuffled(count, &mut rng).values());
+        let codec = &spec.codec;
+        let mut rng = Key::new(0).purpose("preview").rng();
+        let values = codec.decode(samples.values());
+        let real = split.train.shuffled(count, &mut rng).values();
         let reference = split
             .held_out
             .as_ref()
             .unwrap_or(&split.train)
-            .shuffled((MAX_VALUES / codec.width()).min(SAMPLE_RANGE.1), &mut rng);
+            .shuffled((MAX_VALUES / codec.width()).min(MAX_SAMPLES), &mut rng);
         let [seen, reference] = [codec.embed(&values)?, codec.embed(&reference.values())?];
         let slices = Slices::new(&reference);
-        let (distance, floor) = (slices.distance(&seen)?, slices.distance(&codec.embed(&real)?)?);
+        let distance = slices.distance(&seen)?;
+        let floor = slices.distance(&codec.embed(&real)?)?;
         let nearness = split.held_out.as_ref().map(|_| -> Result<_> {
             let training = codec.embed(
                 &split
                     .train
-                    .shuffled((MAX_VALUES / codec.width()).min(NEARNESS_ROWS.1), &mut rng)
+                    .shuffled((MAX_VALUES / codec.width()).min(NEARNESS_TRAINING_ROWS), &mut rng)
                     .values(),
             )?;
             Ok([
-                nearness(&seen.head(NEARNESS_ROWS.0), &training)?,
-                nearness(&reference.head(NEARNESS_ROWS.0), &training)?,
+                nearness(&seen.head(NEARNESS_ROWS), &training)?,
+                nearness(&reference.head(NEARNESS_ROWS), &training)?,
             ])
         });
         let new_share = spec.kind().is_discrete().then(|| split.train.share_missing(&values));

@@ -18,7 +18,8 @@ const CURVE_WORK: f64 = 6e7;
 impl Evaluation<'_> {
     /// Writes [`Evaluation::report`] to `path`, which must be new unless `replace` is set.
     pub fn write_report(&self, path: &Path, replace: bool) -> Result<()> {
-        let (path, report) = (free_path(path, replace)?, self.report()?);
+        let path = free_path(path, replace)?;
+        let report = self.report()?;
         write_file(&path, replace, |file| Ok(file.write_all(report.as_bytes())?))
     }
 

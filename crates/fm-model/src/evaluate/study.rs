@@ -8,13 +8,14 @@ use fm_sample::{Grid, Solver};
 
 use crate::evaluate::comparison::Entry;
 use crate::evaluate::evaluator::{Evaluator, METRICS};
-use crate::{Comparison, Error, Generator, Recipe, Result, Sampling, Spec};
+use crate::{Comparison, Error, Generator, Plan, Preset, Recipe, Result, Sampling, Spec, Training};
 
 const MAX_SEEDS: usize = 1000;
+const BUDGETS: [usize; 4] = [4, 8, 16, 32];
 const REAL: &str = "real rows";
 
 /// Is told the share of a study that is done; an error ends the study.
-type Watch<'a> = &'a mut dyn FnMut(f64) -> Result<()>;
+type OnProgress<'a> = &'a mut dyn FnMut(f64) -> Result<()>;
 
 /// Solvers and grids on one generator, all from the same noise.
 #[derive(Clone, Debug)]
@@ -30,6 +31,19 @@ pub struct SolverStudy {
 }
 
 impl SolverStudy {
+    /// The usual solvers and budgets for a model of `spec`.
+    pub fn usual(spec: &Spec) -> Self {
+        use Solver::{Abm3, Euler, Heun, Jump, Midpoint, Rk4};
+        let (solvers, budgets) = if spec.is_distilled {
+            (vec![Euler], vec![1])
+        } else if spec.kind().is_discrete() {
+            (vec![Jump], BUDGETS.into())
+        } else {
+            (vec![Euler, Midpoint, Heun, Rk4, Abm3], BUDGETS.into())
+        };
+        Self { solvers, grids: vec![Grid::Uniform], budgets, seed: 0 }
+    }
+
     /// Besides the usual metrics, `solver_error` is the root mean square distance per coordinate from
     /// the converged solution, where there is an ODE to solve. The tables are those of [`Generator::evaluate`].
     pub fn run(
@@ -37,24 +51,22 @@ impl SolverStudy {
         generator: &Generator,
         training: Option<&Table>,
         fresh: Option<&Table>,
-        watch: Watch<'_>,
+        on_progress: OnProgress<'_>,
     ) -> Result<Comparison> {
-        let (spec, evaluator) =
-            (generator.spec(), Evaluator::new(generator.spec(), training, fresh)?);
+        let spec = generator.spec();
+        let evaluator = Evaluator::new(generator.spec(), training, fresh)?;
         let draw = |sampling: Sampling| {
             generator.codes(&sampling.sampler(spec)?, evaluator.real.count(), self.seed)
         };
-        let converged = (!spec.kind().is_discrete() && !spec.is_distilled())
+        let converged = (!spec.kind().is_discrete() && !spec.is_distilled)
             .then(|| draw(Sampling { tolerance: Some(1e-5), ..Sampling::default() }))
             .transpose()?;
-        let (mut entries, mut notes) = (
-            Vec::new(),
-            vec![format!(
-                "{} samples against {} real rows.",
-                evaluator.real.count(),
-                evaluator.reference.count()
-            )],
-        );
+        let mut entries = Vec::new();
+        let mut notes = vec![format!(
+            "{} samples against {} real rows.",
+            evaluator.real.count(),
+            evaluator.reference.count()
+        )];
         let methods: Vec<_> = self
             .solvers
             .iter()
@@ -81,7 +93,7 @@ impl SolverStudy {
                     }
                     Err(error) => return Err(error),
                 }
-                watch(index as f64 / methods.len() as f64)?;
+                on_progress(index as f64 / methods.len() as f64)?;
             }
         }
         ensure!(!entries.is_empty(), "no solver fits any of the budgets");
@@ -121,6 +133,30 @@ pub struct TrainingStudy {
 }
 
 impl TrainingStudy {
+    /// The usual study of what `training` asks for, and its data. The recipe is `quick` unless one is
+    /// named. Without `changes`, a schedule, three time samplers and optimal transport are tried.
+    pub fn plan(
+        training: &Training,
+        changes: &[String],
+        seeds: usize,
+        budgets: Option<Vec<usize>>,
+    ) -> Result<(Self, Plan)> {
+        let recipe = training.recipe.clone().or(Some(Preset::Quick.into()));
+        let plan = Training { recipe, ..training.clone() }.draft(None)?;
+        let mut changes = changes.to_vec();
+        if changes.is_empty() {
+            let times =
+                ["uniform", "center", "endpoint"].map(|name| format!("time_sampler={name}"));
+            changes.push("schedule=trig".into());
+            changes.extend(times);
+            changes.extend((!plan.spec.kind().is_discrete()).then(|| "coupling=ot".into()));
+        }
+        let budgets = budgets.unwrap_or(BUDGETS.into());
+        let study = Self { base: plan.spec.recipe.clone(), changes, seeds, budgets };
+        training.refuse(&study.check(&plan.table, plan.source.as_ref())?)?;
+        Ok((study, plan))
+    }
+
     /// Checks every variant, and gives the keys of the base that have no effect on any.
     pub fn check(&self, table: &Table, source: Option<&Table>) -> Result<Idle> {
         ensure!(self.seeds > 0 && !self.budgets.is_empty(), "a study needs a seed and a budget");
@@ -145,7 +181,7 @@ impl TrainingStudy {
             );
             let spec = checked(change, recipe)?;
             let key = change.split('=').next().unwrap_or_default().trim();
-            spec.idle_keys_in_study().refuse(key, format_args!("--try {change}"))?;
+            spec.idle_keys_in_study().refuse(key, format_args!("`try: {change}`"))?;
             idle = idle.shared_with(&spec.idle_keys());
         }
         Ok(idle)
@@ -161,7 +197,7 @@ impl TrainingStudy {
         table: &Table,
         source: Option<&Table>,
         device: &Device,
-        watch: Watch<'_>,
+        on_progress: OnProgress<'_>,
     ) -> Result<Comparison> {
         self.check(table, source)?;
         let samplings = self.samplings();
@@ -169,11 +205,15 @@ impl TrainingStudy {
         for change in &self.changes {
             variants.push((change, self.base.with(change)?));
         }
-        let (mut entries, mut real, mut notes) = (Vec::new(), Vec::new(), Vec::new());
+        let mut entries = Vec::new();
+        let mut real = Vec::new();
+        let mut notes = Vec::new();
         'variants: for (index, (choice, recipe)) in variants.iter().enumerate() {
             let mut by_budget = vec![Vec::new(); samplings.len()];
             for run in 0..self.seeds {
-                watch((index * self.seeds + run) as f64 / (variants.len() * self.seeds) as f64)?;
+                on_progress(
+                    (index * self.seeds + run) as f64 / (variants.len() * self.seeds) as f64,
+                )?;
                 let seed = recipe.seed.wrapping_add(run as u64);
                 let generator = match Generator::fit_between(
                     source,

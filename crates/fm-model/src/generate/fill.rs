@@ -8,7 +8,20 @@ use rand::RngExt;
 use crate::generate::given::Fixed;
 use crate::{Generator, Result, Sampling, Start, Statistics};
 
-/// A table with the model's columns, and where its gaps are.
+/// A table with the model's columns, and where its missing values are.
+///
+/// ```
+/// # use fm_model::{Backend, Generator, Preset, Recipe};
+/// # let table = fm_data::Builtin::Moons.table(500, 0);
+/// # let recipe = Recipe { steps: Some(20), ..Preset::Quick.recipe(&table) };
+/// # let generator = Generator::fit(&table, recipe, &Backend::Flex.open()?.device)?;
+/// use fm_data::{Schema, Table};
+///
+/// let rows = Table::new(Schema::named(["x", "y"]), vec![0.5, f64::NAN])?;
+/// let filled = generator.filler(&rows)?.average(5, &Default::default(), &mut |_| Ok(()))?;
+/// assert!(filled.get(0, 0) == 0.5 && filled.get(0, 1).is_finite());
+/// # Ok::<(), fm_model::Error>(())
+/// ```
 pub struct Filler<'a> {
     generator: &'a Generator,
     /// As the caller has it, and with the model's column order and category numbers.
@@ -22,14 +35,15 @@ pub struct Filler<'a> {
 
 impl Generator {
     /// Prepares to fill a table, whose columns and categories are [matched by name](Table::aligned_to).
-    /// Identifiers, free text and columns that were always empty are not modelled, so their gaps stay.
+    /// Identifiers, free text and columns that were always empty are not modelled, so their missing values stay.
     pub fn filler<'a>(&'a self, original: &'a Table) -> Result<Filler<'a>> {
-        let (codec, schema) = (&self.spec.codec, self.spec.codec.schema());
+        let codec = &self.spec.codec;
+        let schema = self.spec.codec.schema();
         let table = original.aligned_to(schema)?;
         let is_free = schema.has_label
             && table.column(schema.dim() - 1).all(f64::is_nan)
             && schema.conditions.len() == 1;
-        table.refuse_gaps(
+        table.refuse_missing(
             schema.conditions.iter().copied().filter(|_| !is_free),
             "the model was trained with that column as a condition, so it cannot draw it",
         )?;
@@ -47,14 +61,14 @@ impl Generator {
         Ok(Filler { generator: self, original, table, is_free, gaps })
     }
 
-    /// `table` with one draw in each of its gaps; see [`Generator::filler`].
+    /// `table` with one draw in each of its missing values; see [`Generator::filler`].
     pub fn fill(&self, table: &Table, sampling: &Sampling) -> Result<Table> {
         self.filler(table)?.draw(0, sampling, &mut |_| Ok(()))
     }
 }
 
 /// Is told the work of the current draw after each chunk; an error ends the work.
-type Watch<'a> = &'a mut dyn FnMut(Statistics) -> Result<()>;
+type OnProgress<'a> = &'a mut dyn FnMut(Statistics) -> Result<()>;
 
 impl Filler<'_> {
     /// The cells that get a value.
@@ -85,18 +99,28 @@ impl Filler<'_> {
         self.gaps.chunk_by(|a, b| a.0 == b.0)
     }
 
-    /// The table with draw number `draw` in its gaps.
-    pub fn draw(&self, draw: usize, sampling: &Sampling, watch: Watch<'_>) -> Result<Table> {
-        self.with(self.values(draw, sampling, watch)?)
+    /// The table with draw number `draw` in its missing values.
+    pub fn draw(
+        &self,
+        draw: usize,
+        sampling: &Sampling,
+        on_progress: OnProgress<'_>,
+    ) -> Result<Table> {
+        self.with(self.values(draw, sampling, on_progress)?)
     }
 
-    /// The table with the best single guess from `draws` draws in each gap: the mean of a number, the
+    /// The table with the best single guess from `draws` draws in each missing value: the mean of a number, the
     /// median of a date, and the commonest word.
-    pub fn average(&self, draws: usize, sampling: &Sampling, watch: Watch<'_>) -> Result<Table> {
+    pub fn average(
+        &self,
+        draws: usize,
+        sampling: &Sampling,
+        on_progress: OnProgress<'_>,
+    ) -> Result<Table> {
         ensure!(draws > 0, "an average needs at least one draw");
-        check_memory("the average", 8.0 * draws as f64 * self.cells() as f64, "lower --draws")?;
+        check_memory("the average", 8.0 * draws as f64 * self.cells() as f64, "lower `draws`")?;
         let all = (0..draws)
-            .map(|draw| self.values(draw, sampling, watch))
+            .map(|draw| self.values(draw, sampling, on_progress))
             .collect::<Result<Vec<_>>>()?;
         let best = |(index, &(_, column)): (usize, &(usize, usize))| {
             let mut values: Vec<f64> = all.iter().map(|draw| draw[index]).collect();
@@ -117,14 +141,17 @@ impl Filler<'_> {
         self.with(self.gaps.iter().enumerate().map(best).collect())
     }
 
-    /// One value for each gap.
-    fn values(&self, draw: usize, sampling: &Sampling, watch: Watch<'_>) -> Result<Vec<f64>> {
+    /// One value for each missing value.
+    fn values(
+        &self,
+        draw: usize,
+        sampling: &Sampling,
+        on_progress: OnProgress<'_>,
+    ) -> Result<Vec<f64>> {
         sampling.check_plain("filling")?;
-        let (generator, schema, rows) = (
-            self.generator,
-            self.table.schema(),
-            self.by_row().map(|gaps| gaps[0].0).collect::<Vec<_>>(),
-        );
+        let generator = self.generator;
+        let schema = self.table.schema();
+        let rows = self.by_row().map(|gaps| gaps[0].0).collect::<Vec<_>>();
         let seed = Key::new(sampling.seed).purpose("fill").index(draw as u64).rng().random();
         let sampler = Sampling {
             seed,
@@ -140,8 +167,9 @@ impl Filler<'_> {
             schema.dim() - usize::from(self.is_free),
             seed,
         );
-        let (mut values, mut statistics, mut gaps) =
-            (Vec::with_capacity(self.gaps.len()), Statistics::default(), self.by_row());
+        let mut values = Vec::with_capacity(self.gaps.len());
+        let mut statistics = Statistics::default();
+        let mut gaps = self.by_row();
         for chunk in generator.integrate(
             sampler,
             generator.request_with(Start::Random(rows.len()), Some(fixed), seed)?,
@@ -153,7 +181,7 @@ impl Filler<'_> {
                 values.extend(gaps.iter().map(|&(_, column)| row[column]));
             }
             statistics.add(&chunk.solution);
-            watch(statistics)?;
+            on_progress(statistics)?;
         }
         Ok(values)
     }

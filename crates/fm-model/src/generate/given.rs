@@ -63,7 +63,8 @@ pub(crate) struct Fixed {
 
 impl Fixed {
     pub fn of(given: &Given, spec: &Spec, count: usize, seed: u64) -> Result<Option<Self>> {
-        let (codec, positions) = (&spec.codec, given.positions(spec.codec.schema())?);
+        let codec = &spec.codec;
+        let positions = given.positions(spec.codec.schema())?;
         let (cells, is_shared) = match given {
             Given::Values(values) if !values.is_empty() => {
                 let values =
@@ -82,7 +83,8 @@ impl Fixed {
                     columns.names.clone_from(&table.schema().names);
                 }
                 let table = table.aligned_to(&columns)?;
-                table.refuse_gaps(columns.conditions, "the model must be given its conditions")?;
+                table
+                    .refuse_missing(columns.conditions, "the model must be given its conditions")?;
                 for (column, &position) in positions.iter().enumerate() {
                     codec.check_categories(&table, column, position)?;
                 }
@@ -114,7 +116,7 @@ impl Fixed {
         }))
     }
 
-    /// Rows whose gaps are to be filled. Only their first so many `columns` count.
+    /// Rows whose missing values are to be filled. Only their first so many `columns` count.
     pub fn to_fill(cells: Table, columns: usize, seed: u64) -> Self {
         let positions = (0..columns).collect();
         Self {
@@ -128,7 +130,9 @@ impl Fixed {
 
     /// The cells of these samples, and their codes if any of them is modelled. Both are NaN elsewhere.
     pub fn rows(&self, codec: &Codec, samples: Range<usize>) -> (Vec<f64>, Option<Vec<f32>>) {
-        let (schema, dim, columns) = (codec.schema(), codec.dim(), codec.schema().dim());
+        let schema = codec.schema();
+        let dim = codec.dim();
+        let columns = codec.schema().dim();
         let mut values = vec![f64::NAN; samples.len() * columns];
         for (row, sample) in values.chunks_exact_mut(columns).zip(samples.clone()) {
             let from = if self.is_shared { 0 } else { sample };
@@ -189,7 +193,8 @@ impl Fixed {
         if !self.is_shared {
             return Ok(RowSource::Listed(Rows::new(self.condition_codes(codec)?, kept.dim())?));
         }
-        let (mut codes, mut distances) = (kept.values().to_vec(), vec![0.0; kept.count()]);
+        let mut codes = kept.values().to_vec();
+        let mut distances = vec![0.0; kept.count()];
         for part in self.condition_parts(codec, 0) {
             let (place, part) = part?;
             for (row, distance) in codes.chunks_exact_mut(kept.dim()).zip(&mut distances) {

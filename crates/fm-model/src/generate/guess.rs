@@ -72,7 +72,8 @@ impl Guesses {
         conditions: &[f32],
         dim: usize,
     ) {
-        let ([sigma, alpha], given) = (self.weights, self.samples.dim() - dim);
+        let [sigma, alpha] = self.weights;
+        let given = self.samples.dim() - dim;
         parallel::for_rows(starts, dim, 8 * CANDIDATES * dim, |row, start| {
             let known = &known[row * dim..][..dim];
             let (guess, _) = self.nearest(first + row, known, &conditions[row * given..][..given]);

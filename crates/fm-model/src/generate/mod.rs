@@ -3,6 +3,7 @@
 pub mod fill;
 pub mod given;
 pub mod guess;
+mod input;
 pub mod output;
 pub mod request;
 pub mod samples;

@@ -4,8 +4,9 @@ use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
 use fm_core::ensure;
-use fm_data::{Format, Pixels, Schema, Sheet, Table, write_folder, write_rows};
+use fm_data::{FileToFill, Format, Pixels, Schema, Style, Table, write_folder, write_rows};
 use fm_train::Partial;
+use strum::VariantArray;
 
 use crate::error::At;
 use crate::evaluate::gallery::Gallery;
@@ -13,8 +14,6 @@ use crate::kind::images;
 use crate::store::files::{check_writable, free_path, write_file};
 use crate::{Error, Result, Spec};
 
-const NAMES: &str =
-    "the name must end in .csv, .tsv, .txt, .npy or .png; only images also go to a folder";
 /// The most values that go into a picture.
 const MAX_PICTURE_VALUES: usize = 20_000_000;
 
@@ -47,7 +46,7 @@ impl Destination {
             (_, Some(extension)) if extension.eq_ignore_ascii_case("png") => {
                 Place::Picture(free_path(path, replace)?)
             }
-            (_, Some(_)) => return Err(Error::file(path, NAMES)),
+            (_, Some(_)) => return Err(unknown_ending(path)),
             _ if !path.exists()
                 || path.read_dir().is_ok_and(|mut entries| entries.next().is_none()) =>
             {
@@ -56,7 +55,7 @@ impl Destination {
             _ => {
                 return Err(Error::file(
                     path,
-                    "a folder of images must be new or empty, even with --force",
+                    "a folder of images must be new or empty, even with `replace`",
                 ));
             }
         };
@@ -69,6 +68,14 @@ impl Destination {
         self.write(schema, None, values.len() / schema.dim(), [Ok(values)].into_iter())
     }
 
+    /// Writes the result of [`Generator::score`](crate::Generator::score) as the column `log_density`.
+    pub fn write_scores(&self, log_densities: Vec<f64>) -> Result<()> {
+        // Many readers would skip an empty line, and so shift the later scores.
+        let styles = [(0, Style { gap: "NaN".into(), ..Style::default() })].into();
+        let schema = Schema { item_shape: Vec::new(), styles, ..Schema::named(["log_density"]) };
+        self.write_all(&schema, log_densities)
+    }
+
     pub(crate) fn write(
         &self,
         schema: &Schema,
@@ -78,7 +85,7 @@ impl Destination {
     ) -> Result<()> {
         match &self.place {
             Place::Stdout => {
-                write_rows(io::stdout().lock(), on_stdout(schema), schema, rows, chunks)
+                write_rows(io::stdout().lock(), Format::for_screen(schema), schema, rows, chunks)
                     .map_err(Error::of_stdout)
             }
             Place::Rows(path, format) => write_file(path, self.replace, |file| {
@@ -86,7 +93,10 @@ impl Destination {
             }),
             Place::Picture(path) => write_file(path, self.replace, |file| {
                 let most = MAX_PICTURE_VALUES / schema.dim();
-                ensure!(rows <= most, "a picture shows at most {most} of these rows; lower -n");
+                ensure!(
+                    rows <= most,
+                    "a picture shows at most {most} of these rows; lower `count`"
+                );
                 let values = chunks.collect::<Result<Vec<_>>>()?.concat();
                 Ok(file.write_all(&match pixels {
                     Some(pixels) => pixels.square_sheet(&images(&values, schema.dim(), rows))?,
@@ -94,10 +104,8 @@ impl Destination {
                 })?)
             }),
             Place::Folder(path) => {
-                let (pixels, whole) = (
-                    pixels.ok_or_else(|| Error::file(path, NAMES))?,
-                    std::path::absolute(path).at(path)?,
-                );
+                let pixels = pixels.ok_or_else(|| unknown_ending(path))?;
+                let whole = std::path::absolute(path).at(path)?;
                 let parent = whole.parent().unwrap_or(&whole);
                 std::fs::create_dir_all(parent).at(path)?;
                 let partial = Partial::folder(parent).at(path)?;
@@ -107,31 +115,41 @@ impl Destination {
         }
     }
 
-    /// Writes `sheet` once for each of its `count` fillings by a model of `spec`; see [`Sheet::write`].
-    pub fn write_sheet(
+    /// Writes `rows` once for each of its `count` fillings by a model of `spec`; see [`FileToFill::write`].
+    pub fn write_filled(
         &self,
-        sheet: &Sheet,
+        rows: &FileToFill,
         spec: &Spec,
         count: usize,
         fillings: impl Iterator<Item = Result<Table>>,
     ) -> Result<()> {
         match &self.place {
-            Place::Stdout => sheet
-                .write(io::stdout().lock(), on_stdout(sheet.table().schema()), count, fillings)
+            Place::Stdout => rows
+                .write(
+                    io::stdout().lock(),
+                    Format::for_screen(rows.table().schema()),
+                    count,
+                    fillings,
+                )
                 .map_err(Error::of_stdout),
             Place::Rows(path, format) => {
-                write_file(path, self.replace, |file| sheet.write(file, *format, count, fillings))
+                write_file(path, self.replace, |file| rows.write(file, *format, count, fillings))
             }
             _ => self.write(
-                sheet.table().schema(),
+                rows.table().schema(),
                 spec.codec.pixels(),
-                count * sheet.table().count(),
+                count * rows.table().count(),
                 fillings.map(|table| Ok(table?.values().into())),
             ),
         }
     }
 }
 
-fn on_stdout(schema: &Schema) -> Format {
-    if schema.vocabulary.is_some() { Format::Txt } else { Format::Csv }
+fn unknown_ending(path: &Path) -> Error {
+    let endings: Vec<String> = Format::VARIANTS.iter().map(|format| format!(".{format}")).collect();
+    let endings = endings.join(", ");
+    Error::file(
+        path,
+        format!("the name must end in {endings} or .png; only images also go to a folder"),
+    )
 }

@@ -23,7 +23,7 @@ pub(crate) struct Request {
     pub guesses: Option<Guesses>,
 }
 
-/// One chunk of an [`Request`], integrated.
+/// One chunk of a [`Request`], integrated.
 pub(crate) struct Chunk {
     pub starts: Vec<f32>,
     /// The ends, each followed by its condition.
@@ -44,10 +44,11 @@ impl Generator {
         fixed: Option<Fixed>,
         seed: u64,
     ) -> Result<Request> {
-        let (key, dim) = (Key::new(seed), self.spec.codec.dim());
+        let key = Key::new(seed);
+        let dim = self.spec.codec.dim();
         let listed = |points| match Rows::new(points, dim) {
             Err(fm_core::Error::NonFinite { row }) => Err(fm_core::Error::Invalid(format!(
-                "starting point {} has a gap, or a value that is too large",
+                "starting point {} has a value that is missing or too large",
                 row + 1
             ))),
             rows => rows.map(RowSource::Listed),
@@ -62,7 +63,7 @@ impl Generator {
             (Start::Points(table), None) => {
                 ensure!(
                     !self.spec.kind().is_discrete(),
-                    "lines start from masks or from random tokens; `fm fill` completes given ones"
+                    "lines start from masks or from random tokens; `fill()` completes given ones"
                 );
                 let found = table.schema().dim();
                 ensure!(
@@ -120,12 +121,12 @@ impl Generator {
         request: &Request,
         rows: Range<usize>,
     ) -> Result<Chunk> {
-        let (codec, device) = (&self.spec.codec, &self.device);
-        let (dim, given_width) = (codec.dim(), codec.conditioning().width());
-        let (mut starts, given) = (
-            request.starts.values(rows.clone()),
-            request.conditions.as_ref().map(|all| all.values(rows.clone())),
-        );
+        let codec = &self.spec.codec;
+        let device = &self.device;
+        let dim = codec.dim();
+        let given_width = codec.conditioning().width();
+        let mut starts = request.starts.values(rows.clone());
+        let given = request.conditions.as_ref().map(|all| all.values(rows.clone()));
         let fixed = request.fixed.as_ref().map(|fixed| fixed.rows(codec, rows.clone()));
         let mut sampler = sampler.clone().first_row(rows.start);
         if let Some(given) = &given {

@@ -53,7 +53,8 @@ impl Generator {
     /// One sample from each starting point.
     pub fn sample_from(&self, start: Start<'_>, sampling: &Sampling) -> Result<Table> {
         let (schema, draw) = self.rows(start, sampling)?;
-        let (count, remedy) = (start.count(), "`Generator::write` streams them");
+        let count = start.count();
+        let remedy = "`Generator::write` streams them";
         check_size(count, schema.dim())?;
         check_memory("a table of these samples", 8.0 * (count * schema.dim()) as f64, remedy)?;
         let mut values = Vec::with_capacity(count * schema.dim());
@@ -63,16 +64,16 @@ impl Generator {
         Ok(Table::new(schema, values)?)
     }
 
-    /// Streams samples to `destination` in constant memory. `watch` is called after each chunk, and
+    /// Streams samples to `destination` in constant memory. `on_progress` is called after each chunk, and
     /// an error from it abandons the file.
     pub fn write(
         &self,
         start: Start<'_>,
         sampling: &Sampling,
         destination: &Destination,
-        watch: &mut dyn FnMut(Statistics) -> Result<()>,
+        on_progress: &mut dyn FnMut(Statistics) -> Result<()>,
     ) -> Result<Statistics> {
-        self.write_together(&Alone, start, sampling, destination, watch)
+        self.write_together(&Alone, start, sampling, destination, on_progress)
     }
 
     /// The same samples, with the processes of `team` taking their chunks in turn. Only the lead
@@ -83,9 +84,10 @@ impl Generator {
         start: Start<'_>,
         sampling: &Sampling,
         destination: &Destination,
-        watch: &mut dyn FnMut(Statistics) -> Result<()>,
+        on_progress: &mut dyn FnMut(Statistics) -> Result<()>,
     ) -> Result<Statistics> {
-        let ((schema, draw), mut statistics) = (self.rows(start, sampling)?, Statistics::default());
+        let (schema, draw) = self.rows(start, sampling)?;
+        let mut statistics = Statistics::default();
         agree(team, "the run", &(&self.spec.recipe, &self.spec.fingerprint, self.summary.steps))?;
         let size = team.all(self.chunk_rows() as f64).into_iter().fold(f64::MAX, f64::min);
         let turns = chunks(start.count(), size as usize).zip((0..team.ranks()).cycle());
@@ -106,7 +108,7 @@ impl Generator {
                 (values, Statistics { rows: rows.len(), nfe: work[0], derivative_passes: work[1] })
             };
             statistics.merge(work);
-            watch(statistics).map(|()| values)
+            on_progress(statistics).map(|()| values)
         });
         destination.write(
             &schema,
@@ -123,9 +125,10 @@ impl Generator {
         start: Start<'_>,
         sampling: &Sampling,
     ) -> Result<(Schema, impl Fn(Range<usize>) -> Result<Decoded>)> {
-        let (codec, mut sampler) = (&self.spec.codec, sampling.sampler(&self.spec)?);
-        let (mut schema, width) =
-            (codec.schema().clone().for_seed(sampling.seed), codec.schema().dim());
+        let codec = &self.spec.codec;
+        let mut sampler = sampling.sampler(&self.spec)?;
+        let mut schema = codec.schema().clone().for_seed(sampling.seed);
+        let width = codec.schema().dim();
         if sampling.log_density {
             self.check_density()?;
             sampler = sampler.divergence(self.default_divergence());
@@ -160,7 +163,8 @@ impl Generator {
 
     /// The codes of `count` samples with the training data's conditions, and their evaluations each.
     pub(crate) fn codes(&self, sampler: &Sampler, count: usize, seed: u64) -> Result<(Rows, f64)> {
-        let (mut codes, mut statistics) = (Vec::new(), Statistics::default());
+        let mut codes = Vec::new();
+        let mut statistics = Statistics::default();
         for chunk in self
             .integrate(sampler.clone(), self.request(Start::Random(count), &Given::Training, seed)?)
         {

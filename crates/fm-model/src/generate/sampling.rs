@@ -6,7 +6,7 @@ use fm_core::{AffinePath, NamedSchedule, ensure};
 use fm_sample::{Grid, Guidance, Sampler, Solver};
 
 use crate::generate::given::Fixed;
-use crate::{Given, Objective, Result, Spec};
+use crate::{Given, NamedObjective, Result, Spec};
 
 /// How a model that cannot be told its known values is sampled, so that the rest adapts to them.
 const PINNED_NFE: usize = 32;
@@ -21,6 +21,19 @@ pub(crate) struct SolverDefaults {
 }
 
 /// Choices for one call of sampling.
+///
+/// ```
+/// # use fm_model::{Backend, Generator, Preset, Recipe};
+/// # let table = fm_data::Builtin::Moons.table(500, 0);
+/// # let recipe = Recipe { steps: Some(20), ..Preset::Quick.recipe(&table) };
+/// # let generator = Generator::fit(&table, recipe, &Backend::Flex.open()?.device)?;
+/// use fm_model::{Given, Sampling};
+///
+/// let given = Given::Values(vec![("x".into(), "0.5".into())]);
+/// let samples = generator.sample(4, &Sampling { given, seed: 1, ..Sampling::default() })?;
+/// assert!(samples.column(0).all(|x| x == 0.5));
+/// # Ok::<(), fm_model::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Sampling {
     /// The solver; by default the best for the budget, or Tsit5 for a tolerance.
@@ -101,7 +114,8 @@ impl Sampling {
     }
 
     fn checked(&self, spec: &Spec, is_told: bool) -> Result<Sampler> {
-        let (recipe, guidance) = (&spec.recipe, self.guidance.unwrap_or(Guidance::OFF));
+        let recipe = &spec.recipe;
+        let guidance = self.guidance.unwrap_or(Guidance::OFF);
         if let Some(reason) = spec.why_not_gaussian() {
             ensure!(
                 self.noise == 0.0 || spec.kind().is_discrete(),
@@ -112,10 +126,10 @@ impl Sampling {
                 "a change of schedule needs independent Gaussian noise, but {reason}"
             );
         }
-        let has_means = recipe.objective == Objective::MeanFlow;
+        let has_means = recipe.objective == NamedObjective::MeanFlow;
         ensure!(
             has_means || self.solver.or(recipe.solver) != Some(Solver::MeanFlow),
-            "the solver meanflow needs a model trained with --objective meanflow"
+            "the solver meanflow needs a model trained with `objective: meanflow`"
         );
         let mut readout = recipe.readout();
         if let Some(schedule) = self.schedule {
@@ -154,17 +168,18 @@ impl Sampling {
             || self.noise > 0.0
             || self.log_density
             || self.schedule.is_some();
-        if spec.is_distilled() {
+        if spec.is_distilled {
             let is_one_step = self.solver.is_none_or(|solver| solver == Solver::Euler)
                 && self.grid.as_ref().is_none_or(|grid| *grid == Grid::Uniform)
                 && self.tolerance.is_none();
             ensure!(
                 is_one_step && !needs_ode,
-                "a distilled model knows only one Euler step from t = 0; for anything else, reflow without --distill"
+                "a distilled model knows only one Euler step from t = 0; for anything else, reflow without `distill`"
             );
             return Ok(Sampler::new(Solver::Euler).budget(self.nfe.unwrap_or(1).min(1)));
         }
-        let (recipe, has_means) = (&spec.recipe, spec.recipe.objective == Objective::MeanFlow);
+        let recipe = &spec.recipe;
+        let has_means = spec.recipe.objective == NamedObjective::MeanFlow;
         let is_open = self.solver.is_none() && self.nfe.is_none() && self.tolerance.is_none();
         let (solver, grid) = if is_open {
             (recipe.solver, self.grid.clone().or(recipe.grid.clone()))

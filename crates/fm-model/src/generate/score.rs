@@ -12,12 +12,25 @@ use crate::{Generator, Result, Sampling, Statistics};
 /// Above this many dimensions the divergence is estimated, with as many probes.
 const MAX_EXACT_DIM: usize = 64;
 /// Rows beyond this many deviations take fixed steps. Their distance decides their score, and they
-/// cross so many Fourier waves that an adaptive solver would stall.
+/// cross so many Fourier features that an adaptive solver would stall.
 const FAR: f32 = 30.0;
 /// A code beyond this many deviations would overflow `f32` when squared. It scores minus infinity.
 const MAX_CODE: f32 = 1e15;
 
 /// Choices for one call of scoring.
+///
+/// ```
+/// # use fm_model::{Backend, Generator, Preset, Recipe};
+/// # let table = fm_data::Builtin::Moons.table(500, 0);
+/// # let recipe = Recipe { steps: Some(20), ..Preset::Quick.recipe(&table) };
+/// # let generator = Generator::fit(&table, recipe, &Backend::Flex.open()?.device)?;
+/// use fm_data::{Schema, Table};
+///
+/// let rows = Table::new(Schema::named(["x", "y"]), vec![0.0, 1.0, 9.0, 9.0])?;
+/// let scores = generator.score(&rows, &fm_model::Scoring::default(), &mut |_| Ok(()))?;
+/// assert!(scores[1] < scores[0], "the second row is an outlier");
+/// # Ok::<(), fm_model::Error>(())
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Scoring {
     /// The solver and its effort; by default Tsit5 at a tolerance of 1e-4.
@@ -31,12 +44,12 @@ impl Generator {
     /// outliers. Constant columns do not count, but a row that differs in one scores minus infinity.
     /// A blank row scores NaN. Columns and categories are [matched by name](Table::aligned_to).
     ///
-    /// `watch` is called after each chunk, and an error from it ends the work.
+    /// `on_progress` is called after each chunk, and an error from it ends the work.
     pub fn score(
         &self,
         table: &Table,
         scoring: &Scoring,
-        watch: &mut dyn FnMut(Statistics) -> Result<()>,
+        on_progress: &mut dyn FnMut(Statistics) -> Result<()>,
     ) -> Result<Vec<f64>> {
         let codec = &self.spec.codec;
         self.check_density()?;
@@ -44,10 +57,10 @@ impl Generator {
         let table = &table.aligned_to(codec.schema())?;
         let filled: Vec<usize> = (0..table.count()).filter(|&row| !table.is_blank(row)).collect();
         let measured = (0..codec.schema().dim()).filter(|&column| codec.constant(column).is_none());
-        table.refuse_gaps_in(
+        table.refuse_missing_in(
             filled.iter().copied(),
             measured,
-            "a row with a gap has no density, so remove it or use `fm fill`",
+            "a row with a missing value has no density, so remove it or use `fill()`",
         )?;
         for &condition in &codec.schema().conditions {
             codec.check_categories(table, condition, condition)?;
@@ -55,8 +68,10 @@ impl Generator {
         codec.check_places(table)?;
         let columns = table.schema().dim();
         let rows = filled.iter().map(|row| &table.values()[row * columns..][..columns]);
-        let (codes, width) = (codec.encode(rows.clone())?, codec.width());
-        let (mut near, mut far) = (Vec::new(), Vec::new());
+        let codes = codec.encode(rows.clone())?;
+        let width = codec.width();
+        let mut near = Vec::new();
+        let mut far = Vec::new();
         let mut densities = vec![f64::NAN; table.count()];
         for (index, (code, row)) in codes.chunks_exact(width).zip(rows).enumerate() {
             match code.iter().fold(0.0, |most, value| value.abs().max(most)) {
@@ -84,7 +99,7 @@ impl Generator {
                 )?;
                 let found = self.score_codes(part, scoring, &mut |solution| {
                     statistics.add(solution);
-                    watch(statistics)
+                    on_progress(statistics)
                 });
                 rows.into_iter()
                     .zip(found?)
@@ -98,7 +113,7 @@ impl Generator {
         &self,
         codes: Rows,
         scoring: &Scoring,
-        watch: &mut dyn FnMut(&Solution<2>) -> Result<()>,
+        on_progress: &mut dyn FnMut(&Solution<2>) -> Result<()>,
     ) -> Result<Vec<f64>> {
         let mut method = scoring.method.clone();
         if method.tolerance.is_none() {
@@ -110,7 +125,8 @@ impl Generator {
         let divergence = scoring.divergence.unwrap_or(self.default_divergence());
         let sampler = method.sampler(&self.spec)?.span(1.0, 0.0).divergence(divergence);
         let mut densities = Vec::new();
-        let (dim, width) = (self.spec.codec.dim(), self.spec.codec.width());
+        let dim = self.spec.codec.dim();
+        let width = self.spec.codec.width();
         let part = |columns: std::ops::Range<usize>| {
             Rows::new(columns_of(codes.values(), width, columns.clone()), columns.len())
                 .map(RowSource::Listed)
@@ -124,7 +140,7 @@ impl Generator {
         };
         for chunk in self.integrate(sampler, request) {
             let solution = chunk?.solution;
-            watch(&solution)?;
+            on_progress(&solution)?;
             densities
                 .extend(to_vec::<f64, 1>(solution.log_density.expect("a divergence was set"))?);
         }
@@ -148,7 +164,7 @@ impl Generator {
     pub(crate) fn check_density(&self) -> Result<()> {
         ensure!(self.spec.source.is_none(), "the source is a data set, whose density is unknown");
         ensure!(
-            !self.spec.is_distilled(),
+            !self.spec.is_distilled,
             "a distilled model is one step and not a flow, so its density is unknown"
         );
         self.spec.kind().check_density(&self.spec)

@@ -6,14 +6,15 @@ use burn::tensor::Device;
 use fm_core::{ExactField, Idle, Mixture, Rows, ensure};
 use fm_data::{Codec, Purpose, Table};
 use fm_eval::{ImageFeatures, Page};
+use fm_nn::Cost;
 use fm_sample::{Grid, Sampler};
 use fm_train::Archive;
 
-use super::{FirstLook, Kind, Product, for_task, of_data};
+use super::{DataKind, FirstLook, Kind, Product, for_task};
 use crate::generate::sampling::SolverDefaults;
-use crate::net::{Cost, Net, ROWS};
+use crate::net::{Net, ROWS};
 use crate::train::split::Records;
-use crate::{Evaluation, Generator, Objective, Preset, Recipe, Result, Sampling, Spec, Task};
+use crate::{Evaluation, Generator, NamedObjective, Preset, Recipe, Result, Sampling, Spec, Task};
 
 const MAX_VALUES: usize = 2_000_000;
 /// The field's scalar `f64` arithmetic is this much slower than a matrix product.
@@ -26,7 +27,7 @@ const TRAINING_KEYS: &str = "shown held_out hidden patch depth waves band blur p
 pub struct Exact;
 
 fn data_kind(spec: &Spec) -> &'static dyn Kind {
-    of_data(spec.codec.schema(), spec.recipe.geometry, spec.recipe.tabular)
+    spec.kind.get()
 }
 
 fn field(spec: &Spec, rows: Rows) -> Net {
@@ -42,7 +43,7 @@ impl Kind for Exact {
     /// The rows come back by design, so their extremes are not hidden.
     fn codec(&self, table: &Table, recipe: &Recipe) -> fm_core::Result<Codec> {
         let public = table.clone().with_public_numbers();
-        of_data(table.schema(), recipe.geometry, recipe.tabular).codec(&public, recipe)
+        DataKind::of(table.schema(), recipe.geometry, recipe.tabular).get().codec(&public, recipe)
     }
 
     fn check(&self, spec: &Spec) -> Result<()> {
@@ -52,7 +53,7 @@ impl Kind for Exact {
             return Err(fm_core::Error::Invalid(reason).into());
         }
         ensure!(
-            spec.codec.conditioning().width() == 0 && spec.recipe.objective == Objective::Cfm,
+            spec.codec.conditioning().width() == 0 && spec.recipe.objective == NamedObjective::Cfm,
             "the exact model takes no condition and no objective"
         );
         ensure!(

@@ -73,7 +73,7 @@ impl Kind for Places {
         points::check_plain_velocity(spec, &space)?;
         ensure!(
             recipe.geometry != Geometry::Torus || recipe.waves > 0,
-            "the network for a torus needs waves"
+            "the network for a torus needs Fourier features, so waves must be above 0"
         );
         self.loss(spec)?;
         points::check_network(spec)
@@ -143,7 +143,7 @@ impl Kind for Places {
 fn map(evaluation: &Evaluation<'_>, axes: [(usize, [f64; 2]); 2]) -> Result<Vec<u8>> {
     let codec = &evaluation.generator.spec.codec;
     let schema = codec.schema();
-    let real = &evaluation.evaluator.values[1];
+    let real = &evaluation.evaluator.real_values;
     let spans = axes.map(|(_, [low, high])| high - low);
     let counts =
         spans.map(|span| (span * (MAP_CELLS / spans[0] / spans[1]).sqrt()).round() as usize);

@@ -1,7 +1,7 @@
 //! The kinds of data. Each answers every question whose answer depends on the kind, so no other
 //! code asks which kind it has.
 //!
-//! To add one, implement [`Kind`] in a new file and list it in [`of_data`].
+//! To add one, implement [`Kind`] in a new file and list it in [`DataKind`].
 
 mod exact;
 mod image;
@@ -13,23 +13,26 @@ mod text;
 use std::sync::Arc;
 
 use burn::tensor::Device;
-use fm_core::{Coupling, Distribution, Idle, Independent, Rows, StandardNormal};
+use fm_core::text::counted;
+use fm_core::{Coupling, Distribution, Idle, Independent, Rows, StandardNormal, TimeSampler};
 use fm_data::{Codec, Geometry, Schema, Table};
 use fm_eval::{ImageFeatures, Page};
+use fm_nn::Cost;
 use fm_sample::Sampler;
 use fm_train::{Archive, HeldOut};
+use serde::{Deserialize, Serialize};
 
 pub(crate) use image::sheets::images;
 pub(crate) use points::matched;
 
 use crate::generate::sampling::SolverDefaults;
-use crate::net::{Cost, Learned, Net};
+use crate::net::{Learned, Net};
+use crate::objective::{self, Loss};
 use crate::train::split::Records;
 use crate::{Evaluation, Generator, Model, Preset, Recipe, Result, Sampling, Spec, Task};
 
 /// Source and data rows that are paired at random.
 pub(crate) type RandomPairs = Independent<Arc<dyn Distribution>, Arc<dyn Distribution>>;
-pub(crate) type Loss = Box<dyn fm_train::Objective<Learned>>;
 /// The name and the bytes of a file in the run folder.
 pub(crate) type Product = (&'static str, Vec<u8>);
 
@@ -123,7 +126,7 @@ pub(crate) trait Kind: Sync {
     }
 
     fn loss(&self, spec: &Spec) -> Result<Loss> {
-        Ok(points::loss(spec))
+        Ok(objective::loss(&spec.recipe))
     }
 
     /// Whether rows are encoded as they are drawn, because all their codes would take too much memory.
@@ -162,8 +165,7 @@ pub(crate) trait Kind: Sync {
 
     /// The size of the data, in words.
     fn describe(&self, spec: &Spec) -> String {
-        let dim = spec.codec.schema().dim();
-        format!("{} rows of {dim} {}", spec.rows, if dim == 1 { "value" } else { "values" })
+        format!("{} of {}", counted(spec.rows, "row"), counted(spec.codec.schema().dim(), "value"))
     }
 
     fn first_look(&self, _spec: &Spec) -> FirstLook {
@@ -201,37 +203,75 @@ pub(crate) trait Kind: Sync {
     }
 }
 
-/// The kind of rows with this `schema`, which lie in `geometry` and may be encoded as a table.
-pub(crate) fn of_data(schema: &Schema, geometry: Geometry, is_tabular: bool) -> &'static dyn Kind {
-    if geometry != Geometry::Euclidean {
-        &manifold::Places
-    } else if schema.vocabulary.is_some() {
-        &text::Text
-    } else if is_tabular {
-        &table::Tables
-    } else if schema.image.is_some() {
-        &image::Images
-    } else {
-        &points::Points
+/// The kinds of data that a model can be of.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum DataKind {
+    /// Rows of plain numbers.
+    Points,
+    /// Numbers, dates, categories and missing values side by side.
+    Table,
+    /// Pictures.
+    Image,
+    /// Lines of text.
+    Text,
+    /// Places on a sphere or a torus.
+    Manifold,
+}
+
+impl DataKind {
+    /// The kind of rows with this `schema`, which lie in `geometry` and may be encoded as a table.
+    fn of(schema: &Schema, geometry: Geometry, is_tabular: bool) -> Self {
+        if geometry != Geometry::Euclidean {
+            Self::Manifold
+        } else if schema.vocabulary.is_some() {
+            Self::Text
+        } else if is_tabular {
+            Self::Table
+        } else if schema.image.is_some() {
+            Self::Image
+        } else {
+            Self::Points
+        }
+    }
+
+    fn get(self) -> &'static dyn Kind {
+        match self {
+            Self::Points => &points::Points,
+            Self::Table => &table::Tables,
+            Self::Image => &image::Images,
+            Self::Text => &text::Text,
+            Self::Manifold => &manifold::Places,
+        }
+    }
+
+    fn for_model(self, model: Model) -> &'static dyn Kind {
+        if model == Model::Exact { &exact::Exact } else { self.get() }
     }
 }
 
 /// The kind that chooses the recipe for `task` on rows with this `schema`.
 pub(crate) fn for_task(schema: &Schema, task: Task) -> &'static dyn Kind {
-    of_data(schema, task.geometry, schema.image.is_none())
+    DataKind::of(schema, task.geometry, schema.image.is_none()).get()
 }
 
 /// The kind of a model of `recipe` on rows with this `schema`.
 pub(crate) fn of(schema: &Schema, recipe: &Recipe) -> &'static dyn Kind {
-    match recipe.model {
-        Model::Exact => &exact::Exact,
-        _ => of_data(schema, recipe.geometry, recipe.tabular),
-    }
+    DataKind::of(schema, recipe.geometry, recipe.tabular).for_model(recipe.model)
 }
 
 impl Spec {
+    /// Decides what the model is, from its data and its recipe. Everything else reads the answers.
+    pub(crate) fn classified(mut self) -> Self {
+        self.kind = DataKind::of(self.codec.schema(), self.recipe.geometry, self.recipe.tabular);
+        self.is_distilled = self.recipe.time_sampler == TimeSampler::START;
+        self.has_table_network = self.kind == DataKind::Table && table::suits_own_network(&self);
+        self
+    }
+
     pub(crate) fn kind(&self) -> &'static dyn Kind {
-        of(self.codec.schema(), &self.recipe)
+        self.kind.for_model(self.recipe.model)
     }
 
     /// The size of the data, in words.

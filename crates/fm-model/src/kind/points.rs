@@ -4,14 +4,14 @@ use burn::tensor::Device;
 use fm_core::{Coupling, Matched, Matching, Prediction, ensure};
 use fm_data::{Format, Table, write_rows};
 use fm_eval::{Page, plot};
-use fm_nn::{FourierConfig, FourierMlp, Mlp, Shape};
-use fm_train::{Cfm, HeldOut, MeanFlow};
+use fm_nn::{Cost, FourierConfig, FourierMlp, Mlp, Shape};
+use fm_train::HeldOut;
 
-use super::{Kind, Loss, Product, RandomPairs};
+use super::{Kind, Product, RandomPairs};
 use crate::evaluate::gallery::Gallery;
-use crate::net::{Cost, Learned};
+use crate::net::Learned;
 use crate::store::run::{PICTURE, SAMPLES};
-use crate::{Evaluation, Generator, Objective, Pairing, Preset, Recipe, Result, Spec, Task};
+use crate::{Evaluation, Generator, NamedObjective, Pairing, Preset, Recipe, Result, Spec, Task};
 
 /// The recipe keys of a perceptron with Fourier features.
 pub const FOURIER_KEYS: [&str; 3] = ["waves", "band", "blur"];
@@ -41,7 +41,7 @@ pub fn check_network(spec: &Spec) -> Result<()> {
 /// Refuses all but conditional flow matching of a velocity, which is all that `space` takes.
 pub fn check_plain_velocity(spec: &Spec, space: &str) -> Result<()> {
     let recipe = &spec.recipe;
-    let is_plain = recipe.objective == Objective::Cfm
+    let is_plain = recipe.objective == NamedObjective::Cfm
         && recipe.prediction == Prediction::Velocity
         && recipe.bridge == 0.0;
     ensure!(
@@ -83,22 +83,6 @@ pub fn cost(spec: &Spec) -> Cost {
     let inputs_per_time = if *waves > 0 { 2 } else { 1 };
     let inputs = 2 * waves + spec.shape().inputs(inputs_per_time);
     Cost::of_perceptron(inputs, hidden, spec.codec.dim())
-}
-
-pub fn loss(spec: &Spec) -> Loss {
-    let recipe = &spec.recipe;
-    let dropout = recipe.condition_dropout;
-    match recipe.objective {
-        Objective::Cfm => Box::new(
-            Cfm::new(recipe.path(), recipe.time_sampler)
-                .predicting(recipe.prediction, recipe.loss_weight)
-                .bridge(recipe.bridge)
-                .condition_dropout(dropout),
-        ),
-        Objective::MeanFlow => {
-            Box::new(MeanFlow::new(recipe.path(), recipe.time_sampler).condition_dropout(dropout))
-        }
-    }
 }
 
 /// `pairs`, matched by their squared distance.

@@ -10,7 +10,8 @@ use fm_train::{HeldOut, MixedCfm};
 use super::points::{self, FOURIER_KEYS, Points};
 use super::{Kind, Loss};
 use crate::net::Learned;
-use crate::{Model, Objective, Preset, Recipe, Result, Spec, Task};
+use crate::objective;
+use crate::{Model, NamedObjective, Preset, Recipe, Result, Spec, Task};
 
 /// The multiply-adds that the default recipe spends on a large table: about 20 seconds on two cores.
 const WORK: f64 = 4.2e11;
@@ -19,15 +20,19 @@ const MIN_ENTITIES: usize = 10;
 
 pub struct Tables;
 
-/// The layout of the codes, if the network is the one for tables. It needs independent noise.
-fn mixed_layout(spec: &Spec) -> Option<Mixed> {
+/// Whether the recipe allows the network for tables, which predicts data from independent noise.
+pub fn suits_own_network(spec: &Spec) -> bool {
     let recipe = &spec.recipe;
-    let is_usual = recipe.model == Model::Mlp
-        && recipe.objective == Objective::Cfm
+    recipe.model == Model::Mlp
+        && recipe.objective == NamedObjective::Cfm
         && recipe.prediction == Prediction::Data
         && recipe.waves > 0
-        && spec.why_not_gaussian().is_none();
-    spec.codec.layout().filter(|_| is_usual)
+        && spec.why_not_gaussian().is_none()
+}
+
+/// The layout of the codes, if the network is the one for tables.
+fn mixed_layout(spec: &Spec) -> Option<Mixed> {
+    spec.codec.layout().filter(|_| spec.has_table_network)
 }
 
 impl Kind for Tables {
@@ -43,12 +48,12 @@ impl Kind for Tables {
         let Entity { columns, count: entities, .. } = table.entities().entity();
         let rows = if columns.is_empty() { *entities } else { (table.count() * entities).isqrt() };
         let general =
-            Recipe { tabular: true, ..preset.sized(rows, profile.size.iter().sum(), task) };
+            Recipe { tabular: true, ..preset.sized(rows, profile.numbers + profile.slots, task) };
         if !is_usual {
             return general;
         }
         let held_out = (40.0 / *entities as f64).clamp(0.05, 0.1);
-        Recipe { held_out, ..with_mixed_network(preset, rows, profile.size, general) }
+        Recipe { held_out, ..with_mixed_network(preset, rows, profile, general) }
     }
 
     fn codec(&self, table: &Table, _: &Recipe) -> fm_core::Result<Codec> {
@@ -60,7 +65,7 @@ impl Kind for Tables {
         let entities = spec.entity.as_ref().map_or(spec.rows, |entity| entity.count);
         let size = if entities < spec.rows {
             format!(
-                "{entities} entities ({} rows; --entity names another column, or none)",
+                "{entities} entities ({} rows; `entity` names another column, or none)",
                 spec.rows
             )
         } else {
@@ -78,7 +83,7 @@ impl Kind for Tables {
     }
 
     fn idle_keys(&self, spec: &Spec) -> Idle {
-        let is_mixed = mixed_layout(spec).is_some();
+        let is_mixed = spec.has_table_network;
         Idle::default()
             .when(is_mixed, &["blur", "loss_weight"], "the network for tables has its own")
             .when(!is_mixed, &["shown"], "only the network for tables is shown known columns")
@@ -89,19 +94,25 @@ impl Kind for Tables {
         let Some((layout, config)) = mixed_layout(spec).zip(recipe.fourier()) else {
             return points::network(spec, device);
         };
-        let shape = (spec.shape(), &layout);
-        let network =
-            MixedMlp::new(shape, &recipe.hidden, &config, recipe.path(), recipe.seed, device)?;
+        let network = MixedMlp::new(
+            spec.shape(),
+            &layout,
+            &recipe.hidden,
+            &config,
+            recipe.path(),
+            recipe.seed,
+            device,
+        )?;
         Ok(Learned::Mixed(network))
     }
 
     fn takes_known(&self, spec: &Spec) -> bool {
-        spec.recipe.shown > 0.0 && mixed_layout(spec).is_some()
+        spec.recipe.shown > 0.0 && spec.has_table_network
     }
 
     fn loss(&self, spec: &Spec) -> Result<Loss> {
         let recipe = &spec.recipe;
-        let Some(layout) = mixed_layout(spec) else { return Ok(points::loss(spec)) };
+        let Some(layout) = mixed_layout(spec) else { return Ok(objective::loss(recipe)) };
         let loss = MixedCfm::new(recipe.path(), recipe.time_sampler, &layout, recipe.shown);
         Ok(Box::new(loss.condition_dropout(recipe.condition_dropout)))
     }
@@ -117,7 +128,7 @@ impl Kind for Tables {
     }
 
     fn why_not_pinned(&self, spec: &Spec) -> Option<String> {
-        mixed_layout(spec).map(|_| "its recipe has shown = 0".into())
+        spec.has_table_network.then(|| "its recipe has shown = 0".into())
     }
 }
 
@@ -125,7 +136,7 @@ impl Kind for Tables {
 fn with_mixed_network(
     preset: Preset,
     rows: usize,
-    [numbers, slots]: [usize; 2],
+    Profile { numbers, slots, .. }: Profile,
     recipe: Recipe,
 ) -> Recipe {
     let is_quick = preset == Preset::Quick;

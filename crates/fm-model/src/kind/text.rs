@@ -6,12 +6,12 @@ use burn::tensor::Device;
 use fm_core::{Distribution, MixturePath, TimeSampler, ensure};
 use fm_data::{Schema, Table, Vocabulary};
 use fm_eval::Page;
-use fm_nn::{Dit, TokenMlp, TokenTask, TokenTransformer};
+use fm_nn::{Cost, Dit, TokenMlp, TokenTask, TokenTransformer};
 use fm_sample::{Sampler, Solver};
 use fm_train::{HeldOut, TokenFlow};
 
 use super::{FirstLook, Kind, Loss, points};
-use crate::net::{Cost, Learned};
+use crate::net::Learned;
 use crate::{Evaluation, Model, Pairing, Preset, Recipe, Result, Sampling, Spec, Task};
 
 /// The multiply-adds of training that the default recipe spends: about two minutes on two cores.
@@ -123,7 +123,7 @@ impl Kind for Text {
     fn cost(&self, spec: &Spec) -> Cost {
         let hidden = &spec.recipe.hidden;
         match (task(spec), spec.recipe.model) {
-            (Ok(task), Model::Dit) => TokenTransformer::cost(&task, hidden).into(),
+            (Ok(task), Model::Dit) => TokenTransformer::cost(&task, hidden),
             (Ok(task), _) => {
                 let [inputs, outputs] = TokenMlp::ends(&task);
                 Cost::of_perceptron(inputs, hidden, outputs)
@@ -185,7 +185,7 @@ impl Kind for Text {
         let columns = codec.schema().dim();
         let line = |row: &[f64]| vocabulary(codec.schema()).line(&row[..codec.dim()]);
         let samples = codec.decode(evaluation.samples.head(SHOWN_LINES).values());
-        let real = evaluation.evaluator.values[1].chunks_exact(columns);
+        let real = evaluation.evaluator.real_values.chunks_exact(columns);
         let mut rows = vec![vec!["samples".into(), "data".into()]];
         rows.extend(
             samples

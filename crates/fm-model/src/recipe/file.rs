@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use crate::error::At;
 use crate::recipe::preset::SINKHORN_BRIDGE;
-use crate::{Error, Model, Origin, Pairing, Preset, Recipe, Result, Task};
+use crate::{Error, Overrides, Pairing, Preset, Recipe, Result, Task};
 
 /// More than half of the keys that a recipe has.
 const RECORD_KEYS: usize = 20;
@@ -31,7 +31,7 @@ impl RecipeSource {
     pub fn open(name_or_path: impl AsRef<Path>) -> Result<Self> {
         let path = name_or_path.as_ref();
         match path.to_string_lossy().parse() {
-            Ok(base) => return Ok(Self { base, ..Self::default() }),
+            Ok(base) => return Ok(Preset::into(base)),
             Err(error) if path.extension().is_none() && !path.exists() => {
                 return Err(
                     fm_core::Error::Invalid(format!("{error}, or give a .toml file")).into()
@@ -58,37 +58,29 @@ impl RecipeSource {
         source.changed(source.base.sized(1, 1, Task::default())).map(|_| source)
     }
 
-    /// `origin` with the column types of the file's table `types`, where it names none itself.
-    pub fn typed(&self, mut origin: Origin) -> Origin {
-        origin.options.types = self.types.clone().into_iter().chain(origin.options.types).collect();
-        origin
+    /// The column types of the file's table `types`.
+    pub(crate) fn types(&self) -> BTreeMap<String, ColumnType> {
+        self.types.clone()
     }
 
-    /// The recipe for `table`, after `adjust`. The preset is fitted to the task that comes out of that.
-    pub fn recipe(
-        &self,
-        table: &Table,
-        has_source: bool,
-        adjust: &dyn Fn(Recipe) -> Recipe,
-    ) -> Result<Recipe> {
-        let adjusted = |model| {
-            Ok::<_, Error>(adjust(
-                self.changed(Recipe { model, ..self.base.sized(1, 1, Task::default()) })?,
-            ))
-        };
-        let Recipe { coupling, objective, model, bridge, minutes, geometry, .. } =
-            adjusted(Model::Mlp)?;
-        // A model was chosen if it does not depend on the preset's.
-        let model = (adjusted(Model::Exact)?.model == model).then_some(model);
+    /// Whether it is a preset by its name, and no file.
+    pub(crate) fn is_preset(&self) -> bool {
+        self.path.as_os_str().is_empty()
+    }
+
+    /// The recipe for `table`, with `overrides`. The preset is fitted to the task that they ask for.
+    pub fn recipe(&self, table: &Table, has_source: bool, overrides: &Overrides) -> Result<Recipe> {
+        let asked = overrides.apply(self.changed(self.base.sized(1, 1, Task::default()))?);
+        let names_model = overrides.model.is_some() || self.changes.contains_key("model");
         let task = Task {
-            model,
-            geometry,
-            minutes,
-            coupling,
-            objective,
-            is_special: has_source || bridge > 0.0,
+            model: names_model.then_some(asked.model),
+            geometry: asked.geometry,
+            minutes: asked.minutes,
+            coupling: asked.coupling,
+            objective: asked.objective,
+            is_special: has_source || asked.bridge > 0.0,
         };
-        self.changed(self.base.recipe_for(table, task)).map(adjust)
+        Ok(overrides.apply(self.changed(self.base.recipe_for(table, task))?))
     }
 
     /// Refuses a key of the file that is `idle`. A file with most of the keys, as `fm info` prints
@@ -111,6 +103,12 @@ impl RecipeSource {
                 .map_err(|reason| Error::file(&self.path, format!("{key}: {reason}")))?;
         }
         Ok(recipe)
+    }
+}
+
+impl From<Preset> for RecipeSource {
+    fn from(base: Preset) -> Self {
+        Self { base, ..Self::default() }
     }
 }
 
@@ -140,11 +138,11 @@ fn with_field(
         serde_json::from_value(serde_json::to_value(recipe)?)?;
     let key = &key.replace('-', "_");
     if !fields.contains_key(key) {
-        let likeness = |known: &&str| (1e6 * strsim::jaro_winkler(known, key)) as u64;
+        let similarity = |known: &&str| (1e6 * strsim::jaro_winkler(known, key)) as u64;
         let known = fields.keys().map(String::as_str).chain(["base", "types"]);
         return Err(format!(
             "a recipe has no such key; did you mean '{}'?",
-            known.max_by_key(likeness).unwrap_or_default()
+            known.max_by_key(similarity).unwrap_or_default()
         )
         .into());
     }

@@ -65,9 +65,9 @@ impl Spec {
         let recipe = &self.recipe;
         let has_fixed_grid = recipe.grid.as_ref().is_some_and(|grid| grid.fixed_steps().is_some());
         let keeps_grid = self.kind().is_discrete() || recipe.solver.is_none() && !has_fixed_grid;
-        let solvers = "each budget gets its best solver, and `fm compare solvers` tries others";
+        let solvers = "each budget gets its best solver, and a study of solvers tries others";
         self.idle_keys()
-            .when(true, &["nfe"], "every choice is sampled at the budgets of --nfe")
+            .when(true, &["nfe"], "every choice is sampled at the study's own budgets")
             .when(true, &["solver"], solvers)
             .when(!keeps_grid, &["grid"], solvers)
     }
@@ -84,7 +84,7 @@ impl Sampling {
                 "a guidance of 1 is off",
             )
             .when(
-                spec.is_distilled() && self.nfe != Some(1),
+                spec.is_distilled && self.nfe != Some(1),
                 &["nfe"],
                 "a distilled model takes one step",
             )

@@ -2,6 +2,7 @@
 
 pub mod file;
 mod idle;
+pub mod overrides;
 pub mod preset;
 mod validity;
 
@@ -16,32 +17,7 @@ use serde::{Deserialize, Serialize};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use strum::{Display, EnumString, VariantArray};
 
-/// The kind of field.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    PartialEq,
-    Eq,
-    Display,
-    EnumString,
-    VariantArray,
-    SerializeDisplay,
-    DeserializeFromStr,
-)]
-#[strum(serialize_all = "lowercase")]
-#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
-pub enum Model {
-    /// A perceptron, with Fourier features unless `waves` is 0.
-    Mlp,
-    /// A convolutional network for images.
-    Unet,
-    /// A transformer for images or for lines of text.
-    Dit,
-    /// The data's closed-form marginal field, for study. It trains nothing, keeps every row, and
-    /// gives those rows back.
-    Exact,
-}
+use crate::{Model, NamedObjective};
 
 /// How source and data rows are paired.
 #[derive(
@@ -71,39 +47,24 @@ pub enum Pairing {
     Semidiscrete,
 }
 
-/// What the network learns.
-#[derive(
-    Clone,
-    Copy,
-    Debug,
-    Default,
-    PartialEq,
-    Eq,
-    Display,
-    EnumString,
-    VariantArray,
-    SerializeDisplay,
-    DeserializeFromStr,
-)]
-#[strum(serialize_all = "lowercase")]
-#[strum(parse_err_ty = fm_core::Error, parse_err_fn = fm_core::text::unknown_variant::<Self>)]
-pub enum Objective {
-    /// The field at each instant.
-    #[default]
-    Cfm,
-    /// Its mean over any interval, for sampling in few steps.
-    MeanFlow,
-}
-
 /// Every choice that goes into a generator. Start from a [`Preset`](crate::Preset).
 ///
 /// The field names are the keys of a TOML recipe.
+///
+/// ```
+/// use fm_model::{Preset, Recipe};
+///
+/// let table = fm_data::Builtin::Moons.table(1000, 0);
+/// let recipe = Recipe { hidden: vec![64, 64], ..Preset::Quick.recipe(&table) };
+/// assert_eq!(recipe.with("schedule=trig")?.schedule.to_string(), "trig");
+/// # Ok::<(), fm_model::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub struct Recipe {
     /// Whether columns are brought to mean 0 and deviation 1.
     pub scale: bool,
-    /// Whether numbers go through their quantiles instead, and categories and gaps become one-hot.
+    /// Whether numbers go through their quantiles instead, and categories and missing values become one-hot.
     #[serde(default)]
     pub tabular: bool,
     /// The share of a table's rows that train with some columns known, which filling needs.
@@ -137,7 +98,7 @@ pub struct Recipe {
     /// See [`FourierConfig::blur`]; by default it follows from the coupling.
     pub blur: Option<f64>,
     /// What the network learns.
-    pub objective: Objective,
+    pub objective: NamedObjective,
     /// How source and data rows are paired.
     pub coupling: Pairing,
     /// The rows that OT or Sinkhorn matches at once, rounded to whole batches.
@@ -189,9 +150,11 @@ pub struct Recipe {
 }
 
 impl Recipe {
-    /// The settings that decide how data is encoded.
-    pub(crate) fn codes(&self) -> (Geometry, bool, bool) {
-        (self.geometry, self.scale, self.tabular)
+    /// Whether `other` encodes data in the same way.
+    pub(crate) fn encodes_like(&self, other: &Self) -> bool {
+        self.geometry == other.geometry
+            && self.scale == other.scale
+            && self.tabular == other.tabular
     }
 
     /// How many rows of a built-in set to train on, if not the usual number. The exact field and

@@ -7,7 +7,7 @@ use fm_train::{Decay, Optimizer, TokenLoss, Weighting};
 use serde_with::{DeserializeFromStr, SerializeDisplay};
 use strum::{Display, EnumString, VariantArray};
 
-use crate::{Model, Objective, Pairing, Recipe, kind};
+use crate::{Model, NamedObjective, Pairing, Recipe, kind};
 
 /// Sinkhorn takes its regularisation from the bridge, so it needs one.
 pub(crate) const SINKHORN_BRIDGE: f64 = 0.3;
@@ -50,7 +50,7 @@ pub struct Task {
     /// How source and data rows are paired.
     pub coupling: Pairing,
     /// What the network learns.
-    pub objective: Objective,
+    pub objective: NamedObjective,
     /// Whether the flow starts at a data set, or has a bridge.
     pub is_special: bool,
 }
@@ -63,6 +63,8 @@ impl Preset {
 
     /// The recipe for `table` with another coupling or objective.
     pub fn recipe_for(self, table: &Table, task: Task) -> Recipe {
+        // If the types cannot be inferred, making the spec says why.
+        let table = table.profiled().unwrap_or(table);
         kind::for_task(table.schema(), task).recipe(self, table, task)
     }
 
@@ -79,13 +81,16 @@ impl Preset {
         }
         if coupling != Pairing::Independent && self != Self::Plain {
             // Straight paths are decided at their start, and matching costs more than the network.
-            (recipe.time_sampler, recipe.batch_size) = (TimeSampler::ENDPOINT, 256);
+            recipe.time_sampler = TimeSampler::ENDPOINT;
+            recipe.batch_size = 256;
             recipe.pool = if self == Self::Default && coupling == Pairing::Ot { 1024 } else { 256 };
         }
-        if objective == Objective::MeanFlow {
+        if objective == NamedObjective::MeanFlow {
             recipe.steps =
                 recipe.steps.map(|steps| if self == Self::Plain { steps } else { 3 * steps });
-            (recipe.solver, recipe.grid, recipe.nfe) = (None, None, 2);
+            recipe.solver = None;
+            recipe.grid = None;
+            recipe.nfe = 2;
         }
         recipe
     }
@@ -106,7 +111,7 @@ impl Preset {
             waves: 0,
             band: [1.0, 32.0],
             blur: None,
-            objective: Objective::Cfm,
+            objective: NamedObjective::Cfm,
             coupling: Pairing::Independent,
             pool: 0,
             respect_conditions: true,

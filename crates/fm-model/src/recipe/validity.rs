@@ -1,11 +1,11 @@
 //! Which ways of training are mathematically sound, and what a trained model may be asked.
 
 use fm_core::transport::MAX_POINTS;
-use fm_core::{NamedSchedule, Prediction, TimeSampler, ensure};
+use fm_core::{NamedSchedule, Prediction, ensure};
 use fm_data::check_memory;
 
-use crate::net::Cost;
-use crate::{Objective, Pairing, Recipe, Result, Sampling, Spec};
+use crate::{NamedObjective, Pairing, Recipe, Result, Sampling, Spec};
+use fm_nn::Cost;
 
 const MAX_LAYERS: usize = 64;
 const MAX_PARAMETERS: f64 = 2e8;
@@ -53,15 +53,15 @@ impl Recipe {
     fn check_size(&self, Cost { parameters, activations, .. }: Cost) -> Result<()> {
         ensure!(
             parameters <= MAX_PARAMETERS,
-            "the network would have {parameters:.1e} weights, and the limit is {MAX_PARAMETERS:e}; lower --hidden"
+            "the network would have {parameters:.1e} weights, and the limit is {MAX_PARAMETERS:e}; lower `hidden`"
         );
         let activations = self.batch_size as f64 * activations;
         ensure!(
             activations <= MAX_ACTIVATIONS,
-            "one step would hold {activations:.1e} activations, and the limit is {MAX_ACTIVATIONS:e}; lower --batch-size or --hidden"
+            "one step would hold {activations:.1e} activations, and the limit is {MAX_ACTIVATIONS:e}; lower `batch_size` or `hidden`"
         );
         let bytes = WEIGHT_BYTES * parameters + ACTIVATION_BYTES * activations;
-        Ok(check_memory("training", bytes, "lower --batch-size or --hidden")?)
+        Ok(check_memory("training", bytes, "lower `batch_size` or `hidden`")?)
     }
 }
 
@@ -83,18 +83,18 @@ impl Spec {
         self.kind().why_not_gaussian(self).or(of_pairs)
     }
 
-    /// Whether the model knows only one Euler step.
-    pub fn is_distilled(&self) -> bool {
-        self.recipe.time_sampler == TimeSampler::START
+    /// The spec, unless it could not be trained, or sampled afterwards.
+    pub(crate) fn checked(self) -> Result<Self> {
+        self.check()?;
+        Ok(self)
     }
 
-    /// Refuses what could not be trained, or sampled afterwards.
-    pub(crate) fn check(&self) -> Result<()> {
+    fn check(&self) -> Result<()> {
         let recipe = &self.recipe;
         let kind = self.kind();
         ensure!(
             kind.is_discrete() || (recipe.token_source, recipe.token_loss) == Default::default(),
-            "--token-source and --token-loss are only for lines of text"
+            "`token_source` and `token_loss` are only for lines of text"
         );
         recipe.check_ranges()?;
         kind.check(self)?;
@@ -120,17 +120,17 @@ impl Spec {
             recipe.prediction
         );
         ensure!(
-            !self.is_distilled() || self.reflows > 0,
-            "training only at t = 0 gives the data's mean unless the pairs come from `fm reflow`"
+            !self.is_distilled || self.reflows > 0,
+            "training only at t = 0 gives the data's mean unless the pairs come from `reflow()`"
         );
         let is_one_step = is_velocity
             && recipe.schedule == NamedSchedule::Linear
-            && recipe.objective == Objective::Cfm;
+            && recipe.objective == NamedObjective::Cfm;
         ensure!(
-            !self.is_distilled() || is_one_step,
+            !self.is_distilled || is_one_step,
             "a distilled model is one Euler step along a straight line, so it takes no other schedule, prediction or objective"
         );
-        if recipe.objective == Objective::MeanFlow {
+        if recipe.objective == NamedObjective::MeanFlow {
             ensure!(
                 is_velocity && recipe.bridge == 0.0,
                 "meanflow learns mean velocities, so it takes no other prediction and no bridge"
@@ -140,16 +140,16 @@ impl Spec {
         let is_pooled = matches!(recipe.coupling, Pairing::Ot | Pairing::Sinkhorn);
         ensure!(
             !is_pooled || recipe.pool.max(recipe.batch_size) <= most,
-            "the coupling {} matches at most {most} rows at once; lower --pool or --batch-size",
+            "the coupling {} matches at most {most} rows at once; lower `pool` or `batch_size`",
             recipe.coupling
         );
         ensure!(
             recipe.coupling != Pairing::Sinkhorn || recipe.bridge > 0.0,
-            "Sinkhorn's regularisation is twice the square of --bridge, so that must be above 0"
+            "Sinkhorn's regularisation is twice the square of `bridge`, so that must be above 0"
         );
         ensure!(
             recipe.coupling != Pairing::Semidiscrete || self.codec.conditioning().values == 0,
-            "semidiscrete OT cannot respect a continuous condition; use --coupling ot"
+            "semidiscrete OT cannot respect a continuous condition; use `coupling: ot`"
         );
         ensure!(
             self.reflows == 0 || recipe.coupling == Pairing::Independent && recipe.bridge == 0.0,

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use fm_data::Source;
+use fm_data::{Builtin, is_picture};
 use fm_train::write_atomically;
 
 use crate::error::At;
@@ -15,7 +15,7 @@ pub(crate) fn free_path(path: &Path, replace: bool) -> Result<PathBuf> {
         Ok(_) if !path.is_file() => {
             Err(Error::file(path, "this exists and is not a regular file; choose another name"))
         }
-        Ok(_) if !replace => Err(Error::file(path, "the file exists; pass --force to replace it")),
+        Ok(_) if !replace => Err(Error::FileExists { path: path.into() }),
         Ok(_) => path.canonicalize().at(path),
     }
 }
@@ -29,14 +29,11 @@ pub fn refuse_to_overwrite<'a>(
         return Ok(());
     };
     // A folder stands for the pictures in it.
-    let is_hit = |input: PathBuf| {
-        target == input || target.starts_with(input) && Source::of(&target) == Source::Pictures
-    };
-    let mut files =
-        inputs.into_iter().filter(|input| !matches!(Source::of(input), Source::Builtin(_)));
+    let is_hit =
+        |input: PathBuf| target == input || target.starts_with(input) && is_picture(&target);
+    let mut files = inputs.into_iter().filter(|input| Builtin::named(input).is_none());
     if files.any(|input| input.canonicalize().is_ok_and(is_hit)) {
-        let reason = "this is an input of the command or of its run, so even --force does not overwrite it; choose another --out";
-        return Err(Error::file(output, reason));
+        return Err(Error::IsInput { path: output.into() });
     }
     Ok(())
 }

@@ -7,7 +7,6 @@ use std::path::{Path, PathBuf};
 use fm_train::{PARTIAL_PREFIX, Partial, write_atomically};
 
 use crate::error::At;
-use crate::generate::source::StoredRows;
 use crate::store::files::{check_writable, refuse_to_overwrite};
 use crate::store::run::{Notes, PRODUCTS, SPEC, WEIGHTS, seal};
 use crate::store::staging::{NEXT, locate, publish};
@@ -56,7 +55,7 @@ impl Folder {
             .at(path)?;
         match lock.try_lock() {
             Err(TryLockError::WouldBlock) => {
-                return Err(Error::file(path, "another process is training in this folder"));
+                return Err(Error::Locked { path: path.into() });
             }
             // Some network file systems have no locks.
             Ok(()) | Err(TryLockError::Error(_)) => existing.check(path)?,
@@ -115,12 +114,7 @@ impl Folder {
     /// With its first weights, a run replaces the one that was in the folder.
     pub fn write_weights(&self, generator: &Generator) -> Result<()> {
         let notes = Notes { spec: self.seal.clone(), summary: generator.summary.clone() };
-        let (mut archive, StoredRows { conditions, source }) =
-            (generator.net.archive(&notes)?, &generator.stored);
-        for (name, rows) in [("conditions", conditions), ("source", source)] {
-            rows.iter().for_each(|rows| archive.insert_rows(name, rows));
-        }
-        archive.write(self.staged(WEIGHTS)?)?;
+        generator.archive(&notes)?.write(self.staged(WEIGHTS)?)?;
         if let Some(draft) = self.draft() {
             // Weights may be finite and still absurd, and the old run gives way only to ones that work.
             let count = generator.affordable_rows(TRIAL_WORK / generator.spec.recipe.nfe as f64);
@@ -160,6 +154,15 @@ fn remove_partials(folder: &Path) -> Result<()> {
 }
 
 impl Existing {
+    /// Makes the [check](Existing::check), and gives the spec of the run to resume at `path`, if any.
+    pub fn earlier(self, path: &Path) -> Result<Option<Spec>> {
+        self.check(path)?;
+        if self != Self::Resume || !Run::exists(path) {
+            return Ok(None);
+        }
+        Ok(Some(Run::open(path)?.spec().clone()))
+    }
+
     /// Fails if a run may not be written to `path`. It changes nothing.
     pub fn check(self, path: &Path) -> Result<()> {
         check_writable(path)?;
@@ -169,13 +172,10 @@ impl Existing {
         } else if !Run::exists(path) {
             Err(Error::file(
                 path,
-                "this exists and is not a run folder, so it is left alone; choose another --out",
+                "this exists and is not a run folder, so it is left alone; choose another name",
             ))
         } else if self == Self::Refuse {
-            Err(Error::file(
-                path,
-                "a run is already there; pass --resume to go on with it or --force to replace it",
-            ))
+            Err(Error::RunExists { path: path.into() })
         } else {
             Ok(())
         }

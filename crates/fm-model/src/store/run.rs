@@ -10,9 +10,8 @@ use serde_json::Value;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::At;
-use crate::generate::source::StoredRows;
 use crate::store::files::{check_writable, free_path};
-use crate::store::spec::FORMAT;
+use crate::store::migrate;
 use crate::store::staging::{NEXT, locate, read_newest};
 use crate::{Error, Generator, Result, Spec, Summary};
 
@@ -44,6 +43,19 @@ pub(crate) fn seal(spec: &Value) -> String {
 }
 
 /// A run folder, opened for reading.
+///
+/// ```
+/// # use fm_model::{Backend, Generator, Preset, Recipe};
+/// # let table = fm_data::Builtin::Moons.table(500, 0);
+/// # let recipe = Recipe { steps: Some(20), ..Preset::Quick.recipe(&table) };
+/// # let generator = Generator::fit(&table, recipe, &Backend::Flex.open()?.device)?;
+/// # let folder = tempfile::tempdir()?;
+/// # let path = folder.path().join("run");
+/// generator.save(&path, false)?;
+/// let run = fm_model::Run::open(&path)?;
+/// assert_eq!(run.summary().map(|summary| summary.steps), Some(20));
+/// # Ok::<(), fm_model::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Run {
     path: PathBuf,
@@ -60,24 +72,16 @@ impl Run {
     /// # Errors
     /// If it is damaged, altered or of a newer format.
     pub fn open(path: impl AsRef<Path>) -> Result<Self> {
-        let (path, file) = (path.as_ref(), path.as_ref().join(SPEC));
+        let path = path.as_ref();
+        let file = path.join(SPEC);
         if !file.exists() {
-            let what =
-                if path.exists() { "this is not a run folder" } else { "there is no such folder" };
-            return Err(Error::file(path, format!("{what}; `fm train --out` makes one")));
+            return Err(Error::NoRun { path: path.into() });
         }
         let damaged =
             |error: serde_json::Error| Error::file(&file, format!("the file is damaged ({error})"));
         let text = read_newest(path, SPEC, |file| fs::read(file)).at(&file)?;
         let json: Value = serde_json::from_slice(&text).map_err(damaged)?;
-        if let Some(format) = json["fm_format"].as_u64().filter(|&format| format > FORMAT) {
-            return Err(Error::file(
-                path,
-                format!(
-                    "the run has format {format}, and this fm reads up to {FORMAT}; upgrade fm"
-                ),
-            ));
-        }
+        migrate::check_format(&json)?;
         let weights = locate(path, WEIGHTS).exists().then(|| -> Result<_> {
             let archive = read_newest(path, WEIGHTS, |file| Archive::read(file))?;
             let notes: Notes = archive.notes()?;
@@ -89,7 +93,8 @@ impl Run {
             }
             Ok((archive, notes.summary))
         });
-        let (weights, spec) = (weights.transpose()?, Spec::deserialize(&json).map_err(damaged)?);
+        let weights = weights.transpose()?;
+        let spec = migrate::spec(&json).map_err(damaged)?;
         Ok(Self { path: path.into(), spec, json, weights })
     }
 
@@ -142,27 +147,16 @@ impl Run {
     /// The generator, on `device`.
     pub fn generator(&self, device: &Device) -> Result<Generator> {
         let (archive, summary) = self.weights()?;
-        let net = self.spec.kind().load(&self.spec, archive, device)?;
-        let stored =
-            StoredRows { conditions: archive.rows("conditions"), source: archive.rows("source") };
-        Ok(Generator {
-            spec: self.spec.clone(),
-            summary: summary.clone(),
-            net,
-            stored,
-            device: device.clone(),
-        })
+        Generator::from_archive(self.spec.clone(), summary.clone(), archive, device)
     }
 
     fn weights(&self) -> Result<&(Archive, Summary)> {
-        let reason = "the run has no weights yet; go on with `fm train --resume`";
-        self.weights.as_ref().ok_or_else(|| Error::file(&self.path, reason))
+        self.weights.as_ref().ok_or_else(|| Error::NoWeights { path: self.path.clone() })
     }
 
     /// The text of its spec, when the run goes on under `spec`.
     pub(crate) fn continued(mut self, spec: &Spec) -> Result<String> {
-        let refused =
-            |reason| Err(Error::file(&self.path, format!("the run cannot be resumed: {reason}")));
+        let refused = |reason| Err(Error::CannotResume { path: self.path.clone(), reason });
         if let Some(conflict) = spec.conflict_with(&self.spec) {
             return refused(format!("{conflict}; drop that option, or train into a new folder"));
         }

@@ -1,62 +1,36 @@
-use std::path::{Path, PathBuf};
-
 use fm_core::ensure;
-use fm_data::{Codec, Entity, ReadOptions, Settled, Table};
+use fm_data::{Codec, Entity, Table};
 use fm_nn::Shape;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::{Model, Objective, Recipe, Result, kind};
+use crate::{DataKind, Model, NamedObjective, Origin, Recipe, Result, kind};
 
 /// The version of the run folder's layout.
 pub(crate) const FORMAT: u64 = 1;
 
-/// Where training data was read from, so that it can be read again.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Origin {
-    /// A built-in name or a file.
-    pub data: PathBuf,
-    /// The same for the source, if that is a data set too.
-    pub source: Option<PathBuf>,
-    /// How it was read.
-    pub options: ReadOptions,
-}
-
-impl Origin {
-    /// All that is read: the data, the source and the labels.
-    pub fn files(&self) -> impl Iterator<Item = &Path> {
-        let all = [&self.data].into_iter().chain(&self.source).chain(&self.options.labels);
-        all.map(PathBuf::as_path)
-    }
-
-    /// Reads the data.
-    pub fn load(&self) -> Result<Table> {
-        Ok(fm_data::load(&self.data, &self.options)?)
-    }
-
-    /// Reads the source: its columns of the same names as those of `data`, or else all it has.
-    pub fn load_source(&self, data: &Table) -> Result<Option<Table>> {
-        let (modelled, options) = (
-            data.schema().of_modelled(),
-            ReadOptions {
-                decimal: self.options.decimal,
-                size: self.options.size,
-                ..ReadOptions::default()
-            },
-        );
-        let load = |path: &PathBuf| {
-            fm_data::load_like(path, &modelled, &options).or_else(|_| fm_data::load(path, &options))
-        };
-        Ok(self.source.as_ref().map(load).transpose()?)
-    }
-}
-
-/// All that a generator is, apart from its weights.
+/// All that a generator is, apart from its weights. A run folder keeps it as `spec.json`.
+///
+/// ```
+/// use fm_model::{DataKind, Preset, Spec};
+///
+/// let table = fm_data::Builtin::Moons.table(1000, 0);
+/// let spec = Spec::new(&table, None, None, Preset::Quick.recipe(&table))?;
+/// assert_eq!(spec.kind, DataKind::Points);
+/// assert_eq!(spec.describe_data(), "1000 rows of 2 values");
+/// # Ok::<(), fm_model::Error>(())
+/// ```
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Spec {
     /// The version of the run folder's layout.
     pub fm_format: u64,
+    /// The kind of data that the rows are modelled as.
+    pub kind: DataKind,
+    /// Whether the network is the one for tables, which gives categories their probabilities.
+    pub has_table_network: bool,
+    /// Whether the model knows only one Euler step.
+    pub is_distilled: bool,
     /// Where the data came from, if not from memory.
     pub origin: Option<Origin>,
     /// The rows of the data, held-out ones too.
@@ -97,22 +71,30 @@ impl Spec {
                 *path = path.to_string_lossy().into_owned().into();
             }
         }
+        let table = table.profiled()?;
         let fit = |table| fit_codec(table, &recipe);
         ensure!(
             source.is_none() || !recipe.tabular,
-            "a flow from a --source needs columns of numbers without gaps at both ends; choose some with --columns"
+            "a flow from a `source` needs columns of numbers without missing values at both ends; choose some with `columns`"
         );
-        let (codec, source) = (fit(table)?, source.map(fit).transpose()?);
-        let (found, needed) = (source.as_ref().map_or(codec.dim(), Codec::width), codec.dim());
+        let codec = fit(table)?;
+        let source = source.map(fit).transpose()?;
+        let found = source.as_ref().map_or(codec.dim(), Codec::width);
+        let needed = codec.dim();
         ensure!(
             found == needed,
             "the source has {found} varying columns and the data has {needed}; a flow needs as many at both ends"
         );
-        let (rows, fingerprint, split_seed) = (table.count(), fingerprint(table), recipe.seed);
-        let is_table = recipe.tabular || !table.schema().styles.is_empty();
+        let rows = table.count();
+        let fingerprint = fingerprint(table);
+        let split_seed = recipe.seed;
+        let is_table = recipe.tabular || table.schema().is_typed();
         let spec = Self {
             entity: is_table.then(|| table.entities().entity().clone()),
             fm_format: FORMAT,
+            kind: DataKind::Points,
+            has_table_network: false,
+            is_distilled: false,
             origin,
             rows,
             fingerprint,
@@ -123,7 +105,7 @@ impl Spec {
             reflows: 0,
             teacher: None,
         };
-        spec.check().map(|()| spec)
+        spec.classified().checked()
     }
 
     /// This spec with `recipe`, for going on with its run on `table`. The codes and the held-out rows
@@ -132,29 +114,41 @@ impl Spec {
         &self,
         table: &Table,
         source: Option<&Table>,
-        origin: Origin,
+        origin: Option<Origin>,
         recipe: Recipe,
     ) -> Result<Self> {
-        let is_same = |own: &Origin| own.options == origin.options && own.source == origin.source;
+        let is_read_alike = match (&self.origin, &origin) {
+            (Some(own), Some(new)) => own.options == new.options && own.source == new.source,
+            (own, new) => own.is_none() && new.is_none(),
+        };
         // A source has no fingerprint, but another one would be scaled otherwise.
         let is_scaled_alike = |(codec, source): (&Codec, &Table)| {
             let first = |codec: &Codec| codec.encode(source.rows().take(1)).ok();
             fit_codec(source, &recipe).is_ok_and(|new| first(&new) == first(codec))
         };
-        let keeps_codes = self.origin.as_ref().is_some_and(is_same)
+        let keeps_codes = is_read_alike
             && self.source.as_ref().zip(source).is_none_or(is_scaled_alike)
-            && fingerprint(table) == self.fingerprint
+            && self.is_made_for(table)
             && table.schema().names == self.codec.schema().names
-            && recipe.codes() == self.recipe.codes();
+            && recipe.encodes_like(&self.recipe);
         if !keeps_codes {
-            return Self::new(table, source, Some(origin), recipe);
+            return Self::new(table, source, origin, recipe);
         }
-        let spec = Self { recipe, origin: Some(origin), ..self.clone() };
-        spec.check().map(|()| spec)
+        Self { recipe, origin, ..self.clone() }.classified().checked()
+    }
+
+    /// `table` with the types that it had in training. Early models of tables in memory had none.
+    pub(crate) fn typed<'a>(&self, table: &'a Table) -> Result<&'a Table> {
+        Ok(if self.codec.schema().is_typed() { table.profiled()? } else { table })
+    }
+
+    /// Whether `table` is the data that the spec was made for.
+    pub(crate) fn is_made_for(&self, table: &Table) -> bool {
+        self.typed(table).is_ok_and(|table| fingerprint(table) == self.fingerprint)
     }
 
     pub(crate) fn shape(&self) -> Shape {
-        let has_end = self.recipe.objective == Objective::MeanFlow;
+        let has_end = self.recipe.objective == NamedObjective::MeanFlow;
         Shape { dim: self.codec.dim(), conditions: self.codec.conditioning().width(), has_end }
     }
 
@@ -176,29 +170,6 @@ impl Spec {
     /// Whether the network is a U-Net or a DiT, which is too slow to run on thousands of rows.
     pub(crate) fn is_expensive(&self) -> bool {
         matches!(self.recipe.model, Model::Unet | Model::Dit)
-    }
-
-    /// The data that the spec was made for, read again from its origin.
-    pub fn training_data(&self) -> Result<Table> {
-        let origin = self.origin.as_ref().ok_or_else(|| {
-            fm_core::Error::Invalid("the training data was not read from a file".into())
-        })?;
-        let table = self.load_again(origin)?;
-        ensure!(
-            fingerprint(&table) == self.fingerprint,
-            "{} has changed since training",
-            origin.data.display()
-        );
-        Ok(table)
-    }
-
-    /// Reads `origin`. With the options of this spec, that gives the types and entities that it has.
-    pub fn load_again(&self, origin: &Origin) -> Result<Table> {
-        let mut origin = origin.clone();
-        if self.origin.as_ref().is_some_and(|own| own.options == origin.options) {
-            origin.options.settled = Some(Settled::new(self.codec.schema(), self.entity.as_ref()));
-        }
-        origin.load()
     }
 
     /// Why a run of `earlier` cannot go on under this spec, if it cannot.
@@ -230,6 +201,6 @@ fn fit_codec(table: &Table, recipe: &Recipe) -> fm_core::Result<Codec> {
     kind::of(table.schema(), recipe).codec(table, recipe)
 }
 
-pub(crate) fn fingerprint(table: &Table) -> String {
+fn fingerprint(table: &Table) -> String {
     format!("{:016x}", table.fingerprint())
 }

@@ -123,7 +123,8 @@ impl Check {
             let owned = |rows: &Records| -> Result<Owned> {
                 Ok(Owned { points: points(codec, rows.values(), &hidden)?, owners: rows.owners() })
             };
-            let (training, unseen) = (owned(&training)?, owned(&unseen)?);
+            let training = owned(&training)?;
+            let unseen = owned(&unseen)?;
             let mut shares = training.copied_by(&unseen.points, &unseen.owners)?;
             let when_thinned = owned(&thinned)?.copied_by(&unseen.points, &unseen.owners)?;
             shares.near = shares.near.max(EVEN_GAIN * when_thinned.near).min(1.0);

@@ -56,12 +56,30 @@ pub struct Progress<'a> {
     pub history: &'a History,
 }
 
-/// The training of one generator.
+/// The training of one generator. It is `Send`, so it can run on another thread.
+///
+/// ```
+/// use std::ops::ControlFlow;
+///
+/// use fm_model::{Backend, Job, Preset, Spec};
+///
+/// let table = fm_data::Builtin::Moons.table(1000, 0);
+/// let spec = Spec::new(&table, None, None, Preset::Quick.recipe(&table))?;
+/// let mut job = Job::new(spec, &table, None, &Backend::Flex.open()?.device)?;
+/// // The callback sees the progress, and may cancel. Running the job again goes on from there.
+/// let generator = job.run(&mut |progress| match progress.steps {
+///     ..20 => ControlFlow::Continue(()),
+///     _ => ControlFlow::Break(()),
+/// })?;
+/// assert_eq!(generator.summary().steps, 20);
+/// assert!(!generator.summary().is_finished);
+/// # Ok::<(), fm_model::Error>(())
+/// ```
 pub struct Job {
     spec: Spec,
     split: Split,
     stored: StoredRows,
-    coupling: Box<dyn Coupling>,
+    coupling: Box<dyn Coupling + Send>,
     /// `None` if the field has a closed form, and so nothing to learn.
     trainer: Option<Trainer<Learned>>,
     closed_form: Option<Net>,
@@ -109,14 +127,15 @@ impl Job {
             spec.kind().tune_held_out(&spec, &mut rule);
             rule
         });
-        Self::assemble(spec, split, stored, (training, held_out), device)
+        Self::assemble(spec, split, stored, training, held_out, device)
     }
 
     pub(crate) fn assemble(
         spec: Spec,
         split: Split,
         stored: StoredRows,
-        (coupling, held_out): (Box<dyn Coupling>, Option<HeldOut>),
+        coupling: Box<dyn Coupling + Send>,
+        held_out: Option<HeldOut>,
         device: &Device,
     ) -> Result<Self> {
         let closed_form = spec.kind().closed_form(&spec, &split.train)?;
@@ -187,26 +206,26 @@ impl Job {
         self.trainer.as_ref().map_or(0, Trainer::steps)
     }
 
-    /// Trains until the run ends or `watch`, which is called after every step, breaks it off.
+    /// Trains until the run ends or `on_progress`, which is called after every step, breaks it off.
     ///
     /// # Errors
     /// [`Error::Copying`](crate::Error::Copying) if a model of a table copies its training rows, and so
     /// do the earlier ones. Its weights are then not kept.
     pub fn run(
         &mut self,
-        watch: &mut dyn FnMut(Progress<'_>) -> ControlFlow<()>,
+        on_progress: &mut dyn FnMut(Progress<'_>) -> ControlFlow<()>,
     ) -> Result<Generator> {
         let objective = self.spec.kind().loss(&self.spec)?;
         let mut checkpoints = PeriodicTask::every(CHECKPOINT_INTERVAL);
         let mut pictures = PeriodicTask::every(PICTURE_INTERVAL);
         while let Some(trainer) = self.trainer.as_mut().filter(|trainer| !trainer.is_done()) {
-            trainer.step(&*objective, &self.coupling)?;
+            trainer.step(&*objective, &*self.coupling)?;
             let progress = Progress {
                 steps: trainer.steps(),
                 share: trainer.progress(),
                 history: trainer.history(),
             };
-            if self.team.all(watch(progress).is_break().into()).contains(&1.0) {
+            if self.team.all(on_progress(progress).is_break().into()).contains(&1.0) {
                 break;
             }
             if self.counts_copies() && Fallbacks::is_due(self.steps()) {

@@ -2,6 +2,7 @@
 
 pub mod copying;
 pub mod job;
+pub mod plan;
 pub mod reflow;
 pub mod split;
 pub mod team;

@@ -28,10 +28,8 @@ pub(crate) struct Split {
 impl Split {
     /// The split depends on the spec alone, so it can be made again. An entity's rows stay together.
     pub fn new(spec: &Spec, table: &Table) -> Result<Self> {
-        ensure!(
-            crate::store::spec::fingerprint(table) == spec.fingerprint,
-            "this is not the data that the spec was made for"
-        );
+        ensure!(spec.is_made_for(table), "this is not the data that the spec was made for");
+        let table = spec.typed(table)?;
         let all = Records::usable(table, &spec.codec)?;
         let share = spec.held_out_share();
         let separate = Entities::separate(table.count());
@@ -59,7 +57,7 @@ impl Records {
         let is_usable =
             |&row: &u32| codec.knows_conditions(|column| table.get(row as usize, column));
         let rows: Arc<[u32]> = (0..table.count() as u32).filter(is_usable).collect();
-        table.refuse_gaps(
+        table.refuse_missing(
             codec.schema().conditions.iter().copied(),
             "the model must be given its conditions",
         )?;
@@ -104,10 +102,10 @@ impl Records {
 
     /// The share of the row-major `values` that equal none of the rows.
     pub fn share_missing(&self, values: &[f64]) -> f64 {
-        let (columns, bits) = (self.table.schema().dim(), |row: &[f64]| {
-            row.iter().map(|value| value.to_bits()).collect::<Vec<_>>()
-        });
-        let (mut missing, mut row) = (HashMap::<_, usize>::new(), vec![0.0; columns]);
+        let columns = self.table.schema().dim();
+        let bits = |row: &[f64]| row.iter().map(|value| value.to_bits()).collect::<Vec<_>>();
+        let mut missing = HashMap::<_, usize>::new();
+        let mut row = vec![0.0; columns];
         values.chunks_exact(columns).for_each(|row| *missing.entry(bits(row)).or_default() += 1);
         for &index in &*self.rows {
             self.table.read_row(index as usize, &mut row);
@@ -134,9 +132,10 @@ impl Records {
         columns: std::ops::Range<usize>,
         disguise: Option<&Disguise>,
     ) -> Result<Rows> {
-        let (mut row, mut code) = (vec![0.0; codec.schema().dim()], vec![0.0; codec.width()]);
-        let (mut codes, mut rng) =
-            (Vec::with_capacity(self.count() * columns.len()), Key::new(0).purpose("spread").rng());
+        let mut row = vec![0.0; codec.schema().dim()];
+        let mut code = vec![0.0; codec.width()];
+        let mut codes = Vec::with_capacity(self.count() * columns.len());
+        let mut rng = Key::new(0).purpose("spread").rng();
         for &index in &*self.rows {
             self.table.read_row(index as usize, &mut row);
             if let Some(disguise) = disguise {
@@ -194,10 +193,12 @@ impl Distribution for Encoder {
     }
 
     fn fill(&self, codes: &mut [f32], rng: &mut Rng) {
-        let (Records { table, rows }, key) = (&self.records, Key::new(rng.random()));
+        let Records { table, rows } = &self.records;
+        let key = Key::new(rng.random());
         let columns = table.schema().dim();
         parallel::for_rows(codes, self.width, 1000 * columns, |index, code| {
-            let (mut rng, mut row) = (key.index(index as u64).rng(), vec![0.0; columns]);
+            let mut rng = key.index(index as u64).rng();
+            let mut row = vec![0.0; columns];
             table
                 .read_row(rows[rng.random_range(0..rows.len() as u64) as usize] as usize, &mut row);
             self.codec

@@ -3,7 +3,7 @@ use std::f64::consts::{FRAC_2_PI, TAU};
 use burn::tensor::Device;
 use fm_core::{Distribution, Key, Prediction, StandardNormal};
 use fm_data::{Geometry, Schema, Table};
-use fm_model::{Error, Generator, Objective, Pairing, Preset, Recipe, Sampling, Spec, Task};
+use fm_model::{Error, Generator, NamedObjective, Pairing, Preset, Recipe, Sampling, Spec, Task};
 use fm_sample::Solver;
 use fm_testkit::moments;
 use strum::VariantArray;
@@ -23,7 +23,8 @@ fn cluster(geometry: Geometry) -> ([f64; 2], f64) {
 
 /// A cluster without a condition, with a class, or with a number.
 fn tables(geometry: Geometry) -> [Table; 3] {
-    let ((centre, deviation), mut rng) = (cluster(geometry), Key::new(0).rng());
+    let (centre, deviation) = cluster(geometry);
+    let mut rng = Key::new(0).rng();
     let noise: Vec<f64> =
         StandardNormal(3).draw(ROWS, &mut rng).into_iter().map(f64::from).collect();
     [0, 1, 2].map(|kind| {
@@ -86,8 +87,9 @@ fn faults(table: &Table, recipe: Recipe) -> Option<Vec<String>> {
 
 #[test]
 fn every_combination_gives_sensible_samples_or_is_refused_up_front() {
-    let (mut trained, mut all_faults) = (0, Vec::new());
-    let tasks = Objective::VARIANTS.iter().flat_map(|&objective| {
+    let mut trained = 0;
+    let mut all_faults = Vec::new();
+    let tasks = NamedObjective::VARIANTS.iter().flat_map(|&objective| {
         Pairing::VARIANTS.iter().map(move |&coupling| Task {
             objective,
             coupling,

@@ -6,7 +6,7 @@ use std::io::sink;
 
 use burn::tensor::Device;
 use fm_core::{Distribution, Rng, StandardNormal};
-use fm_data::{Format, ReadOptions, Sheet, Table, Unit, write_rows};
+use fm_data::{FileToFill, Format, ReadOptions, Table, Unit, write_rows};
 use fm_model::{Generator, Preset, Recipe, Result, Sampling, Spec};
 use rand::RngExt;
 use strum::VariantArray;
@@ -121,9 +121,9 @@ fn exercise(
     )?;
 
     std::fs::write(&path, second)?;
-    let sheet = Sheet::open(&path, codec.schema(), options)?;
-    codec.encode(sheet.table().rows())?;
-    sheet.write(sink(), Format::Csv, 1, [Ok(sheet.table().clone())].into_iter())
+    let file = FileToFill::open(&path, codec.schema(), options)?;
+    codec.encode(file.table().rows())?;
+    file.write(sink(), Format::Csv, 1, [Ok(file.table().clone())].into_iter())
 }
 
 fn fuzz_files(name: &str, start: impl Fn(&mut Rng) -> (Vec<u8>, ReadOptions)) {
@@ -173,7 +173,8 @@ fn fuzz_arrays() {
         (header.chain(values).collect(), ReadOptions::default())
     });
     fuzz_files("array.npy", |rng| {
-        let (kind, order) = (pick(&["<f4", ">i4", "<u4"], rng), pick(&["True", "False"], rng));
+        let kind = pick(&["<f4", ">i4", "<u4"], rng);
+        let order = pick(&["True", "False"], rng);
         let header =
             format!("{{'descr': '{kind}', 'fortran_order': {order}, 'shape': (6, 2, 2), }}\n");
         let start =

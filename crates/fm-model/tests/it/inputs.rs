@@ -86,7 +86,8 @@ fn given_rows_go_by_the_names_of_columns_and_categories() {
 #[test]
 fn a_sampler_has_the_given_conditions_or_refuses_to_sample() {
     let generator = generator(&[2]);
-    let (spec, noise) = (generator.spec(), normal([20, 2], 0, &Device::flex()));
+    let spec = generator.spec();
+    let noise = normal([20, 2], 0, &Device::flex());
     let given = |pairs: &[(&str, &str)]| Sampling {
         given: Given::Values(
             pairs.iter().map(|&(name, value)| (name.into(), value.into())).collect(),

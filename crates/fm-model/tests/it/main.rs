@@ -1,5 +1,6 @@
 //! What must hold for any data and any choice of settings.
 
+mod api;
 mod combinations;
 mod fuzz;
 mod idle;

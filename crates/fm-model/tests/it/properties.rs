@@ -16,14 +16,13 @@ type Shape = fn(f64) -> f64;
 
 /// Columns of any offset and scale that are smooth, skewed, whole, of few values or constant.
 fn table(gaps: f64, rng: &mut Rng) -> Table {
-    let (rows, columns) = (rng.random_range(30..300), rng.random_range(1..7));
+    let rows = rng.random_range(30..300);
+    let columns = rng.random_range(1..7);
     let shapes: [Shape; 5] =
         [|x| x, |x| (2.0 * x).exp(), |x| (40.0 * x).round(), f64::round, |_| 1.0];
     let column = |index: usize| {
-        let (shape, scale) = (
-            shapes[if index == 0 { 0 } else { rng.random_range(0..5) }],
-            pick(&[1e-9, 1.0, 1.0, 1e7], rng),
-        );
+        let shape = shapes[if index == 0 { 0 } else { rng.random_range(0..5) }];
+        let scale = pick(&[1e-9, 1.0, 1.0, 1e7], rng);
         (shape, scale, pick(&[0.0, -3.0, 1e5], rng))
     };
     let laws: Vec<_> = (0..columns).map(column).collect();
@@ -124,9 +123,10 @@ fn labelled(dim: usize, rng: &mut Rng) -> Independent<StandardNormal, Rows> {
 #[test]
 fn matching_permutes_the_source_lowers_the_cost_and_keeps_conditions() {
     for_seeds(100, |rng| {
-        let (dim, rows) = (rng.random_range(1..9), rng.random_range(1..80));
-        let (independent, batch) =
-            (labelled(dim, rng), Batch { key: Key::new(rng.random()), index: 3, rows });
+        let dim = rng.random_range(1..9);
+        let rows = rng.random_range(1..80);
+        let independent = labelled(dim, rng);
+        let batch = Batch { key: Key::new(rng.random()), index: 3, rows };
         let matched = Matched::new(independent.clone(), Matching::Optimal, rows).unwrap();
         let [before, after] = [&independent as &dyn Coupling, &matched]
             .map(|pairs| pairs.draw(batch, &Device::flex()).unwrap());
@@ -145,9 +145,10 @@ fn matching_permutes_the_source_lowers_the_cost_and_keeps_conditions() {
 #[test]
 fn the_shares_of_a_batch_make_up_the_batch() {
     for_seeds(100, |rng| {
-        let (pairs, rows) = (labelled(rng.random_range(1..9), rng), rng.random_range(1..80));
-        let (batch, parts) =
-            (Batch { key: Key::new(rng.random()), index: 0, rows }, rng.random_range(1..=rows));
+        let pairs = labelled(rng.random_range(1..9), rng);
+        let rows = rng.random_range(1..80);
+        let batch = Batch { key: Key::new(rng.random()), index: 0, rows };
+        let parts = rng.random_range(1..=rows);
         let share = |index| {
             pairs.draw_share(batch, Share::part(index, parts, rows), &Device::flex()).unwrap()
         };
@@ -168,7 +169,8 @@ fn specs_survive_json_exactly() {
     for_seeds(200, |rng| {
         let table = table(pick(&[0.0, 0.2], rng), rng);
         let mut recipe = pick(Preset::VARIANTS, rng).recipe(&table);
-        (recipe.lr, recipe.seed) = (rng.random(), rng.random());
+        recipe.lr = rng.random();
+        recipe.seed = rng.random();
         let spec = Spec::new(&table, None, None, recipe).unwrap();
         assert_eq!(
             serde_json::from_str::<Spec>(&serde_json::to_string(&spec).unwrap()).unwrap(),

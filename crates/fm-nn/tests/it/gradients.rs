@@ -71,11 +71,10 @@ fn wgpu_has_the_gradients_of_the_perceptrons() {
     assert_agreement(20, |device| fourier(20, device));
     assert_agreement(2, |device| Periodic::new(fourier(4, device)));
     let layout =
-        Mixed { numbers: 25, groups: vec![vec![1.0, 2.0, 3.0], vec![1.0; 2]], corner: 1.0 };
+        Mixed { numbers: 25, groups: vec![vec![1.0, 2.0, 3.0], vec![1.0; 2]], one_hot_scale: 1.0 };
     assert_agreement(30, |device| {
         let config = FourierConfig::default();
-        MixedMlp::new((shape(30), &layout), &[20], &config, AffinePath::linear(), 0, device)
-            .unwrap()
+        MixedMlp::new(shape(30), &layout, &[20], &config, AffinePath::linear(), 0, device).unwrap()
     });
 }
 

@@ -34,7 +34,8 @@ fn a_seed_gives_the_same_network_on_every_backend() {
 
 #[test]
 fn a_shared_time_equals_that_time_in_every_row() {
-    let (network, x) = (fourier(0, &Device::flex()), normal([500, 3], 0, &Device::flex()));
+    let network = fourier(0, &Device::flex());
+    let x = normal([500, 3], 0, &Device::flex());
     let [shared, per_row] = [Query::at(0.7), Query::at(vec![0.7; 500])]
         .map(|query| values(&network.forward(x.clone(), &query)));
     assert_eq!(shared, per_row);
@@ -43,9 +44,10 @@ fn a_shared_time_equals_that_time_in_every_row() {
 #[test]
 fn fused_jacobian_products_equal_those_of_autodiff() {
     for device in devices() {
-        let (network, query) = (fourier(0, &device), Query::at(0.8));
-        let (x, vectors) =
-            (normal([203, 3], 0, &device), [1, 2].map(|seed| normal([203, 3], seed, &device)));
+        let network = fourier(0, &device);
+        let query = Query::at(0.8);
+        let x = normal([203, 3], 0, &device);
+        let vectors = [1, 2].map(|seed| normal([203, 3], seed, &device));
         let results = [
             network.forward_with_vjps(x.clone(), &query, &vectors),
             fm_core::vjps_by_autodiff(x, &vectors, &|x| network.forward(x, &query)),
@@ -58,10 +60,12 @@ fn fused_jacobian_products_equal_those_of_autodiff() {
 
 #[test]
 fn the_gate_of_wide_rows_is_part_of_the_jacobian() {
-    let (device, task, query) =
-        (Device::flex(), (AffinePath::linear(), Prediction::Velocity), Query::at(0.8));
+    let device = Device::flex();
+    let task = (AffinePath::linear(), Prediction::Velocity);
+    let query = Query::at(0.8);
     let network = FourierMlp::new(20, &[8], &FourierConfig::default(), task, 0, &device).unwrap();
-    let (x, vectors) = (normal([31, 20], 0, &device), [normal([31, 20], 1, &device)]);
+    let x = normal([31, 20], 0, &device);
+    let vectors = [normal([31, 20], 1, &device)];
     let (output, found) = network.forward_with_vjps(x.clone(), &query, &vectors);
     let (same, expected) = fm_core::vjps_by_autodiff(x, &vectors, &|x| network.forward(x, &query));
     assert_close(

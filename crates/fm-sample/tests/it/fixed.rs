@@ -118,7 +118,8 @@ fn a_trajectory_has_every_step_in_the_shape_of_the_start() {
 
 #[test]
 fn a_stream_covers_each_sample_once() {
-    let (still, device) = (|x: Tensor<2>, _: &Query| x.zeros_like(), Device::flex());
+    let still = |x: Tensor<2>, _: &Query| x.zeros_like();
+    let device = Device::flex();
     let stream = |count| {
         Sampler::new(Solver::Euler).steps(1).stream(&still, StandardNormal(2), count, 0, &device)
     };

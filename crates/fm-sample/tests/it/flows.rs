@@ -75,10 +75,8 @@ fn noise_keeps_the_marginals_and_forgets_the_start() {
     for (path, level) in
         [(&paths()[0], 0.5), (&paths()[0], 2.0), (&paths()[1], 1.0), (&paths()[3], 1.0)]
     {
-        let (field, sampler) = (
-            ExactField::new(data.clone(), path.clone()),
-            Sampler::new(Solver::Midpoint).budget(100),
-        );
+        let field = ExactField::new(data.clone(), path.clone());
+        let sampler = Sampler::new(Solver::Midpoint).budget(100);
         let sampler = sampler
             .readout(Readout::new(Prediction::Velocity, path.clone()))
             .output_at(&[0.5, 1.0]);
@@ -107,7 +105,8 @@ fn noise_keeps_the_marginals_and_forgets_the_start() {
 
 #[test]
 fn noise_does_not_depend_on_the_chunks() {
-    let (device, still) = (Device::flex(), |x: Tensor<2>, _: &Query| x.zeros_like());
+    let device = Device::flex();
+    let still = |x: Tensor<2>, _: &Query| x.zeros_like();
     let sampler = Sampler::new(Solver::Euler).steps(3).noise(1.0);
     let streamed: Vec<f64> = sampler
         .stream(&still, StandardNormal(1), 9000, 5, &device)

@@ -49,7 +49,8 @@ fn hutchinsons_estimate_is_unbiased() {
     let device = Device::flex();
     let shear =
         |x: Tensor<2>, _: &Query| x.matmul(Tensor::from_floats([[0.3, 1.0], [0.0, 0.2]], &device));
-    let (sampler, x) = (Sampler::new(Solver::Rk4).steps(4), Tensor::<2>::ones([8000, 2], &device));
+    let sampler = Sampler::new(Solver::Rk4).steps(4);
+    let x = Tensor::<2>::ones([8000, 2], &device);
     let exact = values(&sampler.log_density(&shear, x.clone()).unwrap())[0];
     let estimates =
         values(&sampler.divergence(Divergence::Hutchinson(4)).log_density(&shear, x).unwrap());
@@ -60,8 +61,8 @@ fn hutchinsons_estimate_is_unbiased() {
 #[test]
 fn images_and_constant_fields_have_likelihoods_on_every_backend() {
     for device in devices() {
-        let (images, sampler) =
-            (normal([3, 2, 2, 2], 0, &device), Sampler::new(Solver::Rk4).steps(4));
+        let images = normal([3, 2, 2, 2], 0, &device);
+        let sampler = Sampler::new(Solver::Rk4).steps(4);
         let source = |map: &dyn Fn(Tensor<2>) -> Tensor<2>| {
             StandardNormal::log_density(map(images.clone().reshape([3, 8])))
         };

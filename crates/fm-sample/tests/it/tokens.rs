@@ -14,17 +14,16 @@ const DATA: [[f32; 3]; 6] =
 
 /// The total variation from the data that starts with `first`, and the measured NFE.
 fn distance(path: &MixturePath, sampler: Sampler, first: Option<f32>) -> (f64, f64) {
-    let (device, posterior) = (
-        Device::flex(),
-        ExactPosterior::new(Rows::new(DATA.concat(), 3).unwrap(), path.clone()).unwrap(),
-    );
+    let device = Device::flex();
+    let posterior =
+        ExactPosterior::new(Rows::new(DATA.concat(), 3).unwrap(), path.clone()).unwrap();
     let sampler = first.into_iter().fold(sampler, |sampler, first| {
         sampler.known(Known::from_rows(&[first, f32::NAN, f32::NAN].repeat(COUNT), 3, &device))
     });
     let solution =
         sampler.sample(&posterior, path.sequence(Key::new(0), 0..COUNT, &device)).unwrap();
-    let (wanted, mut excess) =
-        (DATA.iter().filter(|row| first.is_none_or(|first| row[0] == first)), [0.0; 27]);
+    let wanted = DATA.iter().filter(|row| first.is_none_or(|first| row[0] == first));
+    let mut excess = [0.0; 27];
     // A mask would index past the end.
     values(&solution.end).chunks(3).for_each(|row| {
         excess[row.iter().fold(0, |index, &token| 3 * index + [0, 1, 2][token as usize])] +=

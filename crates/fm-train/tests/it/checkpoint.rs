@@ -9,13 +9,15 @@ use crate::{blob, finish, full_config, outputs, trainer};
 
 #[test]
 fn a_resumed_run_equals_an_unbroken_one() {
-    let (folder, data) = (tempfile::tempdir().unwrap(), blob(10, 2, 0));
+    let folder = tempfile::tempdir().unwrap();
+    let data = blob(10, 2, 0);
     let path = folder.path().join("checkpoint");
     let start = |device: &Device| {
         trainer(2, full_config(120), device).with_held_out(HeldOut::new(blob(50, 2, 1)))
     };
     for (device, stop) in cpus().iter().flat_map(|device| [(device, 1), (device, 77)]) {
-        let (mut unbroken, mut first) = (start(device), start(device));
+        let mut unbroken = start(device);
+        let mut first = start(device);
         finish(&mut unbroken, &data);
         (0..stop).for_each(|_| first.step(&Cfm::default(), &data).unwrap());
         first.save(&path).unwrap();
@@ -30,7 +32,8 @@ fn a_resumed_run_equals_an_unbroken_one() {
 #[test]
 fn a_cpu_checkpoint_resumes_on_wgpu() {
     let (Some(gpu), cpu) = (gpu(), Device::flex()) else { return };
-    let (folder, data) = (tempfile::tempdir().unwrap(), blob(100, 2, 0));
+    let folder = tempfile::tempdir().unwrap();
+    let data = blob(100, 2, 0);
     let mut first = trainer(2, full_config(20), &cpu);
     (0..15).for_each(|_| first.step(&Cfm::default(), &data).unwrap());
     first.save(folder.path().join("checkpoint")).unwrap();
@@ -55,8 +58,8 @@ impl Coupling for Poisoned {
 fn a_non_finite_loss_names_its_step_and_keeps_the_last_checkpoint() {
     for device in devices() {
         let folder = tempfile::tempdir().unwrap();
-        let (path, mut run) =
-            (folder.path().join("checkpoint"), trainer(2, full_config(20), &device));
+        let path = folder.path().join("checkpoint");
+        let mut run = trainer(2, full_config(20), &device);
         (0..5).for_each(|_| run.step(&Cfm::default(), &Poisoned).unwrap());
         run.save(&path).unwrap();
         let outcome = (5..20).try_for_each(|_| run.step(&Cfm::default(), &Poisoned));
@@ -68,7 +71,8 @@ fn a_non_finite_loss_names_its_step_and_keeps_the_last_checkpoint() {
 
 #[test]
 fn foreign_torn_and_altered_checkpoints_are_refused() {
-    let (folder, device) = (tempfile::tempdir().unwrap(), Device::flex());
+    let folder = tempfile::tempdir().unwrap();
+    let device = Device::flex();
     let path = folder.path().join("checkpoint");
     trainer(2, full_config(20), &device).save(&path).unwrap();
     let refusal =

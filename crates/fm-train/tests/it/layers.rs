@@ -94,14 +94,15 @@ fn running_statistics_resume_exactly() {
 
 #[test]
 fn batch_norm_on_the_input_and_the_condition_trains_under_every_objective() {
-    let (path, times) = (AffinePath::linear(), TimeSampler::UNIFORM);
+    let path = AffinePath::linear();
+    let times = TimeSampler::UNIFORM;
     let rows = Rows::new(vec![1.0, 2.0, 5.0, 2.0, 1.0, 5.0], 3).unwrap();
     let conditioning = Conditioning { classes: 0, values: 1 };
     let points = Independent::conditional(StandardNormal(2), rows.clone(), conditioning).unwrap();
     let tokens = MixturePath::new(path.clone(), TokenSource::Uniform, 2, 3).unwrap();
     let lines = Independent::conditional(tokens.clone(), rows, conditioning).unwrap();
     let geodesic = GeodesicPath::new(Arc::new(Torus(2)), path.clone()).unwrap();
-    let layout = Mixed { numbers: 2, groups: Vec::new(), corner: 1.0 };
+    let layout = Mixed { numbers: 2, groups: Vec::new(), one_hot_scale: 1.0 };
     let check =
         |name: &str, objective: &dyn Objective<Normalizing>, pairs: &dyn Coupling, repeats| {
             let mut trainer =

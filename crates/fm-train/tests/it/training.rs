@@ -93,7 +93,8 @@ fn the_rate_warms_up_and_decays() {
 
 #[test]
 fn held_out_rows_stop_memorising_and_restore_an_earlier_model() {
-    let (device, held_out) = (Device::flex(), blob(500, 8, 1));
+    let device = Device::flex();
+    let held_out = blob(500, 8, 1);
     let config = TrainConfig { lr: 1e-2, ..full_config(3000) };
     let mut watched = trainer(8, config.clone(), &device).with_held_out(HeldOut::new(held_out));
     let mut unwatched = trainer(8, config, &device);

@@ -7,13 +7,13 @@ use burn::tensor::Device;
 use fm_core::{ImageShape, Rows, ensure};
 use fm_data::{Schema, Table};
 use fm_eval::{ImageFeatures, Page};
-use fm_nn::{Dit, ImageTask, Shape, UNet};
+use fm_nn::{Cost, Dit, ImageTask, Shape, UNet};
 use fm_train::HeldOut;
 
 use super::points::{self, Points};
 use super::table::Tables;
 use super::{FirstLook, Kind, Product};
-use crate::net::{Cost, Learned};
+use crate::net::Learned;
 use crate::store::run::PICTURE;
 use crate::{Evaluation, Generator, Model, Preset, Recipe, Result, Spec, Task};
 use sheets::images;
@@ -39,8 +39,8 @@ fn task(recipe: &Recipe, shape: Shape, image: ImageShape, is_gaussian: bool) -> 
 fn network_cost(recipe: &Recipe, shape: Shape, image: ImageShape) -> Cost {
     let task = task(recipe, shape, image, true);
     match recipe.model {
-        Model::Dit => Dit::cost(&task, &recipe.hidden).into(),
-        _ => UNet::cost(&task, &recipe.hidden, recipe.depth).into(),
+        Model::Dit => Dit::cost(&task, &recipe.hidden),
+        _ => UNet::cost(&task, &recipe.hidden, recipe.depth),
     }
 }
 
@@ -140,7 +140,8 @@ impl Kind for Images {
         let codec = &evaluation.generator.spec.codec;
         let Some(pixels) = codec.pixels() else { return Ok(()) };
         let samples = codec.decode(evaluation.samples.head(SHOWN_IMAGES).values());
-        for (title, values) in [("Samples", &samples), ("Data", &evaluation.evaluator.values[1])] {
+        for (title, values) in [("Samples", &samples), ("Data", &evaluation.evaluator.real_values)]
+        {
             let shown = images(values, codec.schema().dim(), SHOWN_IMAGES);
             page.heading(title).picture(title, &pixels.sheet(&shown, SHOWN_ACROSS)?);
         }

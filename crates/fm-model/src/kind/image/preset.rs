@@ -4,7 +4,7 @@ use fm_core::{ImageShape, TimeSampler};
 use fm_sample::Grid;
 
 use super::network_cost;
-use crate::{Model, Objective, Pairing, Preset, Recipe, Task};
+use crate::{Model, NamedObjective, Pairing, Preset, Recipe, Task};
 
 /// The multiply-adds that two cores do in a second of training.
 const SPEED: f64 = 5.5e10;
@@ -37,7 +37,7 @@ pub fn recipe(preset: Preset, rows: usize, image: ImageShape, task: Task) -> Rec
         }
         _ => TimeSampler::UNIFORM,
     };
-    if task.objective == Objective::Cfm {
+    if task.objective == NamedObjective::Cfm {
         recipe.nfe = 20;
         recipe.grid = Some(Grid::Shifted(1.5));
     }

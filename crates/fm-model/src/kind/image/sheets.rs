@@ -21,7 +21,8 @@ impl Generator {
     /// A sheet of `side` by `side` samples, always from the same noise. With up to that many classes,
     /// they take turns along each line.
     pub(crate) fn contact_sheet(&self, pixels: Pixels, side: usize) -> Result<Vec<u8>> {
-        let (codec, count) = (&self.spec.codec, side * side);
+        let codec = &self.spec.codec;
+        let count = side * side;
         let classes =
             codec.classes(codec.schema().dim() - 1).filter(|classes| classes.len() <= side);
         let in_turn = classes.map(|classes| {
@@ -43,10 +44,11 @@ impl Evaluation<'_> {
     /// Samples on the first line, and below each the training images that are nearest to it.
     pub(crate) fn neighbour_sheet(&self, pixels: Pixels) -> Result<Option<Vec<u8>>> {
         let Some(training) = &self.evaluator.training_records else { return Ok(None) };
-        let (codec, columns) =
-            (&self.generator.spec.codec, self.generator.spec.codec.schema().dim());
+        let codec = &self.generator.spec.codec;
+        let columns = self.generator.spec.codec.schema().dim();
         let samples = codec.decode(self.samples.head(COMPARED).values());
-        let (seen, block) = (codec.embed(&samples)?, (SEARCHED_VALUES / columns).max(1));
+        let seen = codec.embed(&samples)?;
+        let block = (SEARCHED_VALUES / columns).max(1);
         let mut nearest = vec![Vec::new(); seen.count()];
         for first in (0..training.count()).step_by(block) {
             let part =
@@ -67,7 +69,8 @@ impl Evaluation<'_> {
     /// A few samples on their way, one to a line.
     pub(crate) fn flow_sheet(&self, pixels: Pixels) -> Result<Vec<u8>> {
         const STAGES: usize = 9;
-        let (codec, last) = (&self.generator.spec.codec, self.trajectory.len() - 1);
+        let codec = &self.generator.spec.codec;
+        let last = self.trajectory.len() - 1;
         let states: Vec<&Rows> =
             (0..STAGES).map(|stage| &self.trajectory[stage * last / (STAGES - 1)].1).collect();
         let condition = vec![0.0; codec.conditioning().width()];

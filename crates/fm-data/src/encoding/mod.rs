@@ -1,0 +1,95 @@
+//! The ways in which a row's modelled columns become the coordinates that a network sees, and back.
+
+pub mod codec;
+mod condition;
+pub mod manifold;
+mod moments;
+mod scaled;
+pub mod tabular;
+mod tokens;
+
+use fm_core::{Result, Rng};
+use serde::{Deserialize, Serialize};
+
+use crate::{Purpose, Schema};
+use manifold::ManifoldEncoding;
+use scaled::Scaled;
+use tabular::Tabular;
+use tokens::Tokens;
+
+/// Rows have all columns of `schema`, and codes only the modelled values.
+pub trait Encoding: Sync {
+    /// The values in a code.
+    fn dim(&self, schema: &Schema) -> usize;
+
+    /// The column that each of them belongs to.
+    fn owners(&self, schema: &Schema) -> Vec<usize> {
+        schema.modelled().collect()
+    }
+
+    /// The value of a modelled column that has only one; NaN if it has none.
+    fn constant(&self, _column: usize) -> Option<f64> {
+        None
+    }
+
+    /// Writes the code of `row` over `code`.
+    fn encode(
+        &self,
+        schema: &Schema,
+        row: &[f64],
+        purpose: Purpose,
+        rng: &mut Rng,
+        code: &mut [f32],
+    );
+
+    /// Replaces the NaNs of `row` by what `code` says. They may stay missing values.
+    fn decode(&self, schema: &Schema, code: &[f32], row: &mut [f64]);
+
+    /// Appends `code` as a point whose distances mean something.
+    fn embed(&self, code: &[f32], point: &mut Vec<f32>) {
+        point.extend_from_slice(code);
+    }
+
+    /// Refuses to fix a column at a value that the model knows nothing of.
+    fn check_given(&self, _schema: &Schema, _column: usize, _value: f64) -> Result<()> {
+        Ok(())
+    }
+
+    /// Names a column that has no density, if there is one.
+    fn check_density(&self, _schema: &Schema) -> Result<()> {
+        Ok(())
+    }
+
+    /// What to add to the log-density of `code` to get that of its row.
+    fn log_jacobian(&self, _schema: &Schema, _code: &[f32]) -> f64 {
+        0.0
+    }
+
+    /// How a column is modelled, in a few words.
+    fn describe(&self, _schema: &Schema, _column: usize) -> String {
+        String::new()
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum AnyEncoding {
+    Columns(Scaled),
+    Tabular(Tabular),
+    #[serde(rename = "chart")]
+    Manifold(ManifoldEncoding),
+    Tokens(Tokens),
+}
+
+impl std::ops::Deref for AnyEncoding {
+    type Target = dyn Encoding;
+
+    fn deref(&self) -> &Self::Target {
+        match self {
+            Self::Columns(encoding) => encoding,
+            Self::Tabular(encoding) => encoding,
+            Self::Manifold(encoding) => encoding,
+            Self::Tokens(encoding) => encoding,
+        }
+    }
+}

@@ -1,0 +1,184 @@
+//! From what a user asks for to the spec and the data of a job.
+
+use std::path::{Path, PathBuf};
+
+use fm_core::{Idle, ensure};
+use fm_data::{Builtin, ReadOptions, Table};
+
+use crate::{Origin, Overrides, Recipe, RecipeSource, Result, Spec};
+
+/// Rows to train on.
+#[derive(Clone, Debug)]
+#[allow(clippy::large_enum_variant)]
+pub enum Data {
+    /// A file, a folder of images, or the name of a built-in set.
+    File(PathBuf),
+    /// A table in memory.
+    Table(Table),
+}
+
+/// What a user asks of training: the options of `fm train`, as a value.
+///
+/// ```
+/// use fm_model::{Data, Overrides, Preset, Training};
+///
+/// let training = Training {
+///     data: Some(Data::File("moons".into())),
+///     recipe: Some(Preset::Quick.into()),
+///     overrides: Overrides { steps: Some(100), ..Overrides::default() },
+///     ..Training::default()
+/// };
+/// let plan = training.plan(None)?;
+/// assert_eq!(plan.spec.recipe.steps, Some(100));
+/// # Ok::<(), fm_model::Error>(())
+/// ```
+#[derive(Clone, Debug, Default)]
+pub struct Training {
+    /// By default the data of the run to resume, or else the checkerboard.
+    pub data: Option<Data>,
+    /// Where the flow starts, if not at noise.
+    pub source: Option<Data>,
+    /// How to read the data's file.
+    pub reading: ReadOptions,
+    /// By default the recipe of the run to resume, or else the default preset.
+    pub recipe: Option<RecipeSource>,
+    /// Changes to that recipe.
+    pub overrides: Overrides,
+}
+
+/// All that [`Job::new`](crate::Job::new) needs.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct Plan {
+    /// What to train.
+    pub spec: Spec,
+    /// The data.
+    pub table: Table,
+    /// The source, unless it is noise.
+    pub source: Option<Table>,
+}
+
+impl Training {
+    /// Reads the data and chooses the recipe. The spec of an `earlier` run, which is to be resumed,
+    /// supplies what is left open; see [`Existing::earlier`](crate::Existing::earlier).
+    ///
+    /// # Errors
+    /// If the data cannot be read, or a setting is invalid or would have no effect.
+    pub fn plan(&self, earlier: Option<&Spec>) -> Result<Plan> {
+        let plan = self.draft(earlier)?;
+        self.refuse(&plan.spec.idle_keys())?;
+        Ok(plan)
+    }
+
+    /// Fails if an override, or a key of the recipe's file, is `idle`.
+    pub(crate) fn refuse(&self, idle: &Idle) -> Result<()> {
+        self.overrides.refuse(idle)?;
+        self.recipe.as_ref().map_or(Ok(()), |recipe| recipe.refuse(idle))
+    }
+
+    /// The plan, which may still have recipe keys without effect.
+    pub(crate) fn draft(&self, earlier: Option<&Spec>) -> Result<Plan> {
+        ensure!(
+            earlier.is_none_or(|spec| spec.reflows == 0),
+            "this run was made by `reflow()`, and that command goes on with it"
+        );
+        let (mut table, mut origin) = self.read_data(earlier)?;
+        let source_file = match (&self.source, &origin) {
+            (Some(Data::File(path)), _) => Some(path.clone()),
+            (None, Some(origin)) => origin.source.clone(),
+            _ => None,
+        };
+        let has_source = self.source.is_some() || source_file.is_some();
+        let recipe = self.choose_recipe(&table, has_source, earlier)?;
+        if let Some(origin) = origin.as_mut().filter(|origin| origin.builtin().is_some())
+            && let Some(rows) = recipe.builtin_rows()
+        {
+            origin.options.builtin_rows = Some(rows);
+            table = origin.load()?;
+        }
+        let options = origin.as_ref().map_or(&self.reading, |origin| &origin.options);
+        let source = match &self.source {
+            Some(Data::Table(source)) => Some(source.clone()),
+            _ => source_file.map(|path| read_source(&path, &table, options)).transpose()?,
+        };
+        let spec = match earlier {
+            Some(earlier) => earlier.resumed(&table, source.as_ref(), origin, recipe)?,
+            None => Spec::new(&table, source.as_ref(), origin, recipe)?,
+        };
+        Ok(Plan { table: spec.typed(&table)?.clone(), spec, source })
+    }
+
+    /// The data, and its origin unless it is in memory.
+    fn read_data(&self, earlier: Option<&Spec>) -> Result<(Table, Option<Origin>)> {
+        if let Some(Data::Table(table)) = &self.data {
+            let names: Vec<&str> = self.reading.names().chain(["types"]).collect();
+            let idle = Idle::default().when(true, &names, "the table has been read already");
+            self.reading.refuse(&idle)?;
+            self.refuse(&idle)?;
+            return Ok((table.clone(), None));
+        }
+        let origin = self.origin(earlier.and_then(|spec| spec.origin.as_ref()))?;
+        let mut idle = origin.options.idle(&origin.data, None);
+        let has_decimals = |source: &PathBuf| {
+            ReadOptions::default().idle(source, None).reason("decimal").is_none()
+        };
+        if origin.source.as_ref().is_some_and(has_decimals) {
+            idle = idle.except("decimal");
+        }
+        self.reading.refuse(&idle)?;
+        let table = earlier.map_or_else(|| origin.load(), |spec| spec.load_again(&origin))?;
+        self.reading.refuse(&self.reading.idle_after(&table))?;
+        Ok((table, Some(origin)))
+    }
+
+    /// Where and how to read. What is left open is as in `earlier`.
+    fn origin(&self, earlier: Option<&Origin>) -> Result<Origin> {
+        let file = |data: &Option<Data>| match data {
+            Some(Data::File(path)) => locate(path).map(Some),
+            _ => Ok(None),
+        };
+        let earlier = earlier.cloned().unwrap_or_else(|| Origin {
+            data: Builtin::Checkerboard.to_string().into(),
+            source: None,
+            options: ReadOptions::default(),
+        });
+        let labels = self.reading.labels.as_deref().map(locate).transpose()?;
+        let types = self.recipe.as_ref().map(RecipeSource::types).unwrap_or_default();
+        let of_recipe = ReadOptions { types, ..ReadOptions::default() };
+        Ok(Origin {
+            data: file(&self.data)?.unwrap_or(earlier.data),
+            source: file(&self.source)?.or(earlier.source),
+            options: ReadOptions { labels, ..self.reading.clone() }
+                .or(earlier.options)
+                .or(of_recipe),
+        })
+    }
+
+    fn choose_recipe(
+        &self,
+        table: &Table,
+        has_source: bool,
+        earlier: Option<&Spec>,
+    ) -> Result<Recipe> {
+        let seed = self.overrides.seed.or(earlier.map(|spec| spec.recipe.seed));
+        let overrides = Overrides { seed, ..self.overrides.clone() };
+        match (&self.recipe, earlier) {
+            (Some(named), _) => named.recipe(table, has_source, &overrides),
+            (None, Some(earlier)) => Ok(overrides.apply(earlier.recipe.clone())),
+            (None, None) => RecipeSource::default().recipe(table, has_source, &overrides),
+        }
+    }
+}
+
+/// An absolute path, so that a later command in another folder finds the file.
+fn locate(path: &Path) -> std::io::Result<PathBuf> {
+    if Builtin::named(path).is_some() { Ok(path.into()) } else { std::path::absolute(path) }
+}
+
+/// Reads the columns that have the same names as those of `data`, or else all that the file has.
+fn read_source(path: &Path, data: &Table, options: &ReadOptions) -> Result<Table> {
+    let options =
+        ReadOptions { decimal: options.decimal, size: options.size, ..ReadOptions::default() };
+    let like_data = fm_data::load_like(path, &data.schema().of_modelled(), &options);
+    Ok(like_data.or_else(|_| fm_data::load(path, &options))?)
+}
