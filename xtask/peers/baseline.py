@@ -1,14 +1,14 @@
 """Time what a PyTorch user would run instead of `fm`. Prints one line of JSON.
 
 python baseline.py mlp --batch 2048 --width 256 [--device cuda]
+python baseline.py residual --batch 512 --width 128
 python baseline.py checkerboard --out samples.npy
 """
 
 import argparse
 import json
-import statistics
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
@@ -16,29 +16,15 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-Field = Callable[[Tensor, Tensor], Tensor]
+from timing import CHUNKS, median_seconds
 
-CHUNKS = {"cpu": (256, 512, 1024, 2048, 4096, 8192, 16384), "cuda": (2**14, 2**16, 2**18, 2**20)}
+Field = Callable[[Tensor, Tensor], Tensor]
 
 
 def checkerboard(n: int, device: str) -> Tensor:
     x = torch.rand(n, device=device) * 4 - 2
     y = torch.rand(n, device=device) + 2 * torch.randint(2, (n,), device=device) - 2
     return torch.stack([x, y + x.floor() % 2], 1)
-
-
-def median_seconds(work: Callable[[], object], budget: float, device: str = "cpu") -> float:
-    """The median time of `work` after a warm-up. On a GPU, ten calls share one wait."""
-    calls = 10 if device == "cuda" else 1
-    times: list[float] = []
-    while len(times) < 5 or sum(times[2:]) < budget:
-        start = time.perf_counter()
-        for _ in range(calls):
-            work()
-        if device == "cuda":
-            torch.cuda.synchronize()
-        times.append(time.perf_counter() - start)
-    return statistics.median(times[2:]) / calls
 
 
 def cfm_loss(field: Field, source: Tensor, data: Tensor) -> Tensor:
@@ -71,28 +57,70 @@ class Mlp(nn.Sequential):
         return self(torch.cat([x, t], 1))
 
 
-def time_mlp_in_mode(args: argparse.Namespace, compiled: bool) -> dict[str, float]:
-    net = Mlp(args.width).to(args.device)
-    optimizer = torch.optim.Adam(net.parameters(), 1e-3, fused=compiled)
-    loss = torch.compile(cfm_loss) if compiled else cfm_loss
-    field = torch.compile(net.field) if compiled else net.field
+class Residual(nn.Module):
+    """The network of the example own-module."""
 
-    def step() -> None:
-        data = checkerboard(args.batch, args.device)
-        descend(optimizer, loss(net.field, torch.randn_like(data), data))
+    def __init__(self, width: int) -> None:
+        super().__init__()
+        self.first, self.last = nn.Linear(3, width), nn.Linear(width, 2)
+        self.blocks = nn.ModuleList(
+            nn.Sequential(
+                nn.LayerNorm(width),
+                nn.Linear(width, 2 * width),
+                nn.GELU(),
+                nn.Linear(2 * width, width),
+            )
+            for _ in range(3)
+        )
 
-    def row_seconds(rows: int) -> float:
-        x = torch.randn(rows, 2, device=args.device)
-        return median_seconds(partial(euler, field, x, 8), 0.3, args.device) / 8 / rows
+    def field(self, x: Tensor, t: Tensor) -> Tensor:
+        h = self.first(torch.cat([x, t], 1))
+        for block in self.blocks:
+            h = h + block(h)
+        return self.last(h)
+
+
+def time_modes(
+    net: nn.Module, field: Field, draw: Callable[[], Tensor], chunks: Sequence[int], device: str
+) -> dict[str, dict[str, float]]:
+    """A training step and an evaluation: eager and compiled, and in bf16 if the device has it."""
+    has_bf16 = device == "cuda" or torch.ops.mkldnn._is_mkldnn_bf16_supported()
+    optimizer = torch.optim.Adam(net.parameters(), 1e-4, fused=True)
+    dim = draw().shape[1]
+
+    def time_mode(compiled: bool, bf16: bool) -> dict[str, float]:
+        torch.compiler.reset()
+        precision = partial(torch.autocast, device, torch.bfloat16, bf16)
+        loss = torch.compile(cfm_loss) if compiled else cfm_loss
+        evaluate = torch.compile(field) if compiled else field
+
+        def step() -> None:
+            data = draw()
+            with precision():
+                value = loss(field, torch.randn_like(data), data)
+            descend(optimizer, value)
+
+        def row_seconds(rows: int) -> float:
+            x = torch.randn(rows, dim, device=device)
+            with precision():
+                return median_seconds(partial(euler, evaluate, x, 4), 0.3, device) / 4 / rows
+
+        return {
+            "train_ms": 1e3 * median_seconds(step, 2, device),
+            "eval_us": 1e6 * min(map(row_seconds, chunks)),
+        }
 
     return {
-        "train_ms": 1e3 * median_seconds(step, 2, args.device),
-        "eval_us": 1e6 * min(map(row_seconds, CHUNKS[args.device])),
+        "PyTorch" + ", compiled" * compiled + ", bf16" * bf16: time_mode(compiled, bf16)
+        for compiled in (False, True)
+        for bf16 in ((False, True) if has_bf16 else (False,))
     }
 
 
-def time_mlp(args: argparse.Namespace) -> dict[str, dict[str, float]]:
-    return {"eager": time_mlp_in_mode(args, False), "compiled": time_mlp_in_mode(args, True)}
+def time_network(args: argparse.Namespace) -> dict[str, dict[str, float]]:
+    net = (Mlp if args.job == "mlp" else Residual)(args.width).to(args.device)
+    draw = partial(checkerboard, args.batch, args.device)
+    return time_modes(net, net.field, draw, CHUNKS[args.device], args.device)
 
 
 def fit_checkerboard(args: argparse.Namespace) -> dict[str, float]:
@@ -108,7 +136,8 @@ def fit_checkerboard(args: argparse.Namespace) -> dict[str, float]:
 
 
 JOBS: dict[str, Callable[[argparse.Namespace], object]] = {
-    "mlp": time_mlp,
+    "mlp": time_network,
+    "residual": time_network,
     "checkerboard": fit_checkerboard,
 }
 

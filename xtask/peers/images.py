@@ -18,7 +18,8 @@ import torch.nn.functional as F
 from safetensors.torch import load_file
 from torch import Tensor, nn
 
-from baseline import cfm_loss, descend, euler, median_seconds
+from baseline import descend, euler, time_modes
+from timing import median_seconds
 
 
 class Twin(nn.Module):
@@ -137,21 +138,11 @@ def time_conv(device: str) -> dict[str, float]:
     return {"train_ms": 1e3 * min(times)}
 
 
-def time_step(device: str, run: Path) -> dict[str, float]:
+def time_step(device: str, run: Path) -> dict[str, dict[str, float]]:
     net = Twin(run).to(device)
-    adam = torch.optim.Adam(net.parameters(), 1e-4, fused=True)
     data = torch.randn(net.recipe["batch_size"], math.prod(net.image), device=device)
-
-    def step() -> None:
-        descend(adam, cfm_loss(net, torch.randn_like(data), data))
-
-    def row_seconds(rows: int) -> float:
-        x = torch.randn(rows, data.shape[1], device=device)
-        return median_seconds(partial(euler, net, x, 2), 0.5, device) / 2 / rows
-
     chunks = (1024, 4096) if device == "cuda" else (32, 64, 256)
-    train_ms = 1e3 * median_seconds(step, 3, device)
-    return {"train_ms": train_ms, "eval_us": 1e6 * min(map(row_seconds, chunks))}
+    return time_modes(net, net, lambda: data, chunks, device)
 
 
 def check(run: Path, noise: Path, samples: Path) -> dict[str, float]:

@@ -18,7 +18,8 @@ from flow_matching.solver import MixtureDiscreteEulerSolver, RiemannianODESolver
 from flow_matching.utils.manifolds import Sphere
 from torch import Tensor, nn
 
-from baseline import descend, median_seconds
+from baseline import descend
+from timing import median_seconds
 
 # 19 letters of 26, and the two tokens with which fm ends and pads a line.
 LENGTH, VOCABULARY = 20, 28

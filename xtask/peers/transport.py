@@ -13,7 +13,8 @@ import numpy as np
 import torch
 from torchcfm import OTPlanSampler
 
-from baseline import Mlp, cfm_loss, descend, median_seconds
+from baseline import Mlp, cfm_loss, descend
+from timing import median_seconds
 
 
 def main(job: str, batch: int, out: str) -> dict[str, float]:

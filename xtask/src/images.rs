@@ -4,38 +4,25 @@ use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
+use serde_json::json;
+
 use crate::Result;
+use crate::contest::Contest;
 use crate::fm::{self, Fm};
 use crate::process::{self, number, peak_megabytes};
 use crate::python::Python;
-use crate::table::{Table, figure, with_ratio};
+use crate::table::{Table, figure};
 
 /// Where Debian's `dataset-fashion-mnist` puts its files.
 pub const FASHION: &str = "/usr/share/datasets/fashion-mnist";
 
 /// The same networks on both sides, each with Adam.
 pub fn speed(fm: &Fm, python: &Python, device: &str, backends: &[&str]) -> Result<()> {
-    let headings = backends.iter().map(|backend| format!("fm on {backend:<9}"));
-    let header: Vec<String> = ["Measure                     ", "PyTorch"]
-        .map(String::from)
-        .into_iter()
-        .chain(headings)
-        .collect();
-    let table = Table::new(
-        "Images of 28x28 in batches of 64",
-        &header.iter().map(String::as_str).collect::<Vec<_>>(),
-    );
-    let row = |measure: String, peer: f64, ours: &dyn Fn(&str) -> Result<f64>| -> Result<()> {
-        let ours = backends.iter().map(|backend| Ok(with_ratio(ours(backend)?, peer)));
-        table.row(
-            &[Ok(measure), Ok(figure(peer))].into_iter().chain(ours).collect::<Result<Vec<_>>>()?,
-        );
-        Ok(())
-    };
+    let table = &Contest::table("Images of 28x28 in batches of 64", backends);
     if device == "cpu" {
         let stack = fm::build(&["--workspace", "--example", "conv-stack"])?;
-        let peer = number(&python.json("images.py", "conv cpu", &[])?, "train_ms")?;
-        row("convolution stack, ms/step".into(), peer, &|backend| {
+        let peers = json!({ "PyTorch": python.json("images.py", "conv cpu", &[])? });
+        Contest { table, peers, backends }.row("convolutions, ms/step".into(), "train_ms", |backend| {
             number(&process::json(Command::new(&stack).arg(backend))?, "train_ms")
         })?;
     }
@@ -62,11 +49,12 @@ pub fn speed(fm: &Fm, python: &Python, device: &str, backends: &[&str]) -> Resul
             "difference",
         )?;
         notes.push(format!("With the {model}'s weights, PyTorch's samples differ from fm's by at most {difference:.1e}."));
-        let peer = python.json("images.py", &format!("step {device}"), &[&files[0]])?;
-        row(format!("{model}, ms/step"), number(&peer, "train_ms")?, &|backend| {
+        let peers = python.json("images.py", &format!("step {device}"), &[&files[0]])?;
+        let contest = Contest { table, peers, backends };
+        contest.row(format!("{model}, ms/step"), "train_ms", |backend| {
             fm.training_ms(|steps| train(backend, steps))
         })?;
-        row(format!("{model}, us/image/NFE"), number(&peer, "eval_us")?, &|backend| {
+        contest.row(format!("{model}, us/image/NFE"), "eval_us", |backend| {
             fm.eval_us(backend, if device == "cpu" { 16 } else { 1024 })
         })?;
     }

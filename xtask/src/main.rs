@@ -1,6 +1,7 @@
 //! `cargo xtask`: benchmarks and checks that build and launch `fm`. Nothing here links Burn.
 
 mod backends;
+mod contest;
 mod fm;
 mod images;
 mod install;

@@ -1,10 +1,12 @@
 //! `cargo xtask bench-peers`. Each peer is timed right before `fm`, on the same threads.
 
 use std::path::PathBuf;
+use std::process::Command;
 use std::time::Instant;
 
+use crate::contest::Contest;
 use crate::fm::{Fm, Shape};
-use crate::process::{number, peak_megabytes};
+use crate::process::{self, number, peak_megabytes};
 use crate::python::Python;
 use crate::table::{Table, figure, with_ratio};
 use crate::{Result, images, spaces};
@@ -13,6 +15,8 @@ use crate::{Result, images, spaces};
 enum Part {
     /// Training steps and sampling, with the plain recipe
     Speed,
+    /// A network of one's own, from the layers of fm-nn
+    Own,
     /// Adaptive sampling and likelihood, against flow_matching on the same weights
     Solvers,
     /// Minibatch optimal transport, against TorchCFM
@@ -34,11 +38,11 @@ pub struct Args {
     /// What to measure
     #[arg(
         value_delimiter = ',',
-        default_value = "speed,solvers,transport,memory,quality,images,spaces"
+        default_value = "speed,own,solvers,transport,memory,quality,images,spaces"
     )]
     parts: Vec<Part>,
     /// The sizes for `speed`, as BATCHxWIDTH; --gpu adds 4096x1024
-    #[arg(long, value_delimiter = ',', default_value = "2048x256,512x128,256x64,1000x200,300x50")]
+    #[arg(long, value_delimiter = ',', default_value = "2048x256,900x160,512x128,256x64,300x50")]
     shapes: Vec<Shape>,
     /// The folder with the IDX files of Fashion-MNIST
     #[arg(long, default_value = images::FASHION, value_name = "FOLDER")]
@@ -62,6 +66,7 @@ pub fn run(fm: &Fm, args: &Args) -> Result<()> {
     let python = Python::new(args.python.as_deref())?;
     args.parts.iter().try_for_each(|part| match part {
         Part::Speed => speed(fm, &python, args),
+        Part::Own => own_network(&python),
         Part::Solvers => solvers(fm, &python),
         Part::Transport => transport(fm, &python),
         Part::Images => images::speed(fm, &python, args.sides().0, args.sides().1),
@@ -74,40 +79,39 @@ pub fn run(fm: &Fm, args: &Args) -> Result<()> {
 
 fn speed(fm: &Fm, python: &Python, args: &Args) -> Result<()> {
     let (device, backends) = args.sides();
-    let headings: Vec<String> =
-        backends.iter().map(|backend| format!("fm on {backend:<9}")).collect();
-    let header: Vec<&str> = ["Batch x width", "Measure             ", "PyTorch", "compiled"]
-        .into_iter()
-        .chain(headings.iter().map(String::as_str))
-        .collect();
-    let table = Table::new(
-        "Speed; ratios are to the faster PyTorch, which samples at its best chunk size",
-        &header,
-    );
+    let table = Contest::table("The plain recipe; a peer samples at its best chunk size", backends);
     let large = args.gpu.then_some(Shape { batch: 4096, width: 1024 });
     for &shape in args.shapes.iter().chain(&large) {
-        let peer = python.json(
-            "baseline.py",
-            &format!("mlp --batch {} --width {} --device {device}", shape.batch, shape.width),
-            &[],
-        )?;
-        let mut ours = Vec::new();
-        for backend in backends {
-            ours.push([
-                fm.step_ms(backend, shape)?,
-                fm.eval_us(backend, if args.gpu { 1 << 16 } else { 512 })?,
-            ]);
+        let Shape { batch, width } = shape;
+        let arguments = format!("mlp --batch {batch} --width {width} --device {device}");
+        let mut peers = python.json("baseline.py", &arguments, &[])?;
+        if !args.gpu {
+            for (name, job) in [("JAX", "jax"), ("ONNX Runtime", "onnxruntime")] {
+                peers[name] = python.json("compilers.py", &format!("{job} {batch} {width}"), &[])?;
+            }
         }
-        for (index, (measure, key)) in
-            [("training, ms/step", "train_ms"), ("sampling, us/row/NFE", "eval_us")]
-                .into_iter()
-                .enumerate()
-        {
-            let eager = number(&peer["eager"], key)?;
-            let compiled = number(&peer["compiled"], key)?;
-            let mut row = vec![shape.to_string(), measure.into(), figure(eager), figure(compiled)];
-            row.extend(ours.iter().map(|times| with_ratio(times[index], eager.min(compiled))));
-            table.row(&row);
+        let contest = Contest { table: &table, peers, backends };
+        contest.row(format!("{shape}, ms/step"), "train_ms", |backend| fm.step_ms(backend, shape))?;
+        contest.row(format!("{shape}, us/row/NFE"), "eval_us", |backend| {
+            fm.eval_us(backend, if args.gpu { 1 << 16 } else { 512 })
+        })?;
+    }
+    Ok(())
+}
+
+fn own_network(python: &Python) -> Result<()> {
+    let example = crate::fm::build(&["--workspace", "--example", "own-module"])?;
+    let backends = &["flex", "ndarray"];
+    let table = Contest::table("A residual network from the layers of fm-nn", backends);
+    for Shape { batch, width } in [Shape { batch: 512, width: 128 }, Shape { batch: 200, width: 72 }] {
+        let arguments = format!("residual --batch {batch} --width {width}");
+        let peers = python.json("baseline.py", &arguments, &[])?;
+        let contest = Contest { table: &table, peers, backends };
+        for (unit, key) in [("ms/step", "train_ms"), ("us/row/NFE", "eval_us")] {
+            contest.row(format!("{batch} x {width}, {unit}"), key, |backend| {
+                let sizes = [batch, width].map(|size| size.to_string());
+                number(&process::json(Command::new(&example).arg(backend).args(sizes))?, key)
+            })?;
         }
     }
     Ok(())
