@@ -1,28 +1,44 @@
-//! Your own Burn module, trained and sampled with `fm-core`, `fm-train` and `fm-sample` alone.
+//! Your own Burn module, trained and sampled with `fm-core`, `fm-train` and `fm-sample`.
 //!
 //! `cargo run --example own-module`
+//!
+//! Any Burn layers will do. Those of `fm_nn::layers` are used in the same way, and are several times
+//! faster on a CPU.
 
 use burn::module::Module;
-use burn::nn::{LayerNorm, LayerNormConfig, Linear, LinearConfig};
-use burn::tensor::{Device, Tensor, activation::relu};
+use burn::tensor::{Device, Tensor};
 use fm_core::{Distribution, Independent, Key, Network, Query, Rows, StandardNormal};
+use fm_nn::layers::{Activation, LayerNorm, LayerNormConfig, Linear, LinearConfig};
 use fm_sample::{Sampler, Solver};
-use fm_train::{Cfm, Optimizer, TrainConfig, Trainer};
+use fm_train::{Cfm, Decay, Optimizer, TrainConfig, Trainer};
 
 #[derive(Module, Debug)]
-struct Residual {
-    input: Linear,
+struct Block {
     norm: LayerNorm,
-    hidden: Linear,
+    layers: [Linear; 2],
+}
+
+/// Three residual blocks between two linear layers.
+#[derive(Module, Debug)]
+pub struct Residual {
+    input: Linear,
+    blocks: Vec<Block>,
     output: Linear,
 }
 
 impl Residual {
-    fn new(dim: usize, width: usize, device: &Device) -> Self {
+    /// For states of `dim` values.
+    pub fn new(dim: usize, width: usize, device: &Device) -> Self {
+        let block = |_| Block {
+            norm: LayerNormConfig::new(width).init(device),
+            layers: [
+                LinearConfig::new(width, 2 * width).with_activation(Activation::Gelu).init(device),
+                LinearConfig::new(2 * width, width).init(device),
+            ],
+        };
         Self {
             input: LinearConfig::new(dim + 1, width).init(device),
-            norm: LayerNormConfig::new(width).init(device),
-            hidden: LinearConfig::new(width, width).init(device),
+            blocks: (0..3).map(block).collect(),
             output: LinearConfig::new(width, dim).init(device),
         }
     }
@@ -32,8 +48,11 @@ impl Residual {
 impl Network for Residual {
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
         let t = query.time_column(&x);
-        let h = relu(self.input.forward(Tensor::cat(vec![x, t], 1)));
-        self.output.forward(h.clone() + relu(self.hidden.forward(self.norm.forward(h))))
+        let mut h = self.input.forward(Tensor::cat(vec![x, t], 1));
+        for Block { norm, layers } in &self.blocks {
+            h = h.clone() + Linear::forward_all(layers, norm.forward(h));
+        }
+        self.output.forward(h)
     }
 }
 
@@ -43,7 +62,12 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     let circle = (0..1000).flat_map(|i| [2.0 * (i as f32).cos(), 2.0 * (i as f32).sin()]);
     let coupling = Independent::from_noise(Rows::new(circle.collect(), 2)?);
 
-    let config = TrainConfig { optimizer: Optimizer::Muon, lr: 1e-2, ..TrainConfig::new(1500) };
+    let config = TrainConfig {
+        optimizer: Optimizer::Muon,
+        lr: 5e-3,
+        decay: Decay::Linear,
+        ..TrainConfig::new(1500)
+    };
     let mut trainer = Trainer::new(Residual::new(2, 64, &device), config, &device)?;
     while !trainer.is_done() {
         trainer.step(&Cfm::default(), &coupling)?;

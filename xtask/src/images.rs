@@ -20,11 +20,18 @@ pub const FASHION: &str = "/usr/share/datasets/fashion-mnist";
 pub fn speed(fm: &Fm, python: &Python, device: &str, backends: &[&str]) -> Result<()> {
     let table = &Contest::table("Images of 28x28 in batches of 64", backends);
     if device == "cpu" {
-        let stack = fm::build(&["--workspace", "--example", "conv-stack"])?;
+        let stack = fm::build(&["--workspace", "--example", "bench-layers"])?;
         let peers = json!({ "PyTorch": python.json("images.py", "conv cpu", &[])? });
-        Contest { table, peers, backends }.row("convolutions, ms/step".into(), "train_ms", |backend| {
-            number(&process::json(Command::new(&stack).arg(backend))?, "train_ms")
-        })?;
+        Contest { table, peers, backends }.row(
+            "convolutions, ms/step".into(),
+            "train_ms",
+            |backend| {
+                number(
+                    &process::json(Command::new(&stack).args([backend, "convolutions"]))?,
+                    "train_ms",
+                )
+            },
+        )?;
     }
     python.json("images.py", "make", &[&fm.file("")])?;
     std::fs::write(

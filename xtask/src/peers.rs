@@ -87,11 +87,13 @@ fn speed(fm: &Fm, python: &Python, args: &Args) -> Result<()> {
         let mut peers = python.json("baseline.py", &arguments, &[])?;
         if !args.gpu {
             for (name, job) in [("JAX", "jax"), ("ONNX Runtime", "onnxruntime")] {
-                peers[name] = python.json("compilers.py", &format!("{job} {batch} {width}"), &[])?;
+                peers[name] =
+                    python.json("compilers.py", &format!("{job} {batch} {width}"), &[])?;
             }
         }
         let contest = Contest { table: &table, peers, backends };
-        contest.row(format!("{shape}, ms/step"), "train_ms", |backend| fm.step_ms(backend, shape))?;
+        contest
+            .row(format!("{shape}, ms/step"), "train_ms", |backend| fm.step_ms(backend, shape))?;
         contest.row(format!("{shape}, us/row/NFE"), "eval_us", |backend| {
             fm.eval_us(backend, if args.gpu { 1 << 16 } else { 512 })
         })?;
@@ -100,17 +102,22 @@ fn speed(fm: &Fm, python: &Python, args: &Args) -> Result<()> {
 }
 
 fn own_network(python: &Python) -> Result<()> {
-    let example = crate::fm::build(&["--workspace", "--example", "own-module"])?;
+    let example = crate::fm::build(&["--workspace", "--example", "bench-layers"])?;
     let backends = &["flex", "ndarray"];
     let table = Contest::table("A residual network from the layers of fm-nn", backends);
-    for Shape { batch, width } in [Shape { batch: 512, width: 128 }, Shape { batch: 200, width: 72 }] {
+    for Shape { batch, width } in
+        [Shape { batch: 512, width: 128 }, Shape { batch: 200, width: 72 }]
+    {
         let arguments = format!("residual --batch {batch} --width {width}");
         let peers = python.json("baseline.py", &arguments, &[])?;
         let contest = Contest { table: &table, peers, backends };
         for (unit, key) in [("ms/step", "train_ms"), ("us/row/NFE", "eval_us")] {
             contest.row(format!("{batch} x {width}, {unit}"), key, |backend| {
                 let sizes = [batch, width].map(|size| size.to_string());
-                number(&process::json(Command::new(&example).arg(backend).args(sizes))?, key)
+                number(
+                    &process::json(Command::new(&example).args([backend, "residual"]).args(sizes))?,
+                    key,
+                )
             })?;
         }
     }

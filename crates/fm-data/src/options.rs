@@ -16,7 +16,7 @@ use crate::{ColumnType, DateOrder, DecimalMark, Entity, Schema, Size, Style, Tab
 ///
 /// let options = ReadOptions {
 ///     types: [("zip".into(), ColumnType::Category)].into(),
-///     missing values: vec!["-999".into()],
+///     gaps: vec!["-999".into()],
 ///     ..ReadOptions::default()
 /// };
 /// ```

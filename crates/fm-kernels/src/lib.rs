@@ -27,6 +27,7 @@
     )
 )]
 
+mod activate;
 mod attention;
 mod blocks;
 mod combine;
@@ -52,10 +53,11 @@ pub use attention::attend;
 pub use blocks::Blocks;
 pub use combine::{Weight, combine};
 pub use convolution::{Extent, convolve};
+pub use cpu::activation::Activation;
 pub use cpu::{cpu_device, host_values, is_cpu, parallel, reshape};
 pub use gate::add_gated;
 pub use lookup::look_up;
-pub use mlp::{Dense, Mlp, WAVE_BLOCK, Waves, within_one_turn};
+pub use mlp::{Dense, Layer, Mlp, WAVE_BLOCK, Waves, within_one_turn};
 pub use normalize::Norm;
 pub use one_hot::one_hot;
 pub use optimizer::{Adam, Average, Moments, Update, apply_update, clip_factor, nesterov};

@@ -2,11 +2,10 @@
 
 use burn::tensor::Tensor;
 
-use crate::Dense;
-use crate::cpu::activation::{silu, silu_with_slopes};
 use crate::cpu::math::vectorized;
-use crate::cpu::matrix::{Matrix, View};
+use crate::cpu::matrix::{Matrix, ViewMut};
 use crate::cpu::{op::Inputs, parallel};
+use crate::{Activation, Dense};
 
 const TILE_ROWS: usize = 32;
 /// The multiply-adds of a matrix product that take as long as adding one value does here.
@@ -53,12 +52,8 @@ pub fn look_up(
                 add_scaled(out, &weight[index * cols..], by);
             }
         }
-        let mut tile = Matrix::copy_of(View::dense(out, cols));
-        let slopes = is_tracked.then(|| silu_with_slopes(&mut tile));
-        if !is_tracked {
-            silu(&mut tile);
-        }
-        tile.write_to(out);
+        let mut slopes = is_tracked.then(|| Matrix::new(out.len() / cols, cols));
+        Activation::Silu.over(ViewMut::dense(out, cols), slopes.as_mut().map(Matrix::view_mut));
         slopes
     });
     Some(inputs.finish(output, [rows, cols], move |gradient| {

@@ -35,7 +35,7 @@ pub fn map_rows<R: Send>(
         })
     } else {
         let norms: Vec<f32> = b.values.chunks_exact(dim).map(sum_of_squares).collect();
-        let columns = Packed::new(&[b.transposed()]);
+        let columns = Packed::new(b.transposed());
         parallel::map(shares, blocks, |(block, rows)| {
             let mut dots = product(View::dense(rows, dim), columns.panels());
             let rows = dots.padded_rows_mut().zip(rows.chunks_exact(dim)).zip(block * BLOCK_ROWS..);

@@ -1,12 +1,12 @@
 use burn::module::Module;
-use burn::nn::Linear;
 use burn::tensor::{Device, Tensor};
 use fm_core::{Key, Network, Query, Result, ensure};
 use fm_kernels::{Norm, add_gated, attend};
 
 use crate::embedding::EMBEDDING;
+use crate::layers::Linear;
 use crate::patches::Edges;
-use crate::{Cost, ImageTask, layers};
+use crate::{Cost, ImageTask, stack};
 
 /// The channels of one attention head.
 const HEAD: usize = 32;
@@ -23,8 +23,8 @@ struct Modulation {
 impl Modulation {
     fn new(width: usize, device: &Device) -> Self {
         Self {
-            film: layers::zeros(EMBEDDING, 2 * width, device),
-            gate: layers::zeros(EMBEDDING, width, device),
+            film: stack::zeros(EMBEDDING, 2 * width, device),
+            gate: stack::zeros(EMBEDDING, width, device),
         }
     }
 
@@ -34,9 +34,8 @@ impl Modulation {
         embedding: &Tensor<2>,
         branch: impl FnOnce(Tensor<2>) -> Tensor<2>,
     ) -> Tensor<2> {
-        let output =
-            branch(Norm::Layer.apply(x.clone(), layers::affine(&self.film, embedding.clone())));
-        add_gated(x, output, layers::affine(&self.gate, embedding.clone()))
+        let output = branch(Norm::Layer.apply(x.clone(), self.film.forward(embedding.clone())));
+        add_gated(x, output, self.gate.forward(embedding.clone()))
     }
 }
 
@@ -61,20 +60,20 @@ impl Block {
     fn new(width: usize, key: Key, device: &Device) -> Result<Self> {
         Ok(Self {
             for_attention: Modulation::new(width, device),
-            qkv: layers::random(width, 3 * width, key.purpose("qkv"), device),
-            mix: layers::random(width, width, key.purpose("mix"), device),
+            qkv: stack::random(width, 3 * width, key.purpose("qkv"), device),
+            mix: stack::random(width, width, key.purpose("mix"), device),
             for_mlp: Modulation::new(width, device),
-            mlp: layers::init(width, &[WIDENING * width], width, key.purpose("mlp"), device)?,
+            mlp: stack::init(width, &[WIDENING * width], width, key.purpose("mlp"), device)?,
         })
     }
 
     pub fn apply(&self, x: Tensor<2>, embedding: &Tensor<2>) -> Tensor<2> {
         let tokens = x.dims()[0] / embedding.dims()[0];
         let heads = x.dims()[1] / HEAD;
-        let x = self.for_attention.add(x, embedding, |x| {
-            layers::affine(&self.mix, attend(layers::affine(&self.qkv, x), tokens, heads))
-        });
-        self.for_mlp.add(x, embedding, |x| layers::op(&self.mlp, Vec::new(), None).forward(x))
+        let x = self
+            .for_attention
+            .add(x, embedding, |x| self.mix.forward(attend(self.qkv.forward(x), tokens, heads)));
+        self.for_mlp.add(x, embedding, |x| Linear::forward_all(&self.mlp, x))
     }
 }
 
@@ -100,8 +99,8 @@ impl Dit {
         Ok(Self {
             edges: Edges::new(task, width, key, device)?,
             blocks: Block::stack(widths, key, device)?,
-            film: layers::zeros(EMBEDDING, 2 * width, device),
-            head: layers::zeros(width, task.patch_values(), device),
+            film: stack::zeros(EMBEDDING, 2 * width, device),
+            head: stack::zeros(width, task.patch_values(), device),
             width: widest(width, tokens),
         })
     }
@@ -154,10 +153,7 @@ impl Network for Dit {
     fn forward(&self, x: Tensor<2>, query: &Query) -> Tensor<2> {
         self.edges.around(x, query, |x, embedding| {
             let x = self.blocks.iter().fold(x, |x, block| block.apply(x, embedding));
-            layers::affine(
-                &self.head,
-                Norm::Layer.apply(x, layers::affine(&self.film, embedding.clone())),
-            )
+            self.head.forward(Norm::Layer.apply(x, self.film.forward(embedding.clone())))
         })
     }
 

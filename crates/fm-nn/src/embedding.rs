@@ -2,12 +2,11 @@
 
 use std::f64::consts::PI;
 
-use burn::nn::Linear;
-use burn::tensor::activation::silu;
 use burn::tensor::{Device, Tensor};
-use fm_core::{AffinePath, Key, Query, Result};
+use fm_core::{AffinePath, Key, Query};
 
-use crate::{Shape, layers};
+use crate::layers::{Activation, Linear, LinearConfig};
+use crate::{Shape, stack};
 
 /// The width of that vector.
 pub const EMBEDDING: usize = 64;
@@ -21,8 +20,12 @@ pub fn weights(shape: Shape) -> usize {
     (inputs(shape) + EMBEDDING + 2) * EMBEDDING
 }
 
-pub fn init(shape: Shape, key: Key, device: &Device) -> Result<Vec<Linear>> {
-    layers::init(inputs(shape), &[EMBEDDING], EMBEDDING, key.purpose("embedding"), device)
+pub fn init(shape: Shape, key: Key, device: &Device) -> Vec<Linear> {
+    let layer = |index, inputs| {
+        let config = LinearConfig::new(inputs, EMBEDDING).with_activation(Activation::Silu);
+        config.with_key(key.purpose("embedding").index(index)).init(device)
+    };
+    vec![layer(0, inputs(shape)), layer(1, EMBEDDING)]
 }
 
 /// One row for each of `x`.
@@ -34,10 +37,10 @@ pub fn embed(
     query: &Query,
 ) -> Tensor<2> {
     let of_time = |t: f64| {
-        let [plain, late] = layers::embed_time(path, t);
+        let [plain, late] = stack::embed_time(path, t);
         let [a, b, c] = [1.0, 2.0, 4.0].map(|wave| (wave * PI * t).sin_cos());
         [plain, late, a.0, a.1, b.0, b.1, c.0, c.1]
     };
     let parts = shape.context::<TIME_INPUTS>(x, query, of_time);
-    silu(layers::op(layers, Vec::new(), None).forward(layers::joined(&parts, x.dims()[0])))
+    Linear::forward_all(layers, stack::joined(&parts, x.dims()[0]))
 }

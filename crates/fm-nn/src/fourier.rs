@@ -1,5 +1,4 @@
 use burn::module::{Module, Param};
-use burn::nn::Linear;
 use burn::tensor::{Device, Tensor};
 use fm_core::tensor::from_rows;
 use fm_core::{
@@ -9,7 +8,8 @@ use fm_kernels::{WAVE_BLOCK, Waves};
 use serde::{Deserialize, Serialize};
 
 use crate::baseline::{Baseline, posterior};
-use crate::{Shape, layers};
+use crate::layers::Linear;
+use crate::{Shape, stack};
 
 /// Wider rows get one more output, a factor on `x_t`. With it the layers need not carry the noise of
 /// every column through to cancel it, and can be narrower than the row.
@@ -100,7 +100,7 @@ impl FourierMlp {
         let shape = shape.into();
         let key = Key::new(seed).purpose("weights");
         let Shape { dim, .. } = shape;
-        let layers = layers::init(
+        let layers = stack::init(
             2 * config.waves + shape.inputs(2),
             hidden,
             dim + usize::from(dim > MAX_UNGATED_DIM),
@@ -134,10 +134,10 @@ impl FourierMlp {
         let detail = query.end.as_ref().filter(|_| self.shape.has_end).unwrap_or(&query.time);
         let waves = Waves {
             frequencies: self.frequencies.val(),
-            focus: layers::of_time(detail, x, |t| self.posterior(t)),
+            focus: stack::of_time(detail, x, |t| self.posterior(t)),
         };
-        let context = self.shape.context(x, query, |t| layers::embed_time(&self.baseline.path, t));
-        layers::op(&self.layers, context, Some(waves))
+        let context = self.shape.context(x, query, |t| stack::embed_time(&self.baseline.path, t));
+        stack::op(&self.layers, context, Some(waves))
     }
 
     /// The layers' correction, and their factor on `x` if they give one.
@@ -166,7 +166,7 @@ impl Network for FourierMlp {
             ..=MAX_UNGATED_DIM => vector.clone(),
             _ => Tensor::cat(vec![vector.clone(), (vector.clone() * x.clone()).sum_dim(1)], 1),
         };
-        let (output, products) = layers::vjps(
+        let (output, products) = stack::vjps(
             &self.op(&x, query),
             x.clone(),
             &vectors.iter().map(with_gate).collect::<Vec<_>>(),
@@ -185,6 +185,6 @@ impl Network for FourierMlp {
     }
 
     fn width(&self) -> usize {
-        layers::width(&self.layers)
+        stack::width(&self.layers)
     }
 }

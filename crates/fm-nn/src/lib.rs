@@ -1,4 +1,5 @@
 //! Networks for flow matching. Each is a Burn module and an [`fm_core::Network`].
+//! To build one of your own from the same parts, see [`layers`].
 //!
 //! ```
 //! use burn::tensor::{Device, Tensor};
@@ -16,12 +17,13 @@ mod cost;
 mod dit;
 mod embedding;
 mod fourier;
-mod layers;
+pub mod layers;
 mod mixed;
 mod mlp;
 mod patches;
 mod periodic;
 mod shape;
+mod stack;
 mod tokens;
 mod unet;
 

@@ -1,12 +1,12 @@
 use burn::module::{Module, Param};
-use burn::nn::Linear;
 use burn::tensor::{Device, Tensor};
 use fm_core::tensor::from_rows;
 use fm_core::{AffinePath, Error, Key, Mixed, MixedNetwork, Network, Query, Result};
 use fm_kernels::{Blocks, Waves, add_gated};
 
 use crate::baseline::posterior;
-use crate::{FourierConfig, Shape, layers};
+use crate::layers::Linear;
+use crate::{FourierConfig, Shape, stack};
 
 const MAX_UNSKIPPED: usize = 24;
 /// The logit that a known category adds to its slot.
@@ -57,7 +57,7 @@ impl MixedMlp {
         Error::check_shape("the layout", &[shape.dim], &[blocks.width()])?;
         let waves = if numbers > 0 { config.waves } else { 0 };
         let layers =
-            layers::init(2 * waves + shape.inputs(2) + numbers, hidden, shape.dim, key, device)?;
+            stack::init(2 * waves + shape.inputs(2) + numbers, hidden, shape.dim, key, device)?;
         let logs = layout.groups.iter().flat_map(|group| {
             let total: f64 = group.iter().sum();
             group.iter().map(move |weight| (weight / total).ln() as f32)
@@ -67,7 +67,7 @@ impl MixedMlp {
         };
         Ok(Self {
             layers,
-            skip: (numbers > MAX_UNSKIPPED).then(|| layers::zeros(2, shape.dim, device)),
+            skip: (numbers > MAX_UNSKIPPED).then(|| stack::zeros(2, shape.dim, device)),
             frequencies: (numbers > 0).then(|| fixed(along_axes(config, numbers), waves)),
             priors: fixed(std::iter::repeat_n(0.0, numbers).chain(logs).collect(), shape.dim),
             path,
@@ -111,7 +111,7 @@ impl MixedNetwork for MixedMlp {
         });
         let alone = blocks.blend(&x, gains, open, &offset);
 
-        let mut context = self.shape.context(&x, query, |t| layers::embed_time(path, t));
+        let mut context = self.shape.context(&x, query, |t| stack::embed_time(path, t));
         let all_open =
             || Tensor::ones([1, blocks.plain], (&x.device().without_autodiff(), x.dtype()));
         context.extend((blocks.plain > 0).then(|| {
@@ -119,13 +119,13 @@ impl MixedNetwork for MixedMlp {
         }));
         let waves = self.frequencies.as_ref().map(|frequencies| Waves {
             frequencies: frequencies.val(),
-            focus: layers::of_time(&query.time, &x, |t| [1.0, posterior(path, t)[1]]),
+            focus: stack::of_time(&query.time, &x, |t| [1.0, posterior(path, t)[1]]),
         });
         let input = blocks.root_softmax(alone.clone(), ROOT_GAIN);
         let times = context[0].clone();
-        let mut output = layers::op(&self.layers, context, waves).forward(input.clone());
+        let mut output = stack::op(&self.layers, context, waves).forward(input.clone());
         if let Some(skip) = &self.skip {
-            output = add_gated(output, input, layers::affine(skip, times));
+            output = add_gated(output, input, skip.forward(times));
         }
         blocks.blend(
             &output,
@@ -150,6 +150,6 @@ impl Network for MixedMlp {
     }
 
     fn width(&self) -> usize {
-        layers::width(&self.layers)
+        stack::width(&self.layers)
     }
 }

@@ -1,9 +1,9 @@
 use burn::module::Module;
-use burn::nn::Linear;
 use burn::tensor::{Device, Tensor};
 use fm_core::{Key, Network, Query, Result};
 
-use crate::{Shape, layers};
+use crate::layers::Linear;
+use crate::{Shape, stack};
 
 /// The textbook network: `[x, t]` through affine layers with SiLU between them.
 ///
@@ -33,11 +33,11 @@ impl Mlp {
     ) -> Result<Self> {
         let shape = shape.into();
         let key = Key::new(seed).purpose("weights");
-        Ok(Self { layers: layers::init(shape.inputs(1), hidden, shape.dim, key, device)?, shape })
+        Ok(Self { layers: stack::init(shape.inputs(1), hidden, shape.dim, key, device)?, shape })
     }
 
     fn op(&self, x: &Tensor<2>, query: &Query) -> fm_kernels::Mlp {
-        layers::op(&self.layers, self.shape.context(x, query, |t| [t]), None)
+        stack::op(&self.layers, self.shape.context(x, query, |t| [t]), None)
     }
 }
 
@@ -52,10 +52,10 @@ impl Network for Mlp {
         query: &Query,
         vectors: &[Tensor<2>],
     ) -> (Tensor<2>, Vec<Tensor<2>>) {
-        layers::vjps(&self.op(&x, query), x, vectors)
+        stack::vjps(&self.op(&x, query), x, vectors)
     }
 
     fn width(&self) -> usize {
-        layers::width(&self.layers)
+        stack::width(&self.layers)
     }
 }

@@ -3,7 +3,6 @@
 use std::f64::consts::PI;
 
 use burn::module::Module;
-use burn::nn::Linear;
 use burn::tensor::{Device, Tensor};
 use fm_core::tensor::{from_rows_like, reshape};
 use fm_core::{AffinePath, Error, ImageShape, Key, Prediction, Query, Result, ensure};
@@ -11,7 +10,8 @@ use fm_kernels::{Extent, Rearrangement, add_gated};
 
 use crate::baseline::Baseline;
 use crate::embedding::{self, EMBEDDING};
-use crate::{Shape, layers};
+use crate::layers::Linear;
+use crate::{Shape, stack};
 
 /// The cosines along each side that tell a patch its place.
 const PLACE_WAVES: usize = 6;
@@ -100,14 +100,14 @@ impl Edges {
             (0..image.channels).map(move |channel| place.map(|[y, x]| image.index(y, x, channel)))
         });
         Ok(Self {
-            embedding: embedding::init(shape, key, device)?,
-            stem: layers::random(
+            embedding: embedding::init(shape, key, device),
+            stem: stack::random(
                 task.patch_values() + 2 * PLACE_WAVES,
                 width,
                 key.purpose("stem"),
                 device,
             ),
-            skip: layers::zeros(EMBEDDING, 1, device),
+            skip: stack::zeros(EMBEDDING, 1, device),
             task: task.clone(),
             baseline: Baseline {
                 path: task.path.clone(),
@@ -129,12 +129,12 @@ impl Edges {
         let [images, dim] = x.dims();
         let task = &self.task;
         let embedding = embedding::embed(&self.embedding, task.shape, &task.path, &x, query);
-        let stem = layers::op(std::slice::from_ref(&self.stem), vec![self.places(&x)], None);
+        let stem = stack::op(std::slice::from_ref(&self.stem), vec![self.places(&x)], None);
         let patches =
             body(stem.forward(self.into_patches.apply(x.clone(), task.patch_values())), &embedding);
         // As rows of a patch's width or less, since the sum runs along them.
         let cols = (1..=64).rfind(|cols| dim % cols == 0).unwrap_or(1);
-        let factor = layers::affine(&self.skip, embedding);
+        let factor = self.skip.forward(embedding);
         let correction = self.into_patches.inverse().apply(patches, cols);
         let correction = add_gated(
             correction,

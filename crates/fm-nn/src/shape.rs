@@ -34,10 +34,10 @@ impl Shape {
         query: &Query,
         embed: impl Fn(f64) -> [f64; N],
     ) -> Vec<Tensor<2>> {
-        let mut parts = vec![crate::layers::of_time(&query.time, x, &embed)];
+        let mut parts = vec![crate::stack::of_time(&query.time, x, &embed)];
         parts.extend(
             self.has_end.then(|| {
-                crate::layers::of_time(query.end.as_ref().unwrap_or(&query.time), x, &embed)
+                crate::stack::of_time(query.end.as_ref().unwrap_or(&query.time), x, &embed)
             }),
         );
         let absent =

@@ -3,7 +3,6 @@
 use std::borrow::Cow;
 
 use burn::module::Module;
-use burn::nn::Linear;
 use burn::tensor::{Device, Tensor};
 use fm_core::tensor::{from_rows_like, one_hot, reshape};
 use fm_core::{AffinePath, Key, MixturePath, Network, Query, Result, TokenSource};
@@ -11,7 +10,8 @@ use fm_kernels::{Norm, look_up};
 
 use crate::dit::{self, Block};
 use crate::embedding::{self, EMBEDDING};
-use crate::{Cost, Dit, Shape, layers};
+use crate::layers::Linear;
+use crate::{Cost, Dit, Shape, stack};
 
 /// One-hot inputs are this large, so that a single one moves a layer as much as a dense row would.
 const GAIN: f32 = 8.0;
@@ -58,7 +58,7 @@ impl TokenMlp {
     pub fn new(task: &TokenTask, hidden: &[usize], seed: u64, device: &Device) -> Result<Self> {
         let [inputs, outputs] = Self::ends(task);
         Ok(Self {
-            layers: layers::init(
+            layers: stack::init(
                 inputs,
                 hidden,
                 outputs,
@@ -84,16 +84,16 @@ impl Network for TokenMlp {
         if let [first, rest @ ..] = self.layers.as_slice()
             && !rest.is_empty()
             && let Some(hidden) =
-                look_up(&layers::dense(first), &x, task.inputs(), &layers::joined(&context, rows))
+                look_up(&first.operands().dense, &x, task.inputs(), &stack::joined(&context, rows))
         {
-            return layers::op(rest, Vec::new(), None).forward(hidden);
+            return Linear::forward_all(rest, hidden);
         }
         let input = reshape(task.one_hot(&x, 1.0), [rows, length * task.inputs()]);
-        layers::op(&self.layers, context, None).forward(input)
+        stack::op(&self.layers, context, None).forward(input)
     }
 
     fn width(&self) -> usize {
-        layers::width(&self.layers)
+        stack::width(&self.layers)
     }
 }
 
@@ -117,16 +117,16 @@ impl TokenTransformer {
         let key = Key::new(seed).purpose("weights");
         let width = widths[0];
         Ok(Self {
-            embedding: embedding::init(task.shape, key, device)?,
-            stem: layers::random(
+            embedding: embedding::init(task.shape, key, device),
+            stem: stack::random(
                 task.inputs() + task.path.length,
                 width,
                 key.purpose("stem"),
                 device,
             ),
             blocks: Block::stack(widths, key, device)?,
-            film: layers::zeros(EMBEDDING, 2 * width, device),
-            head: layers::zeros(width, task.path.vocabulary, device),
+            film: stack::zeros(EMBEDDING, 2 * width, device),
+            head: stack::zeros(width, task.path.vocabulary, device),
             task: task.clone(),
         })
     }
@@ -163,11 +163,10 @@ impl Network for TokenTransformer {
             length,
             &x,
         );
-        let x = layers::op(std::slice::from_ref(&self.stem), vec![places], None)
+        let x = stack::op(std::slice::from_ref(&self.stem), vec![places], None)
             .forward(task.one_hot(&x, GAIN));
         let x = self.blocks.iter().fold(x, |x, block| block.apply(x, &embedding));
-        let logits =
-            layers::affine(&self.head, Norm::Layer.apply(x, layers::affine(&self.film, embedding)));
+        let logits = self.head.forward(Norm::Layer.apply(x, self.film.forward(embedding)));
         reshape(logits, [rows, length * task.path.vocabulary])
     }
 

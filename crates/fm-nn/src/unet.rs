@@ -1,12 +1,13 @@
 use burn::module::Module;
-use burn::nn::Linear;
+use burn::nn::PaddingConfig2d;
 use burn::tensor::{Device, Tensor};
 use fm_core::{Key, Network, Query, Result, combine, ensure};
-use fm_kernels::{Extent, Norm, Rearrangement, convolve};
+use fm_kernels::{Extent, Norm, Rearrangement};
 
 use crate::embedding::EMBEDDING;
+use crate::layers::{Conv2d, Conv2dConfig, Linear};
 use crate::patches::{Edges, squares};
-use crate::{Cost, ImageTask, layers};
+use crate::{Cost, ImageTask, stack};
 
 const GROUPS: usize = 8;
 
@@ -14,7 +15,7 @@ const GROUPS: usize = 8;
 #[derive(Module, Debug)]
 struct Block {
     film: Linear,
-    conv: Linear,
+    conv: Conv2d,
 }
 
 impl Block {
@@ -25,9 +26,9 @@ impl Block {
         extent: Extent,
         is_residual: bool,
     ) -> Tensor<2> {
-        let normalised = Norm::GroupThenSilu(GROUPS)
-            .apply(x.clone(), layers::affine(&self.film, embedding.clone()));
-        convolve(normalised, extent, &layers::dense(&self.conv), is_residual.then_some(&x))
+        let normalised =
+            Norm::GroupThenSilu(GROUPS).apply(x.clone(), self.film.forward(embedding.clone()));
+        self.conv.forward_pixels(normalised, extent, is_residual.then_some(&x))
     }
 }
 
@@ -59,6 +60,10 @@ pub struct UNet {
     width: usize,
 }
 
+fn conv(inputs: usize, outputs: usize) -> Conv2dConfig {
+    Conv2dConfig::new([inputs, outputs], [3, 3]).with_padding(PaddingConfig2d::Same)
+}
+
 fn extents(task: &ImageTask) -> impl Iterator<Item = Extent> {
     std::iter::successors(Some(task.extent()), |last| {
         Some(Extent { height: last.height.div_ceil(2), width: last.width.div_ceil(2) })
@@ -78,17 +83,17 @@ impl UNet {
         Self::check(channels, depth)?;
         let key = Key::new(seed).purpose("weights");
         let extents = extents(task).take(channels.len() + 1).collect::<Vec<_>>();
-        let film = |width: usize| layers::zeros(EMBEDDING, 2 * width, device);
+        let film = |width: usize| stack::zeros(EMBEDDING, 2 * width, device);
         let level = |(index, &width): (usize, &usize)| {
             let key = key.index(index as u64);
             let extent = extents[index];
             let block = |block| Block {
                 film: film(width),
-                conv: layers::random(9 * width, width, key.index(block), device),
+                conv: conv(width, width).with_key(key.index(block)).init(device),
             };
             let step = |&next: &usize| Step {
-                down: layers::random(4 * width, next, key.purpose("down"), device),
-                up: layers::random(next, 4 * width, key.purpose("up"), device),
+                down: stack::random(4 * width, next, key.purpose("down"), device),
+                up: stack::random(next, 4 * width, key.purpose("up"), device),
                 into_squares: Rearrangement::new(
                     squares(extents[index + 1], extent, 2)
                         .map(|place| place.map(|[y, x]| y * extent.width + x)),
@@ -107,7 +112,7 @@ impl UNet {
             levels: channels.iter().enumerate().map(level).collect(),
             head: Block {
                 film: film(channels[0]),
-                conv: layers::zeros(9 * channels[0], task.patch_values(), device),
+                conv: conv(channels[0], task.patch_values()).with_zeros().init(device),
             },
             width: channels
                 .iter()
@@ -166,12 +171,12 @@ impl UNet {
             let width = x.dims()[1];
             let coarse = self.descend(
                 index + 1,
-                layers::affine(down, into_squares.apply(x.clone(), 4 * width)),
+                down.forward(into_squares.apply(x.clone(), 4 * width)),
                 embedding,
             );
             x = combine(&[
                 (1.0.into(), &x),
-                (1.0.into(), &into_squares.inverse().apply(layers::affine(up, coarse), width)),
+                (1.0.into(), &into_squares.inverse().apply(up.forward(coarse), width)),
             ]);
         }
         through(after, x)

@@ -56,7 +56,7 @@ fn blank_rows_keep_their_place_among_given_rows_and_starting_points() {
     let samples = shell.columns("sample run --given-file given.csv");
     assert_eq!((samples[0].len(), samples[0][0], samples[1][2]), (3, 0.1, 0.3));
     shell.write("points.csv", "x,y\n0.1,0.2\n,\n0.3,0.4\n");
-    shell.fails("sample run --from points.csv", 1, "starting point 2 has a gap");
+    shell.fails("sample run --from points.csv", 1, "starting point 2 has a value that is missing");
     shell.write("points.csv", "x,y\n0.1,0.2\n,\n");
     assert_eq!(shell.columns("sample run --from points.csv")[0].len(), 1);
 

@@ -120,7 +120,7 @@ fn what_has_no_density_is_named() {
         Codec::tabular(&table).unwrap().check_density().unwrap_err().to_string()
     };
     assert!(refusal(|row| format!("w{}", row % 3)).contains("'odd' is a category"));
-    assert!(refusal(|row| (row % 5).to_string()).contains("'odd' takes only a few values"));
+    assert!(refusal(|row| (row % 5).to_string()).contains("'odd' takes only 5 values"));
     assert!(
         refusal(|row| format!("{}.5", scrambled(row).min(900))).contains("'odd' is exactly 0 in ")
     );

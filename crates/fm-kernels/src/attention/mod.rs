@@ -92,7 +92,7 @@ fn parts(item: &[f32], [width, head, size]: [usize; 3]) -> [View<'_>; 3] {
 }
 
 fn times(left: View<'_>, right: View<'_>) -> Matrix {
-    product(left, Packed::new(&[right]).panels())
+    product(left, Packed::new(right).panels())
 }
 
 /// Writes `matrix` to the front of rows that are `stride` apart.

@@ -3,7 +3,7 @@
 use super::Extent;
 use super::winograd::{self, BIAS_PLANE, PLANES, Places, SIDE, pitch};
 use crate::cpu::math::add;
-use crate::cpu::matmul::multiply;
+use crate::cpu::matmul::{Start, multiply};
 use crate::cpu::matrix::{Matrix, View};
 use crate::cpu::parallel;
 
@@ -118,11 +118,10 @@ impl Sizes {
                     let mut products = Matrix::new(squares.len(), windows.cols);
                     for index in 0..PLANES {
                         multiply(
-                            &mut products,
-                            index * pitch(outputs),
+                            products.view_mut().columns(index * pitch(outputs), outputs),
                             plane(&spread, index, inputs),
                             plane(&windows, index, outputs).panels(),
-                            false,
+                            Start::Zero,
                         );
                     }
                     for (row, square) in products.padded_rows_mut().zip(squares) {
@@ -148,9 +147,7 @@ impl Sizes {
             .chunks_exact_mut(inputs * outputs)
             .zip(weight.chunks_exact(inputs * outputs).rev())
         {
-            to.chunks_exact_mut(inputs).enumerate().for_each(|(output, row)| {
-                View::dense(from, outputs).transposed().read_row(output, 0, row)
-            });
+            View::dense(from, outputs).transposed().write_to(to, inputs);
         }
         Self { inputs: outputs, outputs: inputs, ..self }.convolve(gradient, &turned, &[], None)
     }
@@ -175,7 +172,8 @@ impl Sizes {
                     for index in 0..PLANES {
                         let left = plane(&spread, index, inputs).transposed();
                         let right = plane(&slopes, index, outputs).panels();
-                        multiply(&mut sums, index * pitch(outputs), left, right, squares.start > 0);
+                        let out = sums.view_mut().columns(index * pitch(outputs), outputs);
+                        multiply(out, left, right, Start::output_if(squares.start > 0));
                     }
                     slopes
                         .padded_rows()

@@ -63,9 +63,11 @@ pub fn convolve(
         return output;
     }
     let Some(operands) = Inputs::new(tensors) else {
-        return residual
-            .into_iter()
-            .fold(portable(x, extent, layer), |sum, residual| sum + residual.clone());
+        let output = portable(x, extent, layer);
+        return match residual {
+            Some(residual) => output + residual.clone(),
+            None => output,
+        };
     };
     let [x, weight, bias] = [0, 1, 2].map(|index| operands.values[index].clone());
     let sizes = Sizes { extent, images: rows / extent.pixels(), inputs, outputs };

@@ -48,43 +48,61 @@ pub fn vectors_mut<S: Simd>(row: &mut [f32], len: usize) -> &mut [S::f32s] {
     S::as_mut_simd_f32s(&mut row[..len.next_multiple_of(S::F32_LANES)]).0
 }
 
+/// The array of `N` vectors whose entry `$index` is `$value`. A closure would not get the instruction set.
+macro_rules! each {
+    ($index:ident => $value:expr) => {{
+        let mut all: [S::f32s; N] = [bytemuck::Zeroable::zeroed(); N];
+        #[allow(clippy::needless_range_loop)]
+        for $index in 0..N {
+            all[$index] = $value;
+        }
+        all
+    }};
+}
+pub(crate) use each;
+
+/// `coefficients` start with that of the highest power.
 #[inline(always)]
-fn polynomial<S: Simd, const N: usize>(simd: S, coefficients: [f32; N], x: S::f32s) -> S::f32s {
-    let mut sum = simd.splat_f32s(coefficients[0]);
+pub fn polynomial<S: Simd, const N: usize>(
+    simd: S,
+    coefficients: &[f32],
+    x: [S::f32s; N],
+) -> [S::f32s; N] {
+    let mut sums = [simd.splat_f32s(coefficients[0]); N];
     for &coefficient in &coefficients[1..] {
-        sum = simd.mul_add_e_f32s(sum, x, simd.splat_f32s(coefficient));
+        sums = each!(i => simd.mul_add_e_f32s(sums[i], x[i], simd.splat_f32s(coefficient)));
     }
-    sum
+    sums
 }
 
-/// `2^x`, for `|x|` below 126.
+/// `scale * x`, within 126, as a fraction within 1/2 and a whole number for [`times_exp2`].
+#[inline(always)]
+pub fn split<S: Simd, const N: usize>(simd: S, x: [S::f32s; N], scale: f32) -> [[S::f32s; N]; 2] {
+    let scale = simd.splat_f32s(scale);
+    let rounder = simd.splat_f32s(ROUNDER);
+    let whole = each!(i => simd.mul_add_e_f32s(x[i], scale, rounder));
+    [each!(i => simd.mul_add_e_f32s(x[i], scale, simd.sub_f32s(rounder, whole[i]))), whole]
+}
+
+/// `value * 2^whole`, by adding to its exponent.
+#[inline(always)]
+pub fn times_exp2<S: Simd>(simd: S, value: S::f32s, whole: S::f32s) -> S::f32s {
+    let exponent = simd.wrapping_dyn_shl_u32s(bytemuck::cast(whole), simd.splat_u32s(23));
+    bytemuck::cast(simd.add_u32s(bytemuck::cast(value), exponent))
+}
+
+/// `2^(scale * x)`, for exponents within 126.
+#[inline(always)]
+pub fn exp2_of_each<S: Simd, const N: usize>(simd: S, x: [S::f32s; N], scale: f32) -> [S::f32s; N] {
+    let [fraction, whole] = split(simd, x, scale);
+    let power = polynomial(simd, &EXP2, fraction);
+    each!(i => times_exp2(simd, power[i], whole[i]))
+}
+
+/// The same for one vector and a scale of 1.
 #[inline(always)]
 pub fn exp2<S: Simd>(simd: S, x: S::f32s) -> S::f32s {
-    let shifted = simd.add_f32s(x, simd.splat_f32s(ROUNDER));
-    let fraction = simd.sub_f32s(x, simd.sub_f32s(shifted, simd.splat_f32s(ROUNDER)));
-    let exponent = simd.wrapping_dyn_shl_u32s(bytemuck::cast(shifted), simd.splat_u32s(23));
-    // Estrin's scheme, whose chain of dependent steps is shorter than Horner's.
-    let square = simd.mul_f32s(fraction, fraction);
-    let mut power = polynomial(simd, [EXP2[0], EXP2[1]], fraction);
-    power = simd.mul_add_e_f32s(power, square, polynomial(simd, [EXP2[2], EXP2[3]], fraction));
-    power = simd.mul_add_e_f32s(power, square, polynomial(simd, [EXP2[4], EXP2[5]], fraction));
-    bytemuck::cast(simd.add_u32s(bytemuck::cast(power), exponent))
-}
-
-/// Writes `exp(-x)` for each of `values` over `out`.
-///
-/// A sigmoid in one loop is so long a chain that the processor idles, so this is a pass of its own.
-#[inline(always)]
-pub fn exp_of_negative<S: Simd>(simd: S, values: &[S::f32s], out: &mut [S::f32s]) {
-    // The bound also keeps subnormal numbers, which are slow, out of later products.
-    let bound = simd.splat_f32s(60.0);
-    let scale = simd.splat_f32s(-std::f32::consts::LOG2_E);
-    for (out, x) in out.iter_mut().zip(values) {
-        *out = exp2(
-            simd,
-            simd.max_f32s(simd.min_f32s(simd.mul_f32s(*x, scale), bound), simd.neg_f32s(bound)),
-        );
-    }
+    exp2_of_each(simd, [x], 1.0)[0]
 }
 
 /// The sine and cosine of an angle given in turns.
@@ -93,8 +111,8 @@ pub fn sin_cos<S: Simd>(simd: S, turns: S::f32s) -> (S::f32s, S::f32s) {
     let rounder = simd.splat_f32s(ROUNDER);
     let rest = simd.sub_f32s(turns, simd.sub_f32s(simd.add_f32s(turns, rounder), rounder));
     let square = simd.mul_f32s(rest, rest);
-    let half_sin = simd.mul_f32s(rest, polynomial(simd, SINC, square));
-    let half_cos = polynomial(simd, COS, square);
+    let half_sin = simd.mul_f32s(rest, polynomial(simd, &SINC, [square])[0]);
+    let [half_cos] = polynomial(simd, &COS, [square]);
     let twice = simd.add_f32s(half_sin, half_sin);
     (
         simd.mul_f32s(twice, half_cos),
@@ -117,7 +135,14 @@ pub fn sum_by<T: Copy + Default + AddAssign + Sum>(a: &[T], b: &[T], f: impl Fn(
             sums[lane] += f(a[lane], b[lane]);
         }
     }
-    sums.into_iter().chain([rest]).sum()
+    for half in [8, 4, 2, 1] {
+        for lane in 0..half {
+            let other = sums[lane + half];
+            sums[lane] += other;
+        }
+    }
+    sums[0] += rest;
+    sums[0]
 }
 
 pub fn sum_of_squares(values: &[f32]) -> f32 {

@@ -94,6 +94,51 @@ impl<'a> View<'a> {
         Self { values: &self.values[start * self.col_stride..], cols, ..self }
     }
 
+    /// So many `rows` from row `start` on.
+    pub fn some_rows(self, start: usize, rows: usize) -> Self {
+        Self { values: &self.values[start * self.row_stride..], rows, ..self }
+    }
+
+    /// For a view whose rows are contiguous.
+    #[inline(always)]
+    pub fn row(&self, row: usize) -> &'a [f32] {
+        &self.values[row * self.row_stride..][..self.cols]
+    }
+
+    /// Copies the view to the front of rows of `out` that are `stride` apart.
+    pub fn write_to(self, out: &mut [f32], stride: usize) {
+        if self.col_stride == 1 || self.row_stride != 1 {
+            for row in 0..self.rows {
+                self.read_row(row, 0, &mut out[row * stride..][..self.cols]);
+            }
+            return;
+        }
+        // Four contiguous columns at a time make one store for each row.
+        let column = |col: usize| &self.values[col * self.col_stride..][..self.rows];
+        let whole = self.cols / 4 * 4;
+        for col in (0..whole).step_by(4) {
+            let [a, b, c, d] = [col, col + 1, col + 2, col + 3].map(column);
+            let mut lines = out[col..].chunks_mut(stride);
+            let fours = a.as_chunks::<4>().0.iter().zip(b.as_chunks::<4>().0);
+            for ((a, b), (c, d)) in fours.zip(c.as_chunks::<4>().0.iter().zip(d.as_chunks::<4>().0))
+            {
+                for (row, line) in (0..4).zip(&mut lines) {
+                    line[..4].copy_from_slice(&[a[row], b[row], c[row], d[row]]);
+                }
+            }
+            for (row, line) in (self.rows / 4 * 4..self.rows).zip(lines) {
+                line[..4].copy_from_slice(&[a[row], b[row], c[row], d[row]]);
+            }
+        }
+        for col in whole..self.cols {
+            out[col..]
+                .iter_mut()
+                .step_by(stride)
+                .zip(column(col))
+                .for_each(|(to, from)| *to = *from);
+        }
+    }
+
     /// Copies row `row`, from column `start` on, over `out`.
     #[inline(always)]
     pub fn read_row(&self, row: usize, start: usize, out: &mut [f32]) {
@@ -109,7 +154,34 @@ impl<'a> View<'a> {
     }
 }
 
-/// A row-major matrix whose rows start on cache lines and have room for one more column.
+/// A row-major matrix to write to.
+pub struct ViewMut<'a> {
+    pub values: &'a mut [f32],
+    pub rows: usize,
+    pub cols: usize,
+    pub stride: usize,
+}
+
+impl<'a> ViewMut<'a> {
+    pub fn dense(values: &'a mut [f32], cols: usize) -> Self {
+        Self { rows: values.len() / cols, values, cols, stride: cols }
+    }
+
+    pub fn columns(self, start: usize, cols: usize) -> Self {
+        Self { values: &mut self.values[start..], cols, ..self }
+    }
+
+    pub fn reborrow(&mut self) -> ViewMut<'_> {
+        ViewMut { values: self.values, ..*self }
+    }
+
+    #[inline(always)]
+    pub fn row(&mut self, row: usize) -> &mut [f32] {
+        &mut self.values[row * self.stride..][..self.cols]
+    }
+}
+
+/// A row-major matrix whose rows start on cache lines.
 ///
 /// Kernels work on whole vectors, so they read and write the padding; it never reaches a result.
 pub struct Matrix {
@@ -123,16 +195,15 @@ impl Matrix {
     /// A matrix with stale contents.
     pub fn new(rows: usize, cols: usize) -> Self {
         // An odd number of lines keeps a column's entries in different cache sets.
-        let stride = ((cols + 1).div_ceil(LINE) | 1) * LINE;
+        let stride = (cols.div_ceil(LINE) | 1) * LINE;
         Self { values: Scratch::new(rows * stride), rows, cols, stride }
     }
 
     pub fn copy_of(view: View<'_>) -> Self {
         let mut matrix = Self::new(view.rows, view.cols);
-        matrix.values.fill(0.0);
-        for (index, row) in matrix.padded_rows_mut().enumerate() {
-            view.read_row(index, 0, &mut row[..view.cols]);
-        }
+        let last_line = (view.cols - 1) / LINE * LINE;
+        matrix.padded_rows_mut().for_each(|row| row[last_line..][..LINE].fill(0.0));
+        view.write_to(&mut matrix.values, matrix.stride);
         matrix
     }
 
@@ -144,6 +215,10 @@ impl Matrix {
             row_stride: self.stride,
             col_stride: 1,
         }
+    }
+
+    pub fn view_mut(&mut self) -> ViewMut<'_> {
+        ViewMut { values: &mut self.values, rows: self.rows, cols: self.cols, stride: self.stride }
     }
 
     #[inline(always)]
@@ -158,8 +233,6 @@ impl Matrix {
 
     /// Writes the matrix, unpadded, over `out`.
     pub fn write_to(&self, out: &mut [f32]) {
-        for (to, from) in out.chunks_exact_mut(self.cols).zip(self.padded_rows()) {
-            copy(&from[..self.cols], to);
-        }
+        self.view().write_to(out, self.cols);
     }
 }

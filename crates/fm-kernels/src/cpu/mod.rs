@@ -1,6 +1,7 @@
 //! What the fused CPU kernels share.
 
 pub mod activation;
+mod block;
 pub mod host;
 pub mod math;
 pub mod matmul;

@@ -5,35 +5,24 @@ use std::cell::LazyCell;
 
 use burn::tensor::Tensor;
 
-use super::{Mlp, waves::WaveBank};
-use crate::cpu::activation::{silu, silu_with_slopes};
-use crate::cpu::matmul::{Packed, product};
-use crate::cpu::matrix::{Matrix, View, copy};
+use super::Mlp;
+use super::waves::WaveBank;
+use super::weights::{HostLayer, PackedLayer};
+use crate::cpu::matrix::{Matrix, View, ViewMut, copy};
 use crate::cpu::{host::Host, parallel};
 
-/// A multiple of every micro-kernel's height.
+/// A multiple of the micro-kernel's height.
 const ROW_BLOCK: usize = 12;
 pub const TILE_ROWS: usize = 8 * ROW_BLOCK;
 /// A weight gradient is read and written once per tile, so training takes taller ones.
 const TAPE_TILE_ROWS: usize = 2 * TILE_ROWS;
-
-pub struct Layer {
-    pub weight: Host,
-    pub bias: Host,
-}
-
-impl Layer {
-    pub fn view(&self) -> View<'_> {
-        View::dense(&self.weight, self.bias.len())
-    }
-}
 
 /// One call's operands, with their shapes checked.
 pub struct Plan {
     pub rows: usize,
     /// The columns of `x`.
     pub width: usize,
-    pub layers: Vec<Layer>,
+    pub layers: Vec<HostLayer>,
     pub waves: Option<WaveBank>,
     x: Host,
     /// Each part of the context, and its columns.
@@ -45,17 +34,12 @@ pub struct Tile {
     pub first_row: usize,
     /// Each layer's input.
     pub inputs: Vec<Matrix>,
-    /// The slope of each activation.
-    pub slopes: Vec<Matrix>,
+    /// The slopes of each layer's activation, if it has one.
+    pub slopes: Vec<Option<Matrix>>,
 }
 
 /// The tiles of each thread's rows.
 pub type Tape = Vec<Vec<Tile>>;
-
-/// A layer's input followed by a column of ones, which makes the bias one more row of weights.
-pub fn with_ones(input: &Matrix) -> View<'_> {
-    input.view().columns(0, input.cols + 1)
-}
 
 impl Plan {
     /// `values` are in the order of [`Mlp::plan`].
@@ -63,7 +47,11 @@ impl Plan {
         let mut values = values.iter().cloned();
         let mut next = || values.next().expect("one value per tensor");
         let x = next();
-        let layers = mlp.layers.iter().map(|_| Layer { weight: next(), bias: next() }).collect();
+        let layers = mlp
+            .layers
+            .iter()
+            .map(|layer| HostLayer { weight: next(), bias: next(), activation: layer.activation })
+            .collect();
         let context = mlp.context.iter().map(Tensor::dims).map(|[own_rows, cols]| {
             assert!(
                 rows.is_multiple_of(own_rows),
@@ -83,7 +71,7 @@ impl Plan {
         });
         let plan = Self { rows, width, layers, waves, x, context };
         let mut inputs = plan.inputs();
-        for layer in &mlp.layers {
+        for layer in mlp.layers.iter().map(|layer| &layer.dense) {
             let [outputs] = layer.bias.dims();
             assert_eq!(layer.weight.dims(), [inputs, outputs], "a weight is [inputs, outputs]");
             inputs = outputs;
@@ -118,12 +106,8 @@ impl Plan {
         parallel::shares(self.rows * self.weights()).min(self.rows.div_ceil(2 * ROW_BLOCK))
     }
 
-    /// Each layer's weights, with its bias as one more row.
-    pub fn pack(&self) -> Vec<Packed> {
-        let pack = |layer: &Layer| {
-            Packed::new(&[layer.view(), View::dense(&layer.bias, layer.bias.len())])
-        };
-        self.layers.iter().map(pack).collect()
+    pub fn pack(&self) -> Vec<PackedLayer> {
+        self.layers.iter().map(HostLayer::pack).collect()
     }
 
     /// The output and, if `record`, what the backward pass needs.
@@ -151,28 +135,34 @@ impl Plan {
 
     pub fn run_tile(
         &self,
-        weights: &[Packed],
+        layers: &[PackedLayer],
         first_row: usize,
         output: &mut [f32],
         record: bool,
     ) -> Tile {
+        let rows = output.len() / self.outputs();
         let mut tile = Tile { first_row, inputs: Vec::new(), slopes: Vec::new() };
-        let mut values = self.first_input(first_row, output.len() / self.outputs());
-        for (index, weights) in weights.iter().enumerate() {
-            match (index, record) {
-                (0, _) => {}
-                (_, true) => tile.slopes.push(silu_with_slopes(&mut values)),
-                (_, false) => silu(&mut values),
-            }
-            let cols = values.cols;
-            values.padded_rows_mut().for_each(|row| row[cols] = 1.0);
-            let next = product(with_ones(&values), weights.panels());
-            let input = std::mem::replace(&mut values, next);
+        let x = View::dense(&self.x, self.width).some_rows(first_row, rows);
+        // A gradient reads an input by columns, which is slow unless its rows are padded.
+        let is_copied = record || self.inputs() > self.width;
+        let mut input = is_copied.then(|| self.first_input(first_row, rows));
+        for (index, layer) in layers.iter().enumerate() {
+            let is_direct = index + 1 == layers.len() && layer.needs_no_padding();
+            let mut next = (!is_direct).then(|| Matrix::new(rows, layer.outputs()));
+            let out = match &mut next {
+                Some(next) => next.view_mut(),
+                None => ViewMut::dense(output, layer.outputs()),
+            };
+            let slopes = layer.apply(input.as_ref().map_or(x, Matrix::view), out, record);
+            let used = std::mem::replace(&mut input, next);
             if record {
-                tile.inputs.push(input);
+                tile.inputs.extend(used);
+                tile.slopes.push(slopes);
             }
         }
-        values.write_to(output);
+        if let Some(last) = input {
+            last.write_to(output);
+        }
         tile
     }
 

@@ -7,7 +7,8 @@ use burn::tensor::{Shape, Tensor};
 use burn_cubecl::tensor::CubeTensor;
 use cubecl::prelude::*;
 
-use super::{MIN_LOG_ENVELOPE, Mlp, repeated};
+use super::{Layer, MIN_LOG_ENVELOPE, Mlp, repeated};
+use crate::Activation;
 use crate::gpu::op::{Queued, blank, enqueue, grid, queued, slice};
 use crate::gpu::product::{Factor, Finish, Other, layer_gradients, product};
 use crate::graph::{self, FusedBackend};
@@ -21,11 +22,24 @@ impl Mlp {
             let input = self.input_on_gpu(x).unwrap_or_else(|| self.portable_input(x.clone()));
             tensors[0] = input.into_dispatch();
         }
+        let (last, hidden) = self.layers.split_last()?;
+        // The kernel knows only SiLU between layers. Burn fuses any other activation by itself.
+        if let Some(end) =
+            hidden.iter().position(|layer| layer.activation != Some(Activation::Silu))
+        {
+            let part =
+                |layers: &[Layer]| Self { layers: layers.into(), context: Vec::new(), waves: None };
+            let input = Tensor::from_dispatch(tensors.swap_remove(0));
+            return Some(
+                part(&self.layers[end + 1..]).forward(part(&self.layers[..=end]).forward(input)),
+            );
+        }
         let values = queued(&tensors)?;
         let layers = self.layers.len();
         let tracked: Vec<bool> = tensors.iter().map(Cube::is_tracked).collect();
         let is_tracked = tracked.contains(&true);
-        let shape = |layer: usize| Shape::new([x.dims()[0], self.layers[layer].bias.dims()[0]]);
+        let shape =
+            |layer: usize| Shape::new([x.dims()[0], self.layers[layer].dense.bias.dims()[0]]);
         let taped = (0..layers - 1).filter(|_| is_tracked).flat_map(|layer| [layer; 2]);
         let shapes = taped.chain([layers - 1]).map(shape).collect();
         let mut tape = enqueue("mlp", values.clone(), shapes, move |all| forward(&all, is_tracked));
@@ -37,7 +51,7 @@ impl Mlp {
                 backward(&all, &tracked)
             })
         };
-        Some(graph::record::<Cube, 2>(&tensors, output, Box::new(pullback)))
+        Some(last.activated(graph::record::<Cube, 2>(&tensors, output, Box::new(pullback))))
     }
 
     /// The first layer's input; `None` if it needs a gradient.
@@ -53,7 +67,7 @@ impl Mlp {
             [x, &context, waves[0], waves[1]].map(|tensor| tensor.clone().into_dispatch());
         let values = queued(&tensors).filter(|_| !tensors.iter().any(Cube::is_tracked))?;
         let count = self.waves.as_ref().map_or(0, |waves| waves.frequencies.dims()[1]);
-        let width = self.layers[0].weight.dims()[0];
+        let width = self.layers[0].dense.weight.dims()[0];
         let mut input = enqueue("mlp input", values, vec![[rows, width].into()], move |all| {
             let input = blank(&all[0], [rows, width]);
             let (cubes, dim) = grid(&all[0], rows * width);

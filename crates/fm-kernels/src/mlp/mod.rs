@@ -1,16 +1,18 @@
-//! A whole SiLU perceptron as one op.
+//! A whole perceptron as one op.
 
 mod backward;
 mod forward;
 #[cfg(feature = "wgpu")]
 mod gpu;
 mod waves;
+mod weights;
 
 use std::f64::consts::TAU;
 
 use burn::backend::DispatchTensor;
-use burn::tensor::{Tensor, activation::silu, module::linear};
+use burn::tensor::{Tensor, module::linear};
 
+use crate::Activation;
 use crate::cpu::{host::Host, op::Inputs};
 use forward::Plan;
 
@@ -43,6 +45,24 @@ impl Dense {
     }
 }
 
+/// A layer of an [`Mlp`].
+#[derive(Clone, Debug)]
+pub struct Layer {
+    /// Its weight and bias.
+    pub dense: Dense,
+    /// What its output goes through.
+    pub activation: Option<Activation>,
+}
+
+impl Layer {
+    fn activated(&self, output: Tensor<2>) -> Tensor<2> {
+        match self.activation {
+            Some(activation) => activation.portable(output),
+            None => output,
+        }
+    }
+}
+
 /// Fourier features of a blurred point.
 ///
 /// For a frequency `f` they are the means of `sin(f.y)` and `cos(f.y)` over
@@ -56,11 +76,11 @@ pub struct Waves {
     pub focus: Tensor<2>,
 }
 
-/// Affine layers with SiLU between them, applied to `[sines, cosines, x, context]`.
+/// Layers that are applied to `[sines, cosines, x, context]`.
 #[derive(Clone, Debug)]
 pub struct Mlp {
     /// The layers, from the input on; at least one.
-    pub layers: Vec<Dense>,
+    pub layers: Vec<Layer>,
     /// Further inputs, each `[rows, c]`. One with fewer rows is repeated.
     pub context: Vec<Tensor<2>>,
     /// The Fourier features of `x`, if any.
@@ -104,9 +124,10 @@ impl Mlp {
 
     /// The same function from stock Burn ops: the specification of [`Mlp::forward`].
     pub fn portable(&self, x: Tensor<2>) -> Tensor<2> {
-        self.layers.iter().enumerate().fold(self.portable_input(x), |input, (index, layer)| {
-            let input = if index == 0 { input } else { silu(input) };
-            layer.in_its_precision(input, |input, weight| linear(input, weight, None))
+        self.layers.iter().fold(self.portable_input(x), |input, layer| {
+            layer.activated(
+                layer.dense.in_its_precision(input, |input, weight| linear(input, weight, None)),
+            )
         })
     }
 
@@ -140,7 +161,7 @@ impl Mlp {
 
     /// `x`, and each weight and bias.
     fn operands(&self, x: &Tensor<2>) -> Vec<DispatchTensor> {
-        let of = |layer: &Dense| {
+        let of = |Layer { dense: layer, .. }: &Layer| {
             [layer.weight.clone().into_dispatch(), layer.bias.clone().into_dispatch()]
         };
         [x.clone().into_dispatch()].into_iter().chain(self.layers.iter().flat_map(of)).collect()

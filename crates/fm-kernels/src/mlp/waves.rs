@@ -29,8 +29,8 @@ impl WaveBank {
         Self {
             count: frequencies.cols,
             inputs: frequencies.rows,
-            frequencies: Packed::new(&[frequencies]),
-            transposed: Packed::new(&[frequencies.transposed()]),
+            frequencies: Packed::new(frequencies),
+            transposed: Packed::new(frequencies.transposed()),
             decay,
             focus,
         }

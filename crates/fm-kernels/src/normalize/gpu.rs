@@ -15,15 +15,15 @@ pub fn apply(norm: Norm, tensors: &[DispatchTensor; 2]) -> Option<Tensor<2>> {
     let shapes: Vec<_> = values.iter().map(TensorMetadata::shape).collect();
     let [rows, channels] = shapes[0].dims();
     let [items, _] = shapes[1].dims();
-    let (set_rows, groups) = match norm {
-        Norm::GroupThenSilu(groups) => (rows / items, groups),
-        Norm::Layer => (1, 1),
+    let (set_rows, groups) = match norm.groups() {
+        Some(groups) => (rows / items, groups),
+        None => (1, 1),
     };
     let count = rows / set_rows * groups;
     let cols = channels / groups;
     // A thread then adds about as many values as it adds other threads' sums.
     let threads = (set_rows * cols).isqrt().next_power_of_two().min(THREADS);
-    let has_silu = u32::from(norm != Norm::Layer);
+    let has_silu = u32::from(norm.has_silu());
     let sets =
         move || SetsLaunch::new(count, threads, set_rows, cols, channels, rows / items, has_silu);
 

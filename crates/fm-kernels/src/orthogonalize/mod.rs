@@ -43,7 +43,7 @@ pub fn orthogonalize(matrices: &[Tensor<2>], steps: usize) -> Vec<Tensor<2>> {
         let result = fused(Matrix::copy_of(upright(View::dense(host, cols))), steps);
         let view = if rows < cols { result.view().transposed() } else { result.view() };
         let mut values = vec![0.0; rows * cols];
-        values.chunks_exact_mut(cols).enumerate().for_each(|(row, out)| view.read_row(row, 0, out));
+        view.write_to(&mut values, cols);
         host.sibling(values, [rows, cols])
     })
 }

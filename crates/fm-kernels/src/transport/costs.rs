@@ -97,7 +97,7 @@ impl Costs {
         let single = |points: &[f64], factor: f32| {
             points.iter().map(|&value| factor * value as f32).collect::<Vec<_>>()
         };
-        let columns = Packed::new(&[View::dense(&single(&self.columns, 1.0), dim).transposed()]);
+        let columns = Packed::new(View::dense(&single(&self.columns, 1.0), dim).transposed());
         let mut matrix = Matrix::new(count, cols);
         let blocks = self
             .rows

@@ -24,7 +24,7 @@ impl PricedPoints {
         let mut offsets: Vec<f32> = points.chunks_exact(dim).map(sum_of_squares).collect();
         offsets.resize(offsets.len().next_multiple_of(LINE), f32::INFINITY);
         let doubled: Vec<f32> = points.iter().map(|value| -2.0 * value).collect();
-        Self { dim, columns: Packed::new(&[View::dense(&doubled, dim).transposed()]), offsets }
+        Self { dim, columns: Packed::new(View::dense(&doubled, dim).transposed()), offsets }
     }
 
     /// Adds `amount` to the price of point number `index`.

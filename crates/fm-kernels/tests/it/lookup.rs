@@ -1,6 +1,6 @@
 use burn::tensor::activation::silu;
 use burn::tensor::{Tensor, TensorData};
-use fm_kernels::{Dense, Mlp, look_up};
+use fm_kernels::{Dense, Layer, Mlp, look_up};
 use fm_testkit::{assert_close, cpus, normal, values};
 
 #[test]
@@ -33,8 +33,11 @@ fn it_matches_a_layer_on_one_hot_rows() {
             .concat()
         };
         let dense = run(&|layer| {
-            let op =
-                Mlp { layers: vec![layer.clone()], context: vec![context.clone()], waves: None };
+            let op = Mlp {
+                layers: vec![Layer { dense: layer.clone(), activation: None }],
+                context: vec![context.clone()],
+                waves: None,
+            };
             silu(op.forward(tensor(&one_hot)))
         });
         let sparse = run(&|layer| look_up(layer, &tensor(&tokens), choices, &context).unwrap());

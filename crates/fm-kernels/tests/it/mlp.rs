@@ -1,5 +1,5 @@
 use burn::tensor::{Device, Tensor};
-use fm_kernels::{Dense, Mlp, Waves};
+use fm_kernels::{Activation, Dense, Layer, Mlp, Waves};
 use fm_testkit::{assert_close, cpus, devices, gpu, normal, values};
 
 struct Case {
@@ -11,7 +11,7 @@ struct Case {
     is_shared: bool,
 }
 
-const CASES: [Case; 7] = [
+const CASES: [Case; 9] = [
     Case { rows: 37, dim: 3, hidden: &[33, 7], waves: 16, is_shared: false },
     Case { rows: 1, dim: 1, hidden: &[], waves: 0, is_shared: true },
     Case { rows: 5, dim: 2, hidden: &[1], waves: 0, is_shared: false },
@@ -19,6 +19,8 @@ const CASES: [Case; 7] = [
     Case { rows: 431, dim: 17, hidden: &[331, 15], waves: 48, is_shared: true },
     Case { rows: 60, dim: 4, hidden: &[9; 12], waves: 0, is_shared: false },
     Case { rows: 8, dim: 2, hidden: &[8; 24], waves: 5, is_shared: true },
+    Case { rows: 404, dim: 32, hidden: &[700, 40], waves: 0, is_shared: true },
+    Case { rows: 203, dim: 4, hidden: &[3, 77], waves: 0, is_shared: true },
 ];
 
 fn build(case: &Case, device: &Device) -> (Mlp, Tensor<2>) {
@@ -35,8 +37,14 @@ fn build(case: &Case, device: &Device) -> (Mlp, Tensor<2>) {
         frequencies: normal([dim, waves], 200, device),
         focus: normal([own_rows, 2], 201, device).abs() * 0.3,
     });
+    // Every other case mixes the activations, and may end in one.
+    let mixed = [Some(Activation::Gelu), None, Some(Activation::Silu), Some(Activation::Relu)];
+    let activated = |(dense, index): (Dense, usize)| {
+        let usual = (index < hidden.len()).then_some(Activation::Silu);
+        Layer { dense, activation: if is_shared { mixed[index % 4] } else { usual } }
+    };
     let mlp = Mlp {
-        layers: layers.collect(),
+        layers: layers.zip(0..).map(activated).collect(),
         context: vec![normal([own_rows, 1], 202, device), normal([rows, 1], 205, device)],
         waves,
     };
@@ -51,14 +59,14 @@ fn differentiate(
 ) -> Vec<Vec<f64>> {
     let (mut mlp, x) = build(case, device);
     let x = x.autodiff().require_grad();
-    for layer in &mut mlp.layers {
+    for Layer { dense: layer, .. } in &mut mlp.layers {
         layer.weight = layer.weight.clone().autodiff().require_grad();
         layer.bias = layer.bias.clone().autodiff().require_grad();
     }
     let output = run(&mlp, x.clone());
     let gradients = (output.clone() * normal(output.dims(), 204, device)).sum().backward();
     let mut results = vec![values(&output), values(&x.grad(&gradients).unwrap())];
-    for Dense { weight, bias } in &mlp.layers {
+    for Layer { dense: Dense { weight, bias }, .. } in &mlp.layers {
         results.extend([
             values(&weight.grad(&gradients).unwrap()),
             values(&bias.grad(&gradients).unwrap()),

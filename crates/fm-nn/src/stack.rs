@@ -1,13 +1,12 @@
-//! The stack of affine layers that the networks share.
+//! The stack of layers that the networks share, and its inputs.
 
-use burn::module::Param;
-use burn::nn::Linear;
 use burn::tensor::{Device, Tensor, TensorData};
 use fm_core::{AffinePath, Key, Result, Time, ensure, vjps_by_autodiff};
-use fm_kernels::{Dense, Waves};
-use rand::RngExt;
+use fm_kernels::{Activation, Waves};
 
-/// Layers from `inputs` through `hidden` to `outputs`, uniform within `1/sqrt(inputs)` as in PyTorch.
+use crate::layers::{Linear, LinearConfig};
+
+/// Layers from `inputs` through `hidden` to `outputs`, with SiLU between them.
 pub fn init(
     inputs: usize,
     hidden: &[usize],
@@ -17,50 +16,27 @@ pub fn init(
 ) -> Result<Vec<Linear>> {
     let widths = [&[inputs], hidden, &[outputs]].concat();
     ensure!(!widths.contains(&0), "every layer needs a width of at least 1");
-    Ok(widths
-        .windows(2)
-        .zip(0..)
-        .map(|(widths, index)| random(widths[0], widths[1], key.index(index), device))
-        .collect())
+    let layer = |(index, &[inputs, outputs]): (usize, &[usize; 2])| {
+        let config = LinearConfig::new(inputs, outputs).with_key(key.index(index as u64));
+        if index < hidden.len() { config.with_activation(Activation::Silu) } else { config }
+            .init(device)
+    };
+    Ok(widths.array_windows().enumerate().map(layer).collect())
 }
 
-/// One such layer.
+/// One layer with random weights.
 pub fn random(inputs: usize, outputs: usize, key: Key, device: &Device) -> Linear {
-    let mut rng = key.rng();
-    let bound = (inputs as f32).sqrt().recip();
-    filled(inputs, outputs, &mut || rng.random_range(-bound..bound), device)
+    LinearConfig::new(inputs, outputs).with_key(key).init(device)
 }
 
 /// A layer that starts by giving 0.
 pub fn zeros(inputs: usize, outputs: usize, device: &Device) -> Linear {
-    filled(inputs, outputs, &mut || 0.0, device)
-}
-
-fn filled(inputs: usize, outputs: usize, next: &mut dyn FnMut() -> f32, device: &Device) -> Linear {
-    let mut data = |shape: &[usize]| {
-        TensorData::new((0..shape.iter().product()).map(|_| next()).collect(), shape.to_vec())
-    };
-    Linear {
-        weight: Param::from_data(data(&[inputs, outputs]), device),
-        bias: Some(Param::from_data(data(&[outputs]), device)),
-    }
-}
-
-pub fn dense(layer: &Linear) -> Dense {
-    Dense {
-        weight: layer.weight.val(),
-        bias: layer.bias.as_ref().expect("every layer is built with a bias").val(),
-    }
+    LinearConfig::new(inputs, outputs).with_zeros().init(device)
 }
 
 /// The layers as one op.
 pub fn op(layers: &[Linear], context: Vec<Tensor<2>>, waves: Option<Waves>) -> fm_kernels::Mlp {
-    fm_kernels::Mlp { layers: layers.iter().map(dense).collect(), context, waves }
-}
-
-/// One layer's output, through the fused kernel.
-pub fn affine(layer: &Linear, x: Tensor<2>) -> Tensor<2> {
-    op(std::slice::from_ref(layer), Vec::new(), None).forward(x)
+    fm_kernels::Mlp { layers: layers.iter().map(Linear::operands).collect(), context, waves }
 }
 
 /// `parts` side by side in `rows` rows; one with a single row is repeated.
