@@ -14,7 +14,7 @@ use fm_testkit::{assert_close, gpu, normal, values};
 const ROWS: usize = 5;
 
 /// Layers that start at 0 would hide the gradients behind them.
-struct Shake(u64);
+pub struct Shake(pub u64);
 
 impl ModuleMapper for Shake {
     fn map_float<const D: usize>(&mut self, param: Param<Tensor<D>>) -> Param<Tensor<D>> {
@@ -23,7 +23,7 @@ impl ModuleMapper for Shake {
     }
 }
 
-struct Collect(Gradients, Vec<Vec<f64>>);
+pub struct Collect(pub Gradients, pub Vec<Vec<f64>>);
 
 impl ModuleVisitor for Collect {
     fn visit_float<const D: usize>(&mut self, param: &Param<Tensor<D>>) {

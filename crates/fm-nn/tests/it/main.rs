@@ -1,6 +1,7 @@
 //! The networks, on every backend.
 
 mod gradients;
+mod layers;
 
 use burn::module::Module;
 use burn::tensor::Device;
