@@ -10,13 +10,17 @@ use crate::{Result, Sampler, Solution};
 /// On a CPU: enough rows to hide the cost of a call, and no more values than a cache holds.
 const CPU_CHUNK_ROWS: usize = 1 << 13;
 const CPU_CHUNK_VALUES: usize = 1 << 19;
+/// Wide rows exceed that, because each call also reads all the weights.
+const CPU_WIDE_ROWS: usize = 128;
 /// On a GPU a state is no larger than this, since a solver or a likelihood keeps dozens.
 const GPU_STATE_VALUES: usize = 1 << 21;
 
 /// How many rows of `dim` values to integrate at a time with `network` on `device`.
 pub fn chunk_rows(dim: usize, network: &dyn Network, device: &Device) -> usize {
     if fm_kernels::is_cpu(device) {
-        return (CPU_CHUNK_VALUES / dim.max(network.width() / 16).max(1))
+        return (CPU_CHUNK_VALUES / dim.max(1))
+            .max(CPU_WIDE_ROWS)
+            .min(16 * CPU_CHUNK_VALUES / network.width().max(dim).max(1))
             .clamp(fm_kernels::parallel::threads(), CPU_CHUNK_ROWS);
     }
     let in_buffer = fm_kernels::buffer_values(device) / network.width().max(dim).max(64);

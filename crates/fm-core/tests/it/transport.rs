@@ -189,3 +189,20 @@ fn the_bridge_matches_the_reference() {
         );
     }
 }
+
+/// By Brenier's theorem, the gradient of a convex function is an optimal map. So many points in so few
+/// dimensions are matched without a scan of every column.
+#[test]
+fn many_points_find_the_gradient_of_a_convex_function() {
+    for (count, dim) in [(1001, 1), (1537, 2), (1100, 4)] {
+        let a = cloud(count, dim, 7);
+        let gradient = |point: &[f64]| {
+            let length = point.iter().map(|value| value * value).sum::<f64>().sqrt();
+            point.iter().map(|value| value * (0.5 + length)).collect::<Vec<_>>()
+        };
+        let b: Vec<f64> = a.chunks(dim).rev().flat_map(gradient).collect();
+        let images = b.chunks(dim).rev().flatten();
+        let least = a.iter().zip(images).map(|(a, b)| (a - b).powi(2)).sum::<f64>() / count as f64;
+        assert!((solved(&a, &b, dim) / least - 1.0).abs() <= MAX_GAP);
+    }
+}

@@ -9,7 +9,7 @@ use super::manifold::ManifoldEncoding;
 use super::scaled::Scaled;
 use super::tabular::Tabular;
 use super::tokens::Tokens;
-use crate::encoding::AnyEncoding;
+use crate::encoding::{AnyEncoding, RowToEncode};
 use crate::table::schema::unknown_value;
 use crate::{Dtype, Geometry, Pixels, Purpose, Schema, Table};
 
@@ -312,20 +312,39 @@ impl Codec {
         rng: &mut Rng,
         code: &mut [f32],
     ) -> Result<()> {
-        let mut end = code.len();
-        for condition in self.conditions.iter().rev() {
-            condition.encode(
-                row[condition.position],
-                &self.schema,
-                &mut code[end - condition.width()..end],
-            )?;
-            end -= condition.width();
-        }
-        self.encode_modelled(row, purpose, rng, &mut code[..end]);
+        let modelled = self.encode_conditions(row, code)?;
+        self.encode_modelled(row, purpose, rng, modelled);
         Ok(())
     }
 
-    /// The same without the conditions, over [`Codec::dim`] values.
+    /// The same for as many row-major `rows` as there are `rngs`, which is faster for a wide table.
+    pub fn encode_rows(
+        &self,
+        rows: &[f64],
+        purpose: Purpose,
+        rngs: &mut [Rng],
+        codes: &mut [f32],
+    ) -> Result<()> {
+        let codes = codes.chunks_exact_mut(codes.len() / rngs.len().max(1));
+        let mut all = Vec::with_capacity(rngs.len());
+        for ((values, rng), code) in rows.chunks_exact(self.schema.dim()).zip(rngs).zip(codes) {
+            all.push(RowToEncode { values, rng, code: self.encode_conditions(values, code)? });
+        }
+        self.encoding.encode_all(&self.schema, purpose, &mut all);
+        Ok(())
+    }
+
+    /// Writes the end of `code`, and returns the rest.
+    fn encode_conditions<'a>(&self, row: &[f64], mut code: &'a mut [f32]) -> Result<&'a mut [f32]> {
+        for condition in self.conditions.iter().rev() {
+            let (rest, own) = code.split_at_mut(code.len() - condition.width());
+            condition.encode(row[condition.position], &self.schema, own)?;
+            code = rest;
+        }
+        Ok(code)
+    }
+
+    /// [`Codec::encode_row`] without the conditions, over [`Codec::dim`] values.
     pub fn encode_modelled(&self, row: &[f64], purpose: Purpose, rng: &mut Rng, code: &mut [f32]) {
         self.encoding.encode(&self.schema, row, purpose, rng, code);
     }

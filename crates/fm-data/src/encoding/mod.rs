@@ -17,6 +17,13 @@ use scaled::Scaled;
 use tabular::Tabular;
 use tokens::Tokens;
 
+/// A row, its own random numbers, and the place for its code.
+pub struct RowToEncode<'a> {
+    pub values: &'a [f64],
+    pub rng: &'a mut Rng,
+    pub code: &'a mut [f32],
+}
+
 /// Rows have all columns of `schema`, and codes only the modelled values.
 pub trait Encoding: Sync {
     /// The values in a code.
@@ -41,6 +48,13 @@ pub trait Encoding: Sync {
         rng: &mut Rng,
         code: &mut [f32],
     );
+
+    /// The same for several rows.
+    fn encode_all(&self, schema: &Schema, purpose: Purpose, rows: &mut [RowToEncode<'_>]) {
+        for RowToEncode { values, rng, code } in rows {
+            self.encode(schema, values, purpose, rng, code);
+        }
+    }
 
     /// Replaces the NaNs of `row` by what `code` says. They may stay missing values.
     fn decode(&self, schema: &Schema, code: &[f32], row: &mut [f64]);

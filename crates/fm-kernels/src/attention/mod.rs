@@ -7,8 +7,8 @@ use burn::tensor::Tensor;
 use burn::tensor::activation::softmax;
 
 use crate::cpu::math::{exp2, sum_by, vectorized, vectors_mut};
-use crate::cpu::matmul::{Packed, product};
-use crate::cpu::matrix::{Matrix, View};
+use crate::cpu::matmul::{Packed, Start, multiply, product};
+use crate::cpu::matrix::{LINE, Matrix, View, ViewMut};
 use crate::cpu::{op::Inputs, parallel};
 
 /// A score this far below its row's largest, in bits, counts as no lower, which keeps subnormals out.
@@ -51,7 +51,7 @@ pub fn attend(joined: Tensor<2>, tokens: usize, heads: usize) -> Tensor<2> {
         for head in (0..width).step_by(size) {
             let [query, key, value] =
                 parts(&values[item * tokens * cols..][..tokens * cols], [width, head, size]);
-            put(&times(shares(query, key, scale).view(), value), &mut out[head..], width);
+            put_product(shares(query, key, scale).view(), value, &mut out[head..], width);
         }
     });
     inputs.finish(output, [rows, width], move |gradient| {
@@ -73,10 +73,12 @@ pub fn attend(joined: Tensor<2>, tokens: usize, heads: usize) -> Tensor<2> {
                         .zip(shares)
                         .for_each(|(slope, share)| *slope = scale * share * (*slope - mean));
                 }
-                put(&times(of_scores.view(), key), &mut out[head..], cols);
-                put(&times(of_scores.view().transposed(), query), &mut out[width + head..], cols);
-                put(
-                    &times(shares.view().transposed(), of_output),
+                let of_scores = of_scores.view();
+                put_product(of_scores, key, &mut out[head..], cols);
+                put_product(of_scores.transposed(), query, &mut out[width + head..], cols);
+                put_product(
+                    shares.view().transposed(),
+                    of_output,
                     &mut out[2 * width + head..],
                     cols,
                 );
@@ -95,11 +97,14 @@ fn times(left: View<'_>, right: View<'_>) -> Matrix {
     product(left, Packed::new(right).panels())
 }
 
-/// Writes `matrix` to the front of rows that are `stride` apart.
-fn put(matrix: &Matrix, out: &mut [f32], stride: usize) {
-    out.chunks_mut(stride)
-        .zip(matrix.padded_rows())
-        .for_each(|(out, row)| out[..matrix.cols].copy_from_slice(&row[..matrix.cols]));
+/// Writes the product to the front of rows that are `stride` apart.
+fn put_product(left: View<'_>, right: View<'_>, out: &mut [f32], stride: usize) {
+    if right.cols.is_multiple_of(LINE) {
+        let out = ViewMut { values: out, rows: left.rows, cols: right.cols, stride };
+        multiply(out, left, right.panels(), Start::Zero);
+    } else {
+        times(left, right).view().write_to(out, stride);
+    }
 }
 
 /// The softmax of each query's scores.

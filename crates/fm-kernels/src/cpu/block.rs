@@ -7,6 +7,8 @@ use pulp::Simd;
 /// The rows of a full block. Its vectors and those of one row of the right operand fill the registers.
 pub const HEIGHT: usize = 6;
 
+const UNROLLED: usize = 4;
+
 /// The vectors in a row of a full block.
 pub const fn vectors<S: Simd>() -> usize {
     if S::REGISTER_COUNT >= 32 { 4 } else { 2 }
@@ -36,7 +38,7 @@ impl Corner {
 #[derive(Clone, Copy)]
 pub struct Block {
     pub left: Corner,
-    /// The distance between the columns of `left`.
+    /// The distance between the columns of `left`. Either this or that between its rows is 1.
     pub left_step: usize,
     pub right: Corner,
     pub depth: usize,
@@ -83,22 +85,13 @@ impl Block {
                 }
             }
         }
-        let mut left = self.left.at(first, 0);
-        let mut right = self.right;
-        for _ in 0..self.depth {
-            let mut line = [simd.splat_f32s(0.0); V];
-            for vector in 0..V {
-                line[vector] = unsafe { right.load::<S>(0, vector) };
-            }
-            for row in 0..R {
-                let factor = simd.splat_f32s(unsafe { *left.at(row, 0).first });
-                for vector in 0..V {
-                    sums[row][vector] =
-                        simd.mul_add_e_f32s(factor, line[vector], sums[row][vector]);
-                }
-            }
-            left = left.at(0, self.left_step);
-            right = right.at(1, 0);
+        // A stride that is known to be 1 saves the loop most of its address arithmetic.
+        let left = self.left.at(first, 0);
+        if self.left_step == 1 {
+            unsafe { self.accumulate::<S, R, V>(simd, left, 1, &mut sums) };
+        } else {
+            let left = Corner { stride: 1, ..left };
+            unsafe { self.accumulate::<S, R, V>(simd, left, self.left_step, &mut sums) };
         }
         if let Some(factors) = self.factors {
             for row in 0..R {
@@ -113,6 +106,49 @@ impl Block {
                 let place = self.out.at(first + row, vector * S::F32_LANES).first.cast_mut();
                 unsafe { place.cast::<S::f32s>().write_unaligned(sums[row][vector]) };
             }
+        }
+    }
+
+    /// Adds the products of `left`, whose columns are `left_step` apart, to the `sums`.
+    #[inline(always)]
+    #[allow(clippy::needless_range_loop, reason = "constant ranges keep the sums in registers")]
+    unsafe fn accumulate<S: Simd, const R: usize, const V: usize>(
+        self,
+        simd: S,
+        left: Corner,
+        left_step: usize,
+        sums: &mut [[S::f32s; V]; R],
+    ) {
+        let mut lefts = [left.first; R];
+        for row in 0..R {
+            lefts[row] = left.at(row, 0).first;
+        }
+        let mut right = self.right;
+        let mut offset = 0;
+        macro_rules! add_one {
+            () => {
+                let mut line = [simd.splat_f32s(0.0); V];
+                for vector in 0..V {
+                    line[vector] = unsafe { right.load::<S>(0, vector) };
+                }
+                for row in 0..R {
+                    let factor = simd.splat_f32s(unsafe { *lefts[row].add(offset) });
+                    for vector in 0..V {
+                        sums[row][vector] =
+                            simd.mul_add_e_f32s(factor, line[vector], sums[row][vector]);
+                    }
+                }
+                offset += left_step;
+                right = right.at(1, 0);
+            };
+        }
+        for _ in 0..self.depth / UNROLLED {
+            for _ in 0..UNROLLED {
+                add_one!();
+            }
+        }
+        for _ in 0..self.depth % UNROLLED {
+            add_one!();
         }
     }
 }

@@ -17,6 +17,11 @@ use super::matrix::{LINE, Matrix, Scratch, View, ViewMut};
 /// The longest run of products summed in registers; one panel of it fits the L1 cache.
 const MAX_DEPTH: usize = 320;
 
+/// So many rows of such a run of the left operand stay in the L2 cache while the panels pass.
+const MAX_ROWS: usize = 44 * block::HEIGHT;
+/// The rows that are packed at a time, so that a large matrix is read only once.
+const PACKED_ROWS: usize = 64;
+
 /// The columns of one panel on this processor.
 static PANEL_WIDTH: LazyLock<usize> = LazyLock::new(|| {
     struct Width;
@@ -66,12 +71,18 @@ impl Packed {
         let View { rows, cols, .. } = view;
         let width = *PANEL_WIDTH;
         let mut values = Scratch::new(rows * cols.next_multiple_of(width));
-        for (index, panel) in values.chunks_exact_mut(rows * width).enumerate() {
-            let used = width.min(cols - index * width);
-            if used < width {
-                panel.fill(0.0);
+        // A transposed view is read by columns, and so already once.
+        let band = if view.col_stride == 1 { PACKED_ROWS } else { rows };
+        for first in (0..rows).step_by(band) {
+            let band = view.some_rows(first, band.min(rows - first));
+            for (index, panel) in values.chunks_exact_mut(rows * width).enumerate() {
+                let out = &mut panel[first * width..][..band.rows * width];
+                let used = width.min(cols - index * width);
+                if used < width {
+                    out.fill(0.0);
+                }
+                band.columns(index * width, used).write_to(out, width);
             }
-            view.columns(index * width, used).write_to(panel, width);
         }
         Self { values, rows, cols }
     }
@@ -150,6 +161,7 @@ fn run(out: ViewMut<'_>, left: View<'_>, right: Panels<'_>, epilogue: Epilogue<'
             rows > 0 && depth > 0 && (out.rows, out.cols, depth) == (rows, right.cols, right.rows)
         );
         assert!((rows - 1) * left.row_stride + (depth - 1) * left.col_stride < left.values.len());
+        assert!(left.row_stride == 1 || left.col_stride == 1);
         assert!(cols <= out.stride && holds_result(out.values.len(), out.stride));
         let last_column = (cols - 1) / width * right.panel_stride + (cols - 1) % width;
         assert!(last_column + (depth - 1) * right.row_stride < right.values.len());
@@ -165,27 +177,32 @@ fn run(out: ViewMut<'_>, left: View<'_>, right: Panels<'_>, epilogue: Epilogue<'
             Corner { first: values.as_ptr(), stride: *stride }
         });
         let run = depth.div_ceil(depth.div_ceil(MAX_DEPTH));
-        for k in (0..depth).step_by(run) {
-            for (panel, col) in (0..cols).step_by(width).enumerate() {
-                let panel = &right.values[panel * right.panel_stride + k * right.row_stride..];
-                let first = left.values[k * left.col_stride..].as_ptr();
-                let block = Block {
-                    left: Corner { first, stride: left.row_stride },
-                    left_step: left.col_stride,
-                    right: Corner { first: panel.as_ptr(), stride: right.row_stride },
-                    depth: run.min(depth - k),
-                    start: if k == 0 { start } else { Some(out) }.map(|start| start.at(0, col)),
-                    factors: factors.filter(|_| k + run >= depth).map(|all| all.at(0, col)),
-                    out: out.at(0, col),
-                };
-                // SAFETY: the assertions above keep every block inside its operand, and `out` is
-                // borrowed uniquely.
-                unsafe {
-                    match width.min(cols - col) / S::F32_LANES {
-                        1 => block.column::<S, 1>(simd, rows),
-                        3 if block::vectors::<S>() > 2 => block.column::<S, 3>(simd, rows),
-                        4 if block::vectors::<S>() > 2 => block.column::<S, 4>(simd, rows),
-                        _ => block.column::<S, 2>(simd, rows),
+        for top in (0..rows).step_by(MAX_ROWS) {
+            let rows = MAX_ROWS.min(rows - top);
+            for k in (0..depth).step_by(run) {
+                let first = left.values[top * left.row_stride + k * left.col_stride..].as_ptr();
+                let start = if k == 0 { start } else { Some(out) };
+                let factors = factors.filter(|_| k + run >= depth);
+                for (panel, col) in (0..cols).step_by(width).enumerate() {
+                    let panel = &right.values[panel * right.panel_stride + k * right.row_stride..];
+                    let block = Block {
+                        left: Corner { first, stride: left.row_stride },
+                        left_step: left.col_stride,
+                        right: Corner { first: panel.as_ptr(), stride: right.row_stride },
+                        depth: run.min(depth - k),
+                        start: start.map(|all| all.at(top, col)),
+                        factors: factors.map(|all| all.at(top, col)),
+                        out: out.at(top, col),
+                    };
+                    // SAFETY: the assertions above keep every block inside its operand, and `out`
+                    // is borrowed uniquely.
+                    unsafe {
+                        match width.min(cols - col) / S::F32_LANES {
+                            1 => block.column::<S, 1>(simd, rows),
+                            3 if block::vectors::<S>() > 2 => block.column::<S, 3>(simd, rows),
+                            4 if block::vectors::<S>() > 2 => block.column::<S, 4>(simd, rows),
+                            _ => block.column::<S, 2>(simd, rows),
+                        }
                     }
                 }
             }

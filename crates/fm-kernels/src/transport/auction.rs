@@ -6,6 +6,7 @@
 use std::collections::VecDeque;
 
 use super::costs::{Costs, mean_cost};
+use super::pruning::{self, BLOCK, nearby_order, pruned_offer};
 use super::scan::two_lowest;
 use crate::cpu::math::vectorized;
 use crate::cpu::matrix::{LINE, Matrix};
@@ -43,7 +44,15 @@ pub struct Assignment {
 /// If the sets are empty or differ in size.
 pub fn assign(a: &[f64], b: &[f64], dim: usize) -> Assignment {
     assert!(a.len() == b.len() && !a.is_empty(), "an assignment needs two sets of one size");
-    let (targets, gap) = solve(&Costs::new(a, b, dim), dim);
+    let (targets, gap) = if pruning::pays(a.len() / dim, dim) {
+        let order = nearby_order(b, dim);
+        let points = order.iter().flat_map(|index| &b[index * dim..][..dim]);
+        let (places, gap) =
+            solve(&Costs::new(a, &points.copied().collect::<Vec<_>>(), dim), dim, true);
+        (places.into_iter().map(|place| order[place]).collect(), gap)
+    } else {
+        solve(&Costs::new(a, b, dim), dim, false)
+    };
     Assignment { cost: mean_cost(a, b, &targets), targets, gap }
 }
 
@@ -55,7 +64,7 @@ pub fn assign_costs(costs: &[f64]) -> Assignment {
     let count = costs.len().isqrt();
     assert!(count > 0 && count * count == costs.len(), "the costs are a square");
     let costs = Costs::listed(costs, count);
-    let (targets, gap) = solve(&costs, 2);
+    let (targets, gap) = solve(&costs, 2, false);
     Assignment {
         cost: if costs.unit > 0.0 { costs.unit * costs.mean_of(&targets) } else { 0.0 },
         targets,
@@ -63,12 +72,12 @@ pub fn assign_costs(costs: &[f64]) -> Assignment {
     }
 }
 
-fn solve(costs: &Costs, dim: usize) -> (Vec<usize>, f64) {
+fn solve(costs: &Costs, dim: usize, prunes: bool) -> (Vec<usize>, f64) {
     let [count, _] = costs.shape();
     if count == 1 || costs.unit == 0.0 {
         return ((0..count).collect(), 0.0);
     }
-    let mut market = Market::new(costs, dim);
+    let mut market = Market::new(costs, dim, prunes);
     let mut increment = 0.4 / (dim as f64).sqrt();
     loop {
         market.bid(increment as f32);
@@ -99,12 +108,14 @@ struct Market {
     base: Vec<f64>,
     prices: Vec<f32>,
     targets: Vec<usize>,
+    /// For each row, a lower bound on `cost + price` in each block of columns; empty without pruning.
+    bounds: Vec<f32>,
     product_error: f64,
     base_rounding: f64,
 }
 
 impl Market {
-    fn new(costs: &Costs, dim: usize) -> Self {
+    fn new(costs: &Costs, dim: usize, prunes: bool) -> Self {
         let [count, _] = costs.shape();
         let mut prices = vec![f32::INFINITY; count.next_multiple_of(LINE)];
         prices[..count].fill(0.0);
@@ -120,6 +131,7 @@ impl Market {
             base,
             prices,
             targets: (0..count).collect(),
+            bounds: vec![f32::NEG_INFINITY; if prunes { count * count.div_ceil(BLOCK) } else { 0 }],
             product_error: PRODUCT_ERROR,
             base_rounding: 0.0,
         };
@@ -150,6 +162,7 @@ impl Market {
                 }
             },
         );
+        self.bounds.fill(f32::NEG_INFINITY);
         self.product_error = 0.0;
         self.base_rounding =
             f64::EPSILON * self.base.iter().fold(NEGLIGIBLE, |most, base| base.abs().max(most));
@@ -169,13 +182,24 @@ impl Market {
     fn bid(&mut self, increment: f32) {
         let market = self;
         vectorized!(|simd: S, market: &'a mut Market, increment: f32| {
-            let Market { matrix, prices, targets, .. } = market;
+            let Market { matrix, prices, targets, bounds, .. } = market;
             let mut owners = vec![FREE; targets.len()];
             let width = prices.len();
+            let blocks = width.div_ceil(BLOCK);
             let mut waiting: VecDeque<usize> = (0..targets.len()).collect();
             while let Some(row) = waiting.pop_front() {
-                let offer =
-                    two_lowest(simd, &matrix.values[row * matrix.stride..][..width], prices);
+                let costs = &matrix.values[row * matrix.stride..][..width];
+                let offer = if bounds.is_empty() {
+                    two_lowest(simd, costs, prices)
+                } else {
+                    pruned_offer(
+                        simd,
+                        costs,
+                        prices,
+                        &mut bounds[row * blocks..][..blocks],
+                        targets[row],
+                    )
+                };
                 let price = &mut prices[offer.column];
                 *price = (*price
                     + ((offer.second - offer.best).min(MAX_RAISE * increment) + increment))

@@ -3,6 +3,7 @@
 mod auction;
 mod costs;
 mod prices;
+mod pruning;
 mod scan;
 mod sinkhorn;
 

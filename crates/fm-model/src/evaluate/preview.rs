@@ -19,9 +19,11 @@ const MAX_VALUES: usize = 1_000_000;
 /// Nearness is that of up to so many rows, to up to so many training rows.
 const NEARNESS_ROWS: usize = 500;
 const NEARNESS_TRAINING_ROWS: usize = 50_000;
-/// A U-Net or a DiT draws at least this many samples.
-const MIN_EXPENSIVE_SAMPLES: usize = 100;
-const MIN_SAMPLES: usize = 500;
+/// After a long run, more work goes into up to so many samples: this share of the training's.
+const USUAL_SAMPLES: usize = 500;
+const USUAL_EXPENSIVE_SAMPLES: usize = 100;
+const TRAINING_SHARE: f64 = 0.1;
+const MIN_SAMPLES: usize = 8;
 const MAX_SAMPLES: usize = 10_000;
 
 /// Figures and files from a few samples.
@@ -52,13 +54,7 @@ impl Preview {
     ) -> Result<Self> {
         let spec = generator.spec();
         let sampler = Sampling::default().sampler(generator.spec())?;
-        let count = generator
-            .affordable_rows(WORK / spec.recipe.nfe as f64)
-            .min(MAX_VALUES / spec.codec.width())
-            .clamp(
-                if spec.is_expensive() { MIN_EXPENSIVE_SAMPLES } else { MIN_SAMPLES },
-                MAX_SAMPLES,
-            );
+        let count = sample_count(generator);
         let (samples, _) = generator.codes(&sampler, count, 0)?;
         let codec = &spec.codec;
         let mut rng = Key::new(0).purpose("preview").rng();
@@ -106,6 +102,17 @@ impl Preview {
             files,
         })
     }
+}
+
+fn sample_count(generator: &Generator) -> usize {
+    let spec = generator.spec();
+    let affordable = |work: f64| generator.affordable_rows(work / spec.recipe.nfe as f64);
+    let trained_rows = generator.summary().steps as f64 * spec.recipe.batch_size as f64;
+    // A step costs about three calls of the network.
+    let training = 3.0 * trained_rows * spec.work();
+    let usual = if spec.is_expensive() { USUAL_EXPENSIVE_SAMPLES } else { USUAL_SAMPLES };
+    let cheap = affordable(WORK).min(MAX_VALUES / spec.codec.width());
+    cheap.max(affordable(TRAINING_SHARE * training).min(usual)).clamp(MIN_SAMPLES, MAX_SAMPLES)
 }
 
 /// The loss by step, and by time bin at the end; `None` if nothing was trained.

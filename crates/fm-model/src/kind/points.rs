@@ -10,6 +10,7 @@ use fm_train::HeldOut;
 use super::{Kind, Product, RandomPairs};
 use crate::evaluate::gallery::Gallery;
 use crate::net::Learned;
+use crate::recipe::preset::BATCH_VALUES;
 use crate::store::run::{PICTURE, SAMPLES};
 use crate::{Evaluation, Generator, NamedObjective, Pairing, Preset, Recipe, Result, Spec, Task};
 
@@ -97,6 +98,10 @@ pub fn matched(
 }
 
 pub fn tune_held_out(spec: &Spec, rule: &mut HeldOut) {
+    // The pairs stay in memory, and the loss of a wide row is already a mean of many values.
+    let rows = (BATCH_VALUES / spec.codec.dim()).max(1);
+    rule.batch_size = rule.batch_size.min(rows);
+    rule.pairs = rule.pairs.min(4 * rows);
     if spec.recipe.scale {
         // The variance of a scaled row.
         rule.least_scale = spec.codec.dim() as f64;

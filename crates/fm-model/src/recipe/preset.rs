@@ -12,6 +12,9 @@ use crate::{Model, NamedObjective, Pairing, Recipe, kind};
 /// Sinkhorn takes its regularisation from the bridge, so it needs one.
 pub(crate) const SINKHORN_BRIDGE: f64 = 0.3;
 
+/// The most values in a batch. A step holds about ten tensors of that size.
+pub(crate) const BATCH_VALUES: usize = 1 << 23;
+
 /// A named recipe. It depends on the data's size and the types of its columns.
 #[derive(
     Clone,
@@ -149,7 +152,7 @@ impl Preset {
             waves,
             time_sampler: TimeSampler::logit_normal(1.5, 1.8).expect("the deviation is positive"),
             steps: Some(steps.min(500 + rows as u64 / 2)),
-            batch_size,
+            batch_size: batch_size.min(BATCH_VALUES / dim.max(1)).max(16),
             optimizer: Optimizer::Muon,
             // Adam moves every input weight at this rate, which is too much for wide rows.
             lr: 0.012 / (dim as f64 / 16.0).max(1.0).sqrt(),

@@ -13,6 +13,9 @@ use crate::{Result, Spec};
 /// About the most rows that are held out.
 const MAX_HELD_OUT: usize = 10_000;
 
+/// The rows that are encoded together.
+const ENCODED_ROWS: usize = 32;
+
 /// Some rows of a table; at least one.
 #[derive(Clone)]
 pub(crate) struct Records {
@@ -196,13 +199,16 @@ impl Distribution for Encoder {
         let Records { table, rows } = &self.records;
         let key = Key::new(rng.random());
         let columns = table.schema().dim();
-        parallel::for_rows(codes, self.width, 1000 * columns, |index, code| {
-            let mut rng = key.index(index as u64).rng();
-            let mut row = vec![0.0; columns];
-            table
-                .read_row(rows[rng.random_range(0..rows.len() as u64) as usize] as usize, &mut row);
+        let shares = parallel::shares(codes.len() / self.width * 1000 * columns);
+        let blocks = codes.chunks_mut(ENCODED_ROWS * self.width).enumerate();
+        parallel::map(shares, blocks, |(block, codes)| {
+            let indices = (block * ENCODED_ROWS..).take(codes.len() / self.width);
+            let mut rngs: Vec<Rng> = indices.map(|index| key.index(index as u64).rng()).collect();
+            let draw =
+                |rng: &mut Rng| rows[rng.random_range(0..rows.len() as u64) as usize] as usize;
+            let drawn: Vec<usize> = rngs.iter_mut().map(draw).collect();
             self.codec
-                .encode_row(&row, self.purpose, &mut rng, code)
+                .encode_rows(&table.gather(drawn), self.purpose, &mut rngs, codes)
                 .expect("the conditions of records are known");
         });
     }

@@ -27,6 +27,9 @@ const ONE_HOT_SCALE: f32 = 2.0;
 /// The rows that decide which values share a slot, and the most cells in them.
 const SIMILARITY_ROWS: usize = 200_000;
 const SIMILARITY_CELLS: usize = 10_000_000;
+/// Beyond so many cells, only as many rows are read as give each value so many on average.
+const CHEAP_CELLS: usize = 1_000_000;
+const ROWS_PER_VALUE: usize = 100;
 /// So many large categories take a pass each, and tell the later ones what is similar. The rest share
 /// their passes.
 const TELLING: usize = 8;
@@ -126,7 +129,9 @@ impl Tabular {
         let mut rng = Key::new(0).rng();
         let mut all: Vec<_> =
             categories.iter().map(|one| Centroids::new(one.2.counts.len(), code.len())).collect();
-        let rows = SIMILARITY_ROWS.min(SIMILARITY_CELLS / row.len());
+        let values = categories.iter().map(|one| one.2.counts.len()).max().unwrap_or(1);
+        let enough = (ROWS_PER_VALUE * values).max(CHEAP_CELLS / row.len());
+        let rows = enough.min(SIMILARITY_ROWS).min(SIMILARITY_CELLS / row.len());
         for index in (0..table.count()).step_by(table.count().div_ceil(rows)) {
             table.read_row(index, &mut row);
             self.encode(table.schema(), &row, Purpose::Measuring, &mut rng, &mut code);

@@ -4,6 +4,7 @@
 mod bounds;
 mod column;
 mod disguise;
+mod encode;
 mod fit;
 mod levels;
 mod links;
@@ -14,24 +15,19 @@ mod similar;
 mod timeline;
 
 use fm_core::{Error, Mixed, Result, Rng, ensure};
-use rand::RngExt;
-use rand_distr::StandardNormal;
 use serde::{Deserialize, Serialize};
 
 pub use bounds::Bounds;
 pub use disguise::Disguise;
 pub use profile::Profile;
 
-use crate::encoding::Encoding;
+use crate::encoding::{Encoding, RowToEncode};
 use crate::table::schema::unknown_value;
 use crate::{ColumnType, Schema};
 use column::{ColumnEncoding, DAY};
 use links::Link;
 use missing::MissingGroup;
 use timeline::Timeline;
-
-/// A known value this far out tells the network no more than one at this code does.
-const MAX_KNOWN_CODE: f32 = 5.0;
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Tabular {
@@ -155,61 +151,23 @@ impl Encoding for Tabular {
         }
     }
 
-    fn encode(&self, _: &Schema, row: &[f64], purpose: Purpose, rng: &mut Rng, code: &mut [f32]) {
-        let is_known = matches!(purpose, Purpose::Filling | Purpose::Given);
-        let set = |slots: &mut [f32], slot: Option<usize>| {
-            slots.fill(if slot.is_none() && is_known { f32::NAN } else { 0.0 });
-            if let Some(slot) = slot {
-                slots[slot] = self.one_hot_scale;
-            }
-        };
-        for (column, (field, [at, first_slot])) in self.placed().enumerate() {
-            let mut number = |map: &quantiles::Quantiles, value: f64| match purpose {
-                Purpose::Training if value.is_nan() => rng.sample(StandardNormal),
-                Purpose::Measuring if value.is_nan() => 0.0,
-                Purpose::Measuring => map.encode(value, None),
-                _ if value.is_nan() => f32::NAN,
-                _ => map.encode(value, Some(rng)).clamp(-MAX_KNOWN_CODE, MAX_KNOWN_CODE),
-            };
-            match field {
-                ColumnEncoding::Given | ColumnEncoding::Constant(_) => {}
-                ColumnEncoding::Number(map) => code[at] = number(map, self.implied(row, column)),
-                ColumnEncoding::Moment(maps) => {
-                    let parts = self.timeline.day_and_time(column, self.implied(row, column));
-                    code[at..at + 2]
-                        .copy_from_slice(&[0, 1].map(|part| number(&maps[part], parts[part])));
-                }
-                ColumnEncoding::After { anchor, delay, .. } => {
-                    code[at] = number(delay, delay_between(row[*anchor], row[column]))
-                }
-                ColumnEncoding::Levels(levels) => {
-                    let found = levels
-                        .encode(row[column], (purpose != Purpose::Measuring).then_some(&mut *rng));
-                    set(
-                        &mut code[first_slot..][..levels.counts.len()],
-                        found.map(|(slot, _)| slot),
-                    );
-                    if levels.shares_slots() {
-                        code[at] = match (found, purpose) {
-                            (Some((_, within)), _) => within,
-                            (None, Purpose::Training) => rng.sample(StandardNormal),
-                            (None, Purpose::Measuring) => 0.0,
-                            (None, _) => f32::NAN,
-                        };
-                    }
-                }
-            }
+    fn encode(
+        &self,
+        schema: &Schema,
+        row: &[f64],
+        purpose: Purpose,
+        rng: &mut Rng,
+        code: &mut [f32],
+    ) {
+        self.encode_all(schema, purpose, &mut [RowToEncode { values: row, rng, code }]);
+    }
+
+    /// A column at a time, so that its quantiles stay in the cache.
+    fn encode_all(&self, _: &Schema, purpose: Purpose, rows: &mut [RowToEncode<'_>]) {
+        for (column, (_, place)) in self.placed().enumerate() {
+            rows.iter_mut().for_each(|row| self.encode_cell(column, place, purpose, row));
         }
-        let mut end = code.len();
-        for group in self.gaps.iter().rev() {
-            let pattern = match purpose {
-                Purpose::Filling => Some(0),
-                Purpose::Given => group.draw_given(row, rng),
-                _ => group.pattern_of(row),
-            };
-            set(&mut code[end - group.counts.len()..end], pattern);
-            end -= group.counts.len();
-        }
+        rows.iter_mut().for_each(|row| self.encode_gaps(purpose, row));
     }
 
     fn decode(&self, _: &Schema, code: &[f32], row: &mut [f64]) {
