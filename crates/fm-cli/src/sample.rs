@@ -51,14 +51,16 @@ pub struct Args {
 
 type Assignments = Vec<(String, String)>;
 
-/// Reads `a=1,b=x`. A part without `=` continues the value before it, which may hold commas.
+/// Reads `a=1,b=x`. The first name, and any value, may hold commas.
 fn assignments(text: &str) -> Result<Assignments, &'static str> {
-    let mut all = Assignments::new();
-    for part in text.split(',') {
+    let (first, rest) =
+        text.split_once('=').ok_or("it takes a column and its value, such as label=7")?;
+    let mut parts = rest.split(',');
+    let mut all: Assignments = vec![(first.into(), parts.next().unwrap_or_default().into())];
+    for part in parts {
         match (part.split_once('='), all.last_mut()) {
             (Some((name, value)), _) => all.push((name.into(), value.into())),
-            (None, Some((_, value))) => *value = format!("{value},{part}"),
-            (None, None) => return Err("it takes a column and its value, such as label=7"),
+            (None, last) => last.into_iter().for_each(|(_, value)| *value += &format!(",{part}")),
         }
     }
     Ok(all)

@@ -53,7 +53,7 @@ pub fn add_builtin(report: &mut Report, spec: &Spec) {
     if let Some(name) = builtin(spec) {
         report.line(
             "data",
-            format!("the built-in set {name}; to train on a file, name it after `fm train`"),
+            format!("the built-in set {name}; for your own data, run `fm train FILE`"),
         );
         report.json["builtin"] = name.into();
     }

@@ -26,7 +26,8 @@ impl<'a> Mention<'a> {
         let mut rest = message;
         while let Some((before, opened)) = rest.split_once('`') {
             text += before;
-            let closed = opened.split_once('`');
+            // Messages put a user's own text between single quotes.
+            let closed = opened.split_once('`').filter(|_| !before.ends_with('\''));
             match closed.and_then(|(inside, after)| Some((spell(Self::parse(inside)?)?, after))) {
                 Some((spelled, after)) => {
                     text += &spelled;

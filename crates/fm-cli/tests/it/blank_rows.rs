@@ -77,7 +77,7 @@ fn filling_text_keeps_its_blank_lines() {
 
 #[test]
 fn an_unseen_category_is_reported_with_its_value_and_row() {
-    let expected = "row 3: the model never learnt 'k7' for 'kind'; it knows k0,k1";
+    let expected = "row 3: the model never learnt 'k7' for 'kind'; it knows 'k0','k1'";
     let rows = "x,y,kind\n0.1,0.2,k0\n0.1,0.2,k1\n0.3,0.4,k7\n";
     let shell = trained(&format!("--condition kind {TINY}"));
     shell.write("new.csv", rows);

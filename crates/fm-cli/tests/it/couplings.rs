@@ -78,7 +78,7 @@ fn classes_and_values_steer_the_samples_and_come_back_as_given() {
     let scores = shell.columns("score run rows.csv").remove(0);
     assert!((scores[0] + 0.226).abs() < 0.3 && scores[1] < -10.0, "{scores:?}");
     assert!(shell.json("eval run")["metrics"]["precision"]["model"].as_f64() > Some(0.9));
-    shell.fails("sample run --given kind=other", 1, "it knows =rare, odd,usual");
+    shell.fails("sample run --given kind=other", 1, "it knows '=rare, odd','usual'");
     shell.fails("sample run --given size=1", 1, "the model's are kind,dose");
 }
 

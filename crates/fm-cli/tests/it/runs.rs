@@ -34,7 +34,7 @@ fn resuming_gives_the_weights_of_an_unbroken_run() {
         shell.json(&format!("train moons {TINY} --seed 3 --steps 25 --out parts --resume"))["resumed_from"],
         0
     );
-    shell.fails("train --out parts --resume --lr 0.1", 1, "its lr is 0.001, not 0.1");
+    shell.fails("train --out parts --resume --lr 0.1", 1, "trained with lr = 0.001, not 0.1");
     shell.fails("train spirals --out parts --resume", 1, "other data");
     assert_eq!(shell.json("train --out parts --resume --steps 60")["resumed_from"], 25);
     assert_eq!(shell.read("parts/weights.safetensors"), shell.read("whole/weights.safetensors"));

@@ -54,7 +54,7 @@ fn penguins_are_sampled_given_filled_and_judged() {
         [rows(&text)[0][0], rows(&text)[0][6], rows(&text)[1][0]],
         ["Adelie", "male", "Gentoo"]
     );
-    shell.fails("sample run --given species=Emperor", 1, "it knows Adelie,Chinstrap,Gentoo");
+    shell.fails("sample run --given species=Emperor", 1, "it knows 'Adelie','Chinstrap','Gentoo'");
     shell.fails("sample run --given body_mass_g=9000", 1, "ran from 2750 to 6250");
     shell.fails("sample run --out a.npy", 1, "'species' has the type category");
     shell.fails("score run penguins.csv", 1, "'species' is a category, so it has no density");
@@ -142,7 +142,7 @@ fn types_come_from_an_option_or_the_recipe_and_a_run_keeps_them() {
         "choose from number, integer",
     );
     shell.run("reflow run --steps 5 --out straight");
-    shell.fails("fill straight penguins.csv", 1, "can be given only its conditions");
+    shell.fails("fill straight penguins.csv", 1, "cannot draw some columns to fit others");
 }
 
 #[test]
@@ -211,4 +211,28 @@ fn filling_a_file_with_decimal_commas_keeps_its_codes_and_long_keys() {
         text.contains("\n1234.5,") && text.ends_with(",01067,12345678901234567891\n"),
         "{text}"
     );
+}
+
+#[test]
+fn a_declared_gap_matches_its_number_in_any_spelling() {
+    let shell = Shell::new();
+    let cell = |row: u32| if row % 5 == 0 { -999.0 } else { f64::from(row) / 7.0 };
+    let rows: String = (0..60).map(|row| format!("{:.1},{}\n", cell(row), row % 7)).collect();
+    shell.write("data.csv", &format!("\"w, kg\",b\n{rows}"));
+    let report = shell.json("train data.csv --gap -999 --steps 5 --out run");
+    assert!(report["columns"][0].to_string().contains("12 missing"), "{report}");
+}
+
+#[test]
+fn a_filled_date_keeps_its_order_beyond_the_training_range() {
+    let shell = Shell::new();
+    let row = |row: u32| {
+        let [month, day] = [1 + row % 12, 1 + row % 19];
+        format!("2020-{month:02}-{day:02},2020-{month:02}-{:02}\n", day + row % 5)
+    };
+    shell.write("data.csv", &format!("ordered,shipped\n{}", (0..200).map(row).collect::<String>()));
+    shell.write("late.csv", "ordered,shipped\n2026-01-01,\n");
+    shell.run("train data.csv --entity none --steps 5 --out run");
+    shell.run("fill run late.csv --out whole.csv");
+    assert!(String::from_utf8(shell.read("whole.csv")).unwrap().contains("2026-01-01,2026-01-"));
 }

@@ -75,4 +75,11 @@ impl Dialect {
     pub fn mark(&self) -> DecimalMark {
         self.shown_mark.unwrap_or(DecimalMark::Point)
     }
+
+    /// Whether `cell` is a number that the user named as a missing value, as `-999.0` is for `-999`.
+    #[inline]
+    pub fn is_gap_number(&self, cell: &str) -> bool {
+        let value = |text| super::number::parse(text, self.mark()).map(|number| number.value);
+        self.gaps.named.iter().filter_map(|gap| value(gap)).any(|gap| value(cell) == Some(gap))
+    }
 }

@@ -22,7 +22,7 @@ use strum::{Display, EnumString, VariantArray};
 use crate::error::Reason;
 use crate::{ReadOptions, Schema, Table};
 
-/// The first that recognises an input reads it.
+/// An input goes to the first of these readers that recognises it.
 const READERS: &[&dyn Reader] =
     &[&builtin::Builtins, &npy::Npy, &pictures::Pictures, &idx::Idx, &lines::Lines, &csv::Csv];
 
@@ -55,7 +55,8 @@ pub(crate) trait Reader: Sync {
         Ok(None)
     }
 
-    /// The file itself, if it can hold more than its table does, such as other columns.
+    /// The file as it was saved, so that filling can write back what the table lacks, such as columns
+    /// that were not read.
     fn original(&self, _input: Input<'_>) -> Result<Option<Box<dyn Original>>, Reason> {
         Ok(None)
     }
@@ -85,7 +86,7 @@ pub enum Format {
     Csv,
     /// The same with tabs. Lines of text get no header and no labels.
     Tsv,
-    /// Tables with tabs, and lines of text as they are, which are not meant for a spreadsheet.
+    /// A table with tabs, or lines of text. Lines are written as they are, with no guard against formulas.
     Txt,
     /// A NumPy array with the data's item shape and element type.
     Npy,

@@ -46,8 +46,10 @@ impl Parser {
     /// The value of `cell`, which stands in `count` rows, or what is wrong with it.
     #[inline]
     pub fn parse(&mut self, cell: &str, count: usize, dialect: &Dialect) -> Result<f64, Fault> {
+        let is_numeric = matches!(self.style.kind, ColumnType::Number | ColumnType::Integer);
+        let is_declared = dialect.gaps.is_named(cell) || is_numeric && dialect.is_gap_number(cell);
         let value = match self.style.kind {
-            _ if cell.is_empty() || dialect.gaps.is_named(cell) => None,
+            _ if cell.is_empty() || is_declared => None,
             ColumnType::Date => self.calendar.parse(cell),
             ColumnType::Identifier | ColumnType::Text => {
                 (!dialect.gaps.among_values(cell)).then(|| {
@@ -68,7 +70,10 @@ impl Parser {
         let is_date = self.style.kind == ColumnType::Date;
         match value {
             Some(value) => Ok(value),
-            None if dialect.gaps.among_values(cell) || is_date && is_zero_date(cell) => {
+            None if is_declared
+                || dialect.gaps.among_values(cell)
+                || is_date && is_zero_date(cell) =>
+            {
                 match self.gaps.get_mut(cell) {
                     Some(seen) => *seen += count,
                     None => drop(self.gaps.insert(cell.into(), count)),
@@ -79,7 +84,7 @@ impl Parser {
                 Err(Fault::new("is not a valid date in a known spelling, such as 2024-01-31"))
             }
             None if number::parse_either(cell).is_some() => {
-                Err(Fault::new("has another decimal mark than the rest of the file")
+                Err(Fault::new("has another decimal mark than other numbers in the file")
                     .remedy("write all numbers with one"))
             }
             None => Err(Fault::new("is not a finite number")),

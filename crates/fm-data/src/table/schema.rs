@@ -237,9 +237,8 @@ impl Schema {
 }
 
 pub(crate) fn unknown_value(name: &str, value: &str, known: &[String]) -> Error {
-    let known: Vec<String> = known.iter().filter(|word| !word.is_empty()).cloned().collect();
-    Error::Invalid(format!(
-        "the model never learnt '{value}' for '{name}'; it knows {}",
-        abridged(&known)
-    ))
+    let known: Vec<String> =
+        known.iter().filter(|word| !word.is_empty()).map(|word| format!("'{word}'")).collect();
+    let known = if known.is_empty() { "no value".into() } else { abridged(&known) };
+    Error::Invalid(format!("the model never learnt '{value}' for '{name}'; it knows {known}"))
 }

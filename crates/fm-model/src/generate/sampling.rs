@@ -100,7 +100,7 @@ impl Sampling {
         let reason = spec.why_not_gaussian().or(spec.kind().why_not_pinned(spec));
         if let Some(reason) = reason {
             return Err(fm_core::Error::Invalid(format!(
-                "this model can be given only its conditions, because {reason}"
+                "this model cannot draw some columns to fit others, because {reason}"
             ))
             .into());
         }

@@ -1,7 +1,7 @@
-//! The kinds of data. Each answers every question whose answer depends on the kind, so no other
-//! code asks which kind it has.
+//! The kinds of data. Other code never names a kind: it asks the [`Kind`] for what it needs to know.
 //!
-//! To add one, implement [`Kind`] in a new file and list it in [`DataKind`].
+//! To add one, implement [`Kind`] in a new file and list it in [`DataKind`], whose `of` says
+//! which data has it.
 
 mod exact;
 mod image;
@@ -63,7 +63,7 @@ pub(crate) trait Kind: Sync {
         points::check_network(spec)
     }
 
-    /// The recipe keys that apply to `spec`, among those that only some kinds have a use for.
+    /// Some recipe keys apply only to some kinds. These are the ones that apply to `spec`.
     fn own_keys(&self, spec: &Spec) -> Vec<&'static str>;
 
     /// The keys that have no effect for a reason of this kind's own.
@@ -88,7 +88,7 @@ pub(crate) trait Kind: Sync {
         true
     }
 
-    /// Why the noise is not Gaussian, whatever it is paired with.
+    /// Why this kind never starts from Gaussian noise; `None` if it can.
     fn why_not_gaussian(&self, _spec: &Spec) -> Option<String> {
         None
     }
@@ -151,7 +151,8 @@ pub(crate) trait Kind: Sync {
         sampling.integrator(spec, SolverDefaults::default())
     }
 
-    /// Why a model that was not trained for it cannot be given known values, if that is so.
+    /// A model that was not trained with known values takes them by pinning them during sampling. This
+    /// says why that fails here; `None` if it works.
     fn why_not_pinned(&self, _spec: &Spec) -> Option<String> {
         None
     }
@@ -177,7 +178,7 @@ pub(crate) trait Kind: Sync {
         spec.codec.width()
     }
 
-    /// Features in which distances say more than they do between rows like `reference`.
+    /// Features to compare rows in, fitted to `reference`, if distances between raw rows say little.
     fn features(&self, _spec: &Spec, _reference: &Rows) -> Result<Option<ImageFeatures>> {
         Ok(None)
     }
@@ -253,6 +254,7 @@ impl DataKind {
 
 /// The kind that chooses the recipe for `task` on rows with this `schema`.
 pub(crate) fn for_task(schema: &Schema, task: Task) -> &'static dyn Kind {
+    // Whether rows of numbers get tabular codes is for the recipe to say, so the tables' kind is asked.
     DataKind::of(schema, task.geometry, schema.image.is_none()).get()
 }
 

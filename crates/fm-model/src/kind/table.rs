@@ -64,10 +64,7 @@ impl Kind for Tables {
         points::check_network(spec)?;
         let entities = spec.entity.as_ref().map_or(spec.rows, |entity| entity.count);
         let size = if entities < spec.rows {
-            format!(
-                "{entities} entities ({} rows; `entity` names another column, or none)",
-                spec.rows
-            )
+            format!("{entities} entities (in {} rows; if that is wrong, pass `entity`)", spec.rows)
         } else {
             format!("{entities} rows")
         };

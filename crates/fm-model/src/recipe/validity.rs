@@ -29,7 +29,7 @@ impl Recipe {
         );
         ensure!(
             self.hidden.len() <= MAX_LAYERS && !self.hidden.contains(&0),
-            "hidden must be at most {MAX_LAYERS} widths of 1 or more"
+            "hidden takes up to {MAX_LAYERS} widths, and each must be at least 1"
         );
         ensure!(
             (0.0..=10.0).contains(&self.bridge),

@@ -158,7 +158,9 @@ impl Run {
     pub(crate) fn continued(mut self, spec: &Spec) -> Result<String> {
         let refused = |reason| Err(Error::CannotResume { path: self.path.clone(), reason });
         if let Some(conflict) = spec.conflict_with(&self.spec) {
-            return refused(format!("{conflict}; drop that option, or train into a new folder"));
+            return refused(format!(
+                "{conflict}; leave out what differs, or train into a new folder"
+            ));
         }
         let has_steps = self.summary().is_some_and(|summary| summary.steps > 0);
         if has_steps && !locate(&self.path, CHECKPOINT).exists() {

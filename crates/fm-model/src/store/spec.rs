@@ -177,7 +177,7 @@ impl Spec {
         if (&self.fingerprint, self.codec.schema(), &self.source, &self.teacher)
             != (&earlier.fingerprint, earlier.codec.schema(), &earlier.source, &earlier.teacher)
         {
-            return Some("it was trained on other data".into());
+            return Some("it was trained on other data, or read its data in another way".into());
         }
         if self.entity.is_some() && earlier.entity.is_some() && self.entity != earlier.entity {
             return Some("its rows belonged to other entities".into());
@@ -189,7 +189,8 @@ impl Spec {
         let [now, then] = [&recipe, &earlier.recipe]
             .map(|recipe| serde_json::to_value(recipe).unwrap_or_default());
         let changed = |(key, value): (&String, &Value)| {
-            (*value != now[key]).then(|| format!("its {key} is {value}, not {}", now[key]))
+            (*value != now[key])
+                .then(|| format!("it was trained with {key} = {value}, not {}", now[key]))
         };
         let [codec, earlier] = [self, earlier].map(|spec| serde_json::to_value(&spec.codec).ok());
         let recoded = (codec != earlier).then(|| "its data was encoded in another way".into());

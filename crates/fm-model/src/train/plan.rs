@@ -70,7 +70,7 @@ impl Training {
         Ok(plan)
     }
 
-    /// Fails if an override, or a key of the recipe's file, is `idle`.
+    /// Fails if an override, or a key of the recipe's file, is among those that have no effect.
     pub(crate) fn refuse(&self, idle: &Idle) -> Result<()> {
         self.overrides.refuse(idle)?;
         self.recipe.as_ref().map_or(Ok(()), |recipe| recipe.refuse(idle))
@@ -80,7 +80,7 @@ impl Training {
     pub(crate) fn draft(&self, earlier: Option<&Spec>) -> Result<Plan> {
         ensure!(
             earlier.is_none_or(|spec| spec.reflows == 0),
-            "this run was made by `reflow()`, and that command goes on with it"
+            "this run was made by `reflow()`, so resume it with `reflow(resume)`"
         );
         let (mut table, mut origin) = self.read_data(earlier)?;
         let source_file = match (&self.source, &origin) {
@@ -119,10 +119,10 @@ impl Training {
         }
         let origin = self.origin(earlier.and_then(|spec| spec.origin.as_ref()))?;
         let mut idle = origin.options.idle(&origin.data, None);
-        let has_decimals = |source: &PathBuf| {
+        let takes_decimal_mark = |source: &PathBuf| {
             ReadOptions::default().idle(source, None).reason("decimal").is_none()
         };
-        if origin.source.as_ref().is_some_and(has_decimals) {
+        if origin.source.as_ref().is_some_and(takes_decimal_mark) {
             idle = idle.except("decimal");
         }
         self.reading.refuse(&idle)?;
@@ -180,5 +180,6 @@ fn read_source(path: &Path, data: &Table, options: &ReadOptions) -> Result<Table
     let options =
         ReadOptions { decimal: options.decimal, size: options.size, ..ReadOptions::default() };
     let like_data = fm_data::load_like(path, &data.schema().of_modelled(), &options);
+    // A source need not have the data's names.
     Ok(like_data.or_else(|_| fm_data::load(path, &options))?)
 }

@@ -77,7 +77,7 @@ impl Generator {
         );
         ensure!(
             recipe.encodes_like(&self.spec.recipe),
-            "reflow keeps the first model's geometry, scale and tabular"
+            "reflow keeps the first model's geometry, and its recipe keys scale and tabular"
         );
         // Only what a later version still spells the same, so that it can resume the run.
         let steps = self.summary.steps;
@@ -97,6 +97,10 @@ impl Reflow {
         ensure!(
             !self.recipe.as_ref().is_some_and(RecipeSource::is_preset),
             "reflow has a recipe of its own, which a .toml file or options can change"
+        );
+        ensure!(
+            earlier.is_none_or(|spec| spec.reflows > 0),
+            "the run to resume was not made by `reflow()`; choose another folder"
         );
         let changes = self.recipe.clone().unwrap_or_default();
         let recipe =

@@ -208,7 +208,7 @@ impl Distribution for Encoder {
                 |rng: &mut Rng| rows[rng.random_range(0..rows.len() as u64) as usize] as usize;
             let drawn: Vec<usize> = rngs.iter_mut().map(draw).collect();
             self.codec
-                .encode_rows(&table.gather(drawn), self.purpose, &mut rngs, codes)
+                .encode_rows(&table.gather(drawn.into_iter()), self.purpose, &mut rngs, codes)
                 .expect("the conditions of records are known");
         });
     }

@@ -14,10 +14,10 @@ pub struct SelfAttentionConfig {
 }
 
 impl SelfAttentionConfig {
-    /// For tokens of this `width`, which so many `heads` share.
+    /// For tokens of this `width`, split between this many `heads`.
     ///
     /// # Panics
-    /// If the heads cannot be equal.
+    /// If `width` is not a multiple of `heads`.
     pub fn new(width: usize, heads: usize) -> Self {
         assert!(width.is_multiple_of(heads), "a width of {width} does not make {heads} heads");
         Self {

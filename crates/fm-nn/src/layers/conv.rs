@@ -46,7 +46,7 @@ pub struct Conv2dConfig {
 }
 
 impl Conv2dConfig {
-    /// From so many input to so many output `channels`. As in Burn, there is no padding by default.
+    /// `channels` is `[inputs, outputs]`. As in Burn, there is no padding by default.
     pub fn new(channels: [usize; 2], kernel: [usize; 2]) -> Self {
         Self {
             linear: LinearConfig::new(kernel[0] * kernel[1] * channels[0], channels[1]),
@@ -108,7 +108,7 @@ pub struct Conv2d {
 }
 
 impl Conv2d {
-    /// Maps `[batch, inputs, height, width]` to the same with the outputs.
+    /// Maps `[batch, inputs, height, width]` to `[batch, outputs, new height, new width]`.
     pub fn forward(&self, x: Tensor<4>) -> Tensor<4> {
         let [_, _, height, width] = x.dims();
         if self.window.is_centred(3, [height, width]) {

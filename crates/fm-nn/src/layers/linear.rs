@@ -118,7 +118,7 @@ impl Linear {
         Self::forward_all(std::slice::from_ref(self), x)
     }
 
-    /// One of `layers` after the other. This is faster than calling each, because a few rows go through
+    /// Applies `layers` in order. This is faster than calling each, because a few rows go through
     /// all of them while they are in the cache.
     pub fn forward_all<const D: usize>(layers: &[Self], x: Tensor<D>) -> Tensor<D> {
         if layers.is_empty() {

@@ -31,13 +31,13 @@ pub use linear::{Linear, LinearConfig};
 pub use norm::{GroupNorm, GroupNormConfig, LayerNorm, LayerNormConfig};
 pub use time::{TimeEmbedding, TimeEmbeddingConfig};
 
-/// `x * sigmoid(x)`. After a [`Linear`], its own activation is faster.
+/// `x * sigmoid(x)`. After a [`Linear`], [`LinearConfig::with_activation`] is faster.
 pub fn silu<const D: usize>(x: Tensor<D>) -> Tensor<D> {
     Activation::Silu.apply(x)
 }
 
-/// `x` times the standard normal distribution function at `x`. After a [`Linear`], its own activation
-/// is faster.
+/// `x` times the standard normal CDF at `x`. After a [`Linear`], [`LinearConfig::with_activation`] is
+/// faster.
 pub fn gelu<const D: usize>(x: Tensor<D>) -> Tensor<D> {
     Activation::Gelu.apply(x)
 }

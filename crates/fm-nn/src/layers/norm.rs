@@ -51,7 +51,7 @@ pub struct GroupNormConfig {
 }
 
 impl GroupNormConfig {
-    /// For so many `channels`, in equal `groups`.
+    /// For this many `channels`, split into equal `groups`.
     pub fn new(groups: usize, channels: usize) -> Self {
         Self { groups, channels, activation: None }
     }
@@ -64,7 +64,7 @@ impl GroupNormConfig {
     /// A new layer.
     ///
     /// # Panics
-    /// If the groups cannot be equal.
+    /// If `channels` is not a multiple of `groups`.
     pub fn init(&self, device: &Device) -> GroupNorm {
         let Self { groups, channels, activation } = *self;
         assert!(channels.is_multiple_of(groups), "{channels} channels do not make {groups} groups");

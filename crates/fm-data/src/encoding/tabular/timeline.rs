@@ -128,6 +128,14 @@ impl Timeline {
                 }
             }
         }
+        // A known date lies so late that those after it must leave their range.
+        for &(column, _, grid) in free() {
+            for order in self.orders.iter().filter(|order| order.later == column) {
+                if row[column] - row[order.earlier] < order.least {
+                    row[column] = grid.snap(row[order.earlier] + order.least, f64::ceil);
+                }
+            }
+        }
     }
 }
 

@@ -197,7 +197,7 @@ fn entity_remark(table: &Table, entities: &Entities) -> Option<String> {
         [] if 20 * count > 19 * table.count() => return None,
         [] => "identical rows count once".into(),
         columns => format!(
-            "rows with the same {} count once; `entity` names another column, or none",
+            "rows with the same {} count once; if that is wrong, pass `entity` a column or none",
             quoted(table, columns)
         ),
     };
