@@ -7,8 +7,6 @@ use pulp::Simd;
 /// The rows of a full block. Its vectors and those of one row of the right operand fill the registers.
 pub const HEIGHT: usize = 6;
 
-const UNROLLED: usize = 4;
-
 /// The vectors in a row of a full block.
 pub const fn vectors<S: Simd>() -> usize {
     if S::REGISTER_COUNT >= 32 { 4 } else { 2 }
@@ -125,30 +123,21 @@ impl Block {
         }
         let mut right = self.right;
         let mut offset = 0;
-        macro_rules! add_one {
-            () => {
-                let mut line = [simd.splat_f32s(0.0); V];
-                for vector in 0..V {
-                    line[vector] = unsafe { right.load::<S>(0, vector) };
-                }
-                for row in 0..R {
-                    let factor = simd.splat_f32s(unsafe { *lefts[row].add(offset) });
-                    for vector in 0..V {
-                        sums[row][vector] =
-                            simd.mul_add_e_f32s(factor, line[vector], sums[row][vector]);
-                    }
-                }
-                offset += left_step;
-                right = right.at(1, 0);
-            };
-        }
-        for _ in 0..self.depth / UNROLLED {
-            for _ in 0..UNROLLED {
-                add_one!();
+        // Unrolled, this loop gets its loads hoisted by the compiler, and the sums no longer fit.
+        for _ in 0..self.depth {
+            let mut line = [simd.splat_f32s(0.0); V];
+            for vector in 0..V {
+                line[vector] = unsafe { right.load::<S>(0, vector) };
             }
-        }
-        for _ in 0..self.depth % UNROLLED {
-            add_one!();
+            for row in 0..R {
+                let factor = simd.splat_f32s(unsafe { *lefts[row].add(offset) });
+                for vector in 0..V {
+                    sums[row][vector] =
+                        simd.mul_add_e_f32s(factor, line[vector], sums[row][vector]);
+                }
+            }
+            offset += left_step;
+            right = right.at(1, 0);
         }
     }
 }

@@ -91,7 +91,7 @@ impl Plan {
                 _ => Some(Packed::new(transposed)),
             }
         };
-        self.layers.iter().enumerate().map(pack).collect()
+        parallel::map(self.packing_shares(), self.layers.iter().enumerate(), pack)
     }
 
     /// Adds to the `sums` of each layer, if there are any, and writes the front of `x_gradient`.

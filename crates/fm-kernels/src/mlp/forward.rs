@@ -67,7 +67,7 @@ impl Plan {
                 [[1, 2], [rows, 2]].contains(&waves.focus.dims()),
                 "the focus is [1, 2] or [rows, 2]"
             );
-            WaveBank::new(View::dense(&next(), count), next())
+            WaveBank::new(next(), count, next())
         });
         let plan = Self { rows, width, layers, waves, x, context };
         let mut inputs = plan.inputs();
@@ -107,7 +107,11 @@ impl Plan {
     }
 
     pub fn pack(&self) -> Vec<PackedLayer> {
-        self.layers.iter().map(HostLayer::pack).collect()
+        parallel::map(self.packing_shares(), &self.layers, HostLayer::pack)
+    }
+
+    pub fn packing_shares(&self) -> usize {
+        if self.is_small() { 1 } else { parallel::threads() }
     }
 
     /// The output and, if `record`, what the backward pass needs.

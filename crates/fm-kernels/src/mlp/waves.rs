@@ -1,6 +1,7 @@
 //! Fourier features over a tile, and their derivative.
 
 use std::f32::consts::{LOG2_E, TAU};
+use std::sync::OnceLock;
 
 use super::MIN_LOG_ENVELOPE;
 use crate::cpu::host::Host;
@@ -14,23 +15,27 @@ pub struct WaveBank {
     /// The leading columns of `x` that the Fourier features run through.
     pub inputs: usize,
     frequencies: Packed,
-    transposed: Packed,
+    /// Only the gradient of `x` needs the frequencies transposed.
+    unpacked: Host,
+    transposed: OnceLock<Packed>,
     /// The base-2 logarithm of each feature's envelope, per unit of variance.
     decay: Vec<f32>,
     focus: Host,
 }
 
 impl WaveBank {
-    pub fn new(frequencies: View<'_>, focus: Host) -> Self {
+    pub fn new(unpacked: Host, count: usize, focus: Host) -> Self {
+        let frequencies = View::dense(&unpacked, count);
         let mut decay = vec![0.0; frequencies.cols];
         for row in frequencies.values.chunks_exact(frequencies.cols) {
             decay.iter_mut().zip(row).for_each(|(decay, f)| *decay -= 0.5 * LOG2_E * f * f);
         }
         Self {
-            count: frequencies.cols,
+            count,
             inputs: frequencies.rows,
             frequencies: Packed::new(frequencies),
-            transposed: Packed::new(frequencies.transposed()),
+            unpacked,
+            transposed: OnceLock::new(),
             decay,
             focus,
         }
@@ -93,6 +98,7 @@ impl WaveBank {
                 *out = gain * (of_sin * cos - of_cos * sin);
             }
         }
-        product(by_phase.view(), self.transposed.panels())
+        let pack = || Packed::new(View::dense(&self.unpacked, count).transposed());
+        product(by_phase.view(), self.transposed.get_or_init(pack).panels())
     }
 }
