@@ -202,11 +202,10 @@ impl Blocks {
         });
         let losses = results.chunks_exact(cols + 1).map(|result| result[cols]).collect();
         inputs.finish(losses, [rows], move |gradient| {
-            let mut slopes = Vec::with_capacity(rows * cols);
-            results.chunks_exact(cols + 1).zip(gradient).for_each(|(result, by)| {
-                slopes.extend(result[..cols].iter().map(|slope| slope * by))
-            });
-            vec![slopes]
+            vec![parallel::build_rows([rows, cols], 8 * cols, |row, out| {
+                let slopes = &results[row * (cols + 1)..];
+                out.iter_mut().zip(slopes).for_each(|(out, slope)| *out = slope * gradient[row]);
+            })]
         })
     }
 

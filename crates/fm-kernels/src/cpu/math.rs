@@ -20,7 +20,8 @@ const COS: [f32; 5] = [0.219_682_43, -1.331_872_9, 4.058_410_6, -4.934_793, 1.0]
 
 /// Runs a block with `$simd` bound to the best instruction set of this processor.
 ///
-/// The block cannot capture, so its arguments are listed with their types.
+/// The block cannot capture, so its arguments are listed with their types. A closure would lose the
+/// instruction set wherever the compiler does not inline its call.
 macro_rules! vectorized {
     (|$simd:ident: $S:ident, $($name:ident: $type:ty),*| $body:block) => {{
         struct Kernel<'a> { $($name: $type),* }

@@ -14,8 +14,8 @@ use crate::cpu::{host::Host, parallel};
 /// A multiple of the micro-kernel's height.
 const ROW_BLOCK: usize = 12;
 pub const TILE_ROWS: usize = 8 * ROW_BLOCK;
-/// A weight gradient is read and written once per tile, so training takes taller ones.
-const TAPE_TILE_ROWS: usize = 2 * TILE_ROWS;
+/// A gradient is read and written once per tile, so a network with more weights trains on taller tiles.
+const CACHED_WEIGHTS: usize = 1 << 18;
 
 /// One call's operands, with their shapes checked.
 pub struct Plan {
@@ -121,7 +121,8 @@ impl Plan {
         let shares = self.shares();
         let outputs = self.outputs();
         let share_rows = self.rows.div_ceil(shares);
-        let most = if record { TAPE_TILE_ROWS } else { TILE_ROWS };
+        let most =
+            if record && self.weights() > CACHED_WEIGHTS { 2 * TILE_ROWS } else { TILE_ROWS };
         let tile_rows = share_rows.div_ceil(share_rows.div_ceil(most)).next_multiple_of(ROW_BLOCK);
         // Recorded rows are split evenly, so that gradients are summed in a fixed order. Otherwise
         // each tile goes to whichever thread is free.

@@ -6,7 +6,8 @@ mod gpu;
 use burn::tensor::Tensor;
 
 use crate::combine::combine;
-use crate::cpu::{host::Host, math::sum_of_squares, parallel};
+use crate::cpu::math::{sum_of_squares, vectorized};
+use crate::cpu::{host::Host, parallel};
 
 /// Parameters that one thread updates at a time.
 const CHUNK: usize = 1 << 15;
@@ -48,6 +49,31 @@ impl Adam {
         let [first, second] = self.betas.map(|beta| 1.0 - beta.powf(self.step as f64));
         (self.rate * second.sqrt() / first, self.epsilon * second.sqrt())
     }
+
+    fn apply(self, weights: &mut [f32], moments: [&mut [f32]; 2], gradient: &[f32], factor: f32) {
+        let (rate, epsilon) = self.corrected();
+        let [beta1, beta2] = self.betas;
+        let constants = [rate, epsilon, beta1, beta2, 1.0 - beta1, 1.0 - beta2].map(|c| c as f32);
+        vectorized!(|_simd: S,
+                     weights: &'a mut [f32],
+                     moments: [&'a mut [f32]; 2],
+                     gradient: &'a [f32],
+                     factor: f32,
+                     constants: [f32; 6]| {
+            let [rate, epsilon, beta1, beta2, gain1, gain2] = constants;
+            let len = weights.len();
+            let [first, second] = moments;
+            let gradient = &gradient[..len];
+            let first = &mut first[..len];
+            let second = &mut second[..len];
+            for i in 0..len {
+                let gradient = factor * gradient[i];
+                first[i] = flush(beta1 * first[i] + gain1 * gradient);
+                second[i] = flush(beta2 * second[i] + gain2 * gradient * gradient);
+                weights[i] -= rate * first[i] / (second[i].sqrt() + epsilon);
+            }
+        });
+    }
 }
 
 /// Adam's running means of the gradient and of its square.
@@ -82,10 +108,10 @@ impl Update {
         if crate::gpu::op::queued(&[gradient.clone().into_dispatch()]).is_some() {
             return gpu::adam(self, moments, [gradient, factor], adam);
         }
-        let (rate, epsilon) = adam.corrected();
-        let [beta1, beta2] = adam.betas;
         let [first, second] = moments;
         let (Some(gradient), Some(factor)) = (Host::of(gradient), Host::of(factor)) else {
+            let (rate, epsilon) = adam.corrected();
+            let [beta1, beta2] = adam.betas;
             let gradient = gradient.clone() * factor.clone();
             let first = first * beta1 + gradient.clone() * (1.0 - beta1);
             let second = second * beta2 + gradient.square() * (1.0 - beta2);
@@ -94,27 +120,11 @@ impl Update {
         };
         let mut first = take(first);
         let mut second = take(second);
-        let [rate, epsilon, beta1, beta2, gain1, gain2] =
-            [rate, epsilon, beta1, beta2, 1.0 - beta1, 1.0 - beta2].map(|value| value as f32);
         let factor = factor[0];
         let state =
             gradient.chunks(CHUNK).zip(first.chunks_mut(CHUNK).zip(second.chunks_mut(CHUNK)));
         let moved = self.in_chunks(state, |weights, (gradient, (first, second))| {
-            let len = weights.len();
-            let gradient = &gradient[..len];
-            let first = &mut first[..len];
-            let second = &mut second[..len];
-            pulp::Arch::new().dispatch(
-                #[inline(always)]
-                || {
-                    for i in 0..len {
-                        let gradient = factor * gradient[i];
-                        first[i] = flush(beta1 * first[i] + gain1 * gradient);
-                        second[i] = flush(beta2 * second[i] + gain2 * gradient * gradient);
-                        weights[i] -= rate * first[i] / (second[i].sqrt() + epsilon);
-                    }
-                },
-            );
+            adam.apply(weights, [first, second], gradient, factor);
         });
         (moved, [first.into_tensor(), second.into_tensor()])
     }

@@ -10,6 +10,7 @@ use super::pruning::{self, BLOCK, nearby_order, pruned_offer};
 use super::scan::two_lowest;
 use crate::cpu::math::vectorized;
 use crate::cpu::matrix::{LINE, Matrix};
+use crate::cpu::parallel;
 
 /// The relative gap to the optimum that [`assign`] certifies.
 pub const MAX_GAP: f64 = 1e-5;
@@ -23,6 +24,7 @@ const SHRINK: f64 = 6.0;
 const MAX_RAISE: f32 = 1000.0;
 /// Below this, scaled costs are the rounding of `f64` coordinates.
 const NEGLIGIBLE: f64 = 1e-28;
+const REBASED_ROWS: usize = 64;
 const FREE: usize = usize::MAX;
 
 /// A permutation, and how far from the best it can be.
@@ -149,19 +151,30 @@ impl Market {
             .iter_mut()
             .zip(&mut self.prices)
             .for_each(|(base, price)| *base += f64::from(std::mem::take(price)));
-        let mut exact = vec![0.0; count];
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for (index, row) in self.matrix.padded_rows_mut().enumerate() {
+        let Self { matrix, base, targets, .. } = self;
+        let blocks = matrix.values.chunks_mut(REBASED_ROWS * matrix.stride).enumerate();
+        let stride = matrix.stride;
+        let base = &base[..];
+        parallel::map(parallel::shares(count * count), blocks, |(block, rows)| {
+            let first = block * REBASED_ROWS;
+            let targets = &targets[first..];
+            vectorized!(|_simd: S,
+                         costs: &'a Costs,
+                         rows: &'a mut [f32],
+                         stride: usize,
+                         first: usize,
+                         targets: &'a [usize],
+                         base: &'a [f64]| {
+                let mut exact = vec![0.0; base.len()];
+                for (index, (row, &target)) in (first..).zip(rows.chunks_mut(stride).zip(targets)) {
                     costs.write_row(index, &mut exact);
-                    let own = exact[self.targets[index]] + self.base[self.targets[index]];
-                    row.iter_mut()
-                        .zip(exact.iter().zip(&self.base))
-                        .for_each(|(out, (cost, base))| *out = (cost + base - own) as f32);
+                    let own = exact[target] + base[target];
+                    for (out, (cost, base)) in row.iter_mut().zip(exact.iter().zip(base)) {
+                        *out = (cost + base - own) as f32;
+                    }
                 }
-            },
-        );
+            });
+        });
         self.bounds.fill(f32::NEG_INFINITY);
         self.product_error = 0.0;
         self.base_rounding =

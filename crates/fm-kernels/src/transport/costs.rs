@@ -1,6 +1,6 @@
 //! Squared distances between two point sets, whatever their offset and scale.
 
-use std::cell::OnceCell;
+use std::sync::OnceLock;
 
 use crate::cpu::math::sum_by;
 use crate::cpu::matmul::{Packed, product};
@@ -17,7 +17,7 @@ pub struct Costs {
     rows: Vec<f64>,
     columns: Vec<f64>,
     /// `columns` again, one axis after the other.
-    axes: OnceCell<Vec<f64>>,
+    axes: OnceLock<Vec<f64>>,
     /// Costs that were given as such, row by row; the points are then only counted.
     listed: Option<Vec<f64>>,
     /// An original cost is this many of the scaled ones; 0 if each set is a single point.
@@ -35,7 +35,7 @@ impl Costs {
         [&mut rows, &mut columns]
             .into_iter()
             .for_each(|points| points.iter_mut().for_each(|value| *value *= shrink));
-        Self { dim, rows, columns, axes: OnceCell::new(), listed: None, unit }
+        Self { dim, rows, columns, axes: OnceLock::new(), listed: None, unit }
     }
 
     /// The square matrix `costs`, of `count` rows.
@@ -46,7 +46,7 @@ impl Costs {
             dim: 1,
             rows: vec![0.0; count],
             columns: vec![0.0; count],
-            axes: OnceCell::new(),
+            axes: OnceLock::new(),
             listed,
             unit,
         }

@@ -5,7 +5,7 @@
 //! (Schmitzer, 2019).
 
 use super::costs::Costs;
-use crate::cpu::math::sum_by;
+use crate::cpu::math::{sum_by, vectorized};
 
 const STAGE_RATIO: f64 = 4.0;
 const STAGE_ITERATIONS: usize = 10;
@@ -105,15 +105,19 @@ impl State {
         let cols = self.scalings.len();
         let mut sums = vec![0.0; self.scalings.len()];
         let rows = (self.kernel.len() / cols) as f64;
-        pulp::Arch::new().dispatch(
-            #[inline(always)]
-            || {
-                for row in self.kernel.chunks_exact(cols) {
-                    let factor = (rows * dot(row, &self.scalings)).recip();
-                    sums.iter_mut().zip(row).for_each(|(sum, entry)| *sum += factor * entry);
-                }
-            },
-        );
+        let kernel = &self.kernel[..];
+        let scalings = &self.scalings[..];
+        let totals = &mut sums[..];
+        vectorized!(|_simd: S,
+                     kernel: &'a [f64],
+                     scalings: &'a [f64],
+                     totals: &'a mut [f64],
+                     rows: f64| {
+            for row in kernel.chunks_exact(scalings.len()) {
+                let factor = (rows * dot(row, scalings)).recip();
+                totals.iter_mut().zip(row).for_each(|(total, entry)| *total += factor * entry);
+            }
+        });
         let error = sums
             .iter()
             .zip(&self.scalings)
