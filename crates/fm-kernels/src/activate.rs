@@ -1,7 +1,9 @@
 //! An activation function by itself.
 
+use std::f64::consts::FRAC_1_SQRT_2;
+
 use burn::tensor::Tensor;
-use burn::tensor::activation::{gelu, relu, silu};
+use burn::tensor::activation::{relu, silu};
 
 use crate::Activation;
 use crate::cpu::matrix::{Scratch, ViewMut};
@@ -48,7 +50,8 @@ impl Activation {
     pub fn portable<const D: usize>(self, x: Tensor<D>) -> Tensor<D> {
         match self {
             Self::Silu => silu(x),
-            Self::Gelu => gelu(x),
+            // Burn's own `gelu` has the gradient of the tanh approximation, which is off by 1e-3.
+            Self::Gelu => ((x.clone() * FRAC_1_SQRT_2).erf() + 1.0) * x * 0.5,
             Self::Relu => relu(x),
         }
     }

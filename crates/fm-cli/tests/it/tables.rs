@@ -216,11 +216,16 @@ fn filling_a_file_with_decimal_commas_keeps_its_codes_and_long_keys() {
 #[test]
 fn a_declared_gap_matches_its_number_in_any_spelling() {
     let shell = Shell::new();
-    let cell = |row: u32| if row % 5 == 0 { -999.0 } else { f64::from(row) / 7.0 };
+    let cell = |row: u32| if row.is_multiple_of(5) { -999.0 } else { f64::from(row) / 7.0 };
     let rows: String = (0..60).map(|row| format!("{:.1},{}\n", cell(row), row % 7)).collect();
     shell.write("data.csv", &format!("\"w, kg\",b\n{rows}"));
-    let report = shell.json("train data.csv --gap -999 --steps 5 --out run");
-    assert!(report["columns"][0].to_string().contains("12 missing"), "{report}");
+    shell.run("train data.csv --gap -999 --steps 5 --out run");
+    shell.run("sample run -n 200 --out new.csv");
+    let text = String::from_utf8(shell.read("new.csv")).unwrap();
+    let cells: Vec<&str> = text.lines().skip(1).filter_map(|line| line.split(',').next()).collect();
+    // A sentinel that was learnt as a number would pull other samples below the real ones.
+    assert!(cells.iter().all(|cell| *cell == "-999.0" || !cell.starts_with('-')));
+    shell.fails("score run data.csv", 1, "'w, kg' has missing values");
 }
 
 #[test]

@@ -122,7 +122,8 @@ fn what_has_no_density_is_named() {
     assert!(refusal(|row| format!("w{}", row % 3)).contains("'odd' is a category"));
     assert!(refusal(|row| (row % 5).to_string()).contains("'odd' takes only 5 values"));
     assert!(
-        refusal(|row| format!("{}.5", scrambled(row).min(900))).contains("'odd' is exactly 0 in ")
+        refusal(|row| format!("{}.5", scrambled(row).min(900)))
+            .contains("'odd' is exactly 900.5 in ")
     );
     assert!(
         refusal(|row| if row == 3 { String::new() } else { format!("{row}.25") })

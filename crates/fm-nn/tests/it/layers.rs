@@ -51,11 +51,16 @@ fn assert_parity<M: Module, const D: usize>(
     }
 }
 
+/// Burn's `gelu` has these values, but the gradient of an approximation.
+fn exact_gelu<const D: usize>(x: Tensor<D>) -> Tensor<D> {
+    x.clone() * ((x / 2f64.sqrt()).erf() + 1.0) / 2.0
+}
+
 fn activate<const D: usize>(kind: Option<Activation>, x: Tensor<D>) -> Tensor<D> {
     match kind {
         None => x,
         Some(Activation::Silu) => activation::silu(x),
-        Some(Activation::Gelu) => activation::gelu(x),
+        Some(Activation::Gelu) => exact_gelu(x),
         Some(Activation::Relu) => activation::relu(x),
     }
 }
@@ -85,7 +90,7 @@ fn linear_layers_and_their_activations() {
 #[test]
 fn layer_norm_and_activations_of_their_own() {
     let ours = |x| gelu(silu(x) * 3.0);
-    let burns = |x| activation::gelu(activation::silu(x) * 3.0);
+    let burns = |x| exact_gelu(activation::silu(x) * 3.0);
     assert_parity(
         [4, 9, 21],
         |device| LayerNormConfig::new(21).init(device),
