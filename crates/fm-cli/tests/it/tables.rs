@@ -218,7 +218,7 @@ fn a_declared_gap_matches_its_number_in_any_spelling() {
     let shell = Shell::new();
     let cell = |row: u32| if row.is_multiple_of(5) { -999.0 } else { f64::from(row) / 7.0 };
     let rows: String = (0..60).map(|row| format!("{:.1},{}\n", cell(row), row % 7)).collect();
-    shell.write("data.csv", &format!("\"w, kg\",b\n{rows}"));
+    shell.write("data.csv", format!("\"w, kg\",b\n{rows}"));
     shell.run("train data.csv --gap -999 --steps 5 --out run");
     shell.run("sample run -n 200 --out new.csv");
     let text = String::from_utf8(shell.read("new.csv")).unwrap();
@@ -235,7 +235,7 @@ fn a_filled_date_keeps_its_order_beyond_the_training_range() {
         let [month, day] = [1 + row % 12, 1 + row % 19];
         format!("2020-{month:02}-{day:02},2020-{month:02}-{:02}\n", day + row % 5)
     };
-    shell.write("data.csv", &format!("ordered,shipped\n{}", (0..200).map(row).collect::<String>()));
+    shell.write("data.csv", format!("ordered,shipped\n{}", (0..200).map(row).collect::<String>()));
     shell.write("late.csv", "ordered,shipped\n2026-01-01,\n");
     shell.run("train data.csv --entity none --steps 5 --out run");
     shell.run("fill run late.csv --out whole.csv");
