@@ -2,6 +2,8 @@
 
 #![allow(unsafe_code)]
 
+use std::hint::black_box;
+
 use pulp::Simd;
 
 /// The rows of a full block. Its vectors and those of one row of the right operand fill the registers.
@@ -83,13 +85,19 @@ impl Block {
                 }
             }
         }
-        // A stride that is known to be 1 saves the loop most of its address arithmetic.
         let left = self.left.at(first, 0);
+        let mut lefts = [left.first; R];
         if self.left_step == 1 {
-            unsafe { self.accumulate::<S, R, V>(simd, left, 1, &mut sums) };
+            for row in 0..R {
+                lefts[row] = left.at(row, 0).first;
+            }
+            // Seeing how they are related, the compiler would work them out again at every step.
+            unsafe { self.accumulate::<S, R, V>(simd, black_box(lefts), 1, &mut sums) };
         } else {
-            let left = Corner { stride: 1, ..left };
-            unsafe { self.accumulate::<S, R, V>(simd, left, self.left_step, &mut sums) };
+            for row in 0..R {
+                lefts[row] = left.at(0, row).first;
+            }
+            unsafe { self.accumulate::<S, R, V>(simd, lefts, self.left_step, &mut sums) };
         }
         if let Some(factors) = self.factors {
             for row in 0..R {
@@ -107,20 +115,16 @@ impl Block {
         }
     }
 
-    /// Adds the products of `left`, whose columns are `left_step` apart, to the `sums`.
+    /// Adds the products to the `sums`. Each row starts at one of `lefts`, and moves on by `left_step`.
     #[inline(always)]
     #[allow(clippy::needless_range_loop, reason = "constant ranges keep the sums in registers")]
     unsafe fn accumulate<S: Simd, const R: usize, const V: usize>(
         self,
         simd: S,
-        left: Corner,
+        lefts: [*const f32; R],
         left_step: usize,
         sums: &mut [[S::f32s; V]; R],
     ) {
-        let mut lefts = [left.first; R];
-        for row in 0..R {
-            lefts[row] = left.at(row, 0).first;
-        }
         let mut right = self.right;
         let mut offset = 0;
         // Unrolled, this loop gets its loads hoisted by the compiler, and the sums no longer fit.
