@@ -6,6 +6,8 @@ use std::hint::black_box;
 
 use pulp::Simd;
 
+use super::matrix::LINE;
+
 /// The rows of a full block. Its vectors and those of one row of the right operand fill the registers.
 pub const HEIGHT: usize = 6;
 
@@ -85,6 +87,15 @@ impl Block {
                 }
             }
         }
+        // What the end of the block needs is rarely in the cache, and can arrive meanwhile.
+        for row in first..first + R {
+            for col in (0..V * S::F32_LANES).step_by(LINE) {
+                prefetch(self.out.at(row, col).first);
+                if let Some(factors) = self.factors {
+                    prefetch(factors.at(row, col).first);
+                }
+            }
+        }
         let left = self.left.at(first, 0);
         let mut lefts = [left.first; R];
         if self.left_step == 1 {
@@ -143,5 +154,14 @@ impl Block {
             offset += left_step;
             right = right.at(1, 0);
         }
+    }
+}
+
+#[inline(always)]
+fn prefetch(_place: *const f32) {
+    // SAFETY: a prefetch reads nothing, so any address will do.
+    #[cfg(target_arch = "x86_64")]
+    unsafe {
+        std::arch::x86_64::_mm_prefetch::<{ std::arch::x86_64::_MM_HINT_T0 }>(_place.cast());
     }
 }
