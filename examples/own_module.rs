@@ -2,8 +2,8 @@
 //!
 //! `cargo run --example own-module`
 //!
-//! Any Burn layers will do. Those of `fm_nn::layers` are used in the same way, and are several times
-//! faster on a CPU.
+//! Any Burn layers will do. Those of `fm_nn::layers` are used in the same way, and run on fused
+//! kernels.
 
 use burn::module::Module;
 use burn::tensor::{Device, Tensor};
