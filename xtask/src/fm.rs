@@ -158,11 +158,18 @@ pub fn cargo() -> Command {
 
 /// The executable that cargo builds for these arguments.
 pub fn build(target: &[&str]) -> Result<PathBuf> {
+    let executable = |message: &Value| Some(message["executable"].as_str()?.into());
+    build_messages(target)?
+        .iter()
+        .find_map(executable)
+        .ok_or_else(|| "cargo built no executable".into())
+}
+
+/// What cargo says about each thing that it builds for these arguments.
+pub fn build_messages(target: &[&str]) -> Result<Vec<Value>> {
     let mut cargo = cargo();
     cargo.args(["build", "--message-format", "json-render-diagnostics"]);
     cargo.args(target).current_dir(root()).stderr(std::process::Stdio::inherit());
     let messages = process::output(&mut cargo).map_err(|_| "fm could not be built")?;
-    let executable =
-        |line| Some(serde_json::from_str::<Value>(line).ok()?["executable"].as_str()?.into());
-    messages.lines().find_map(executable).ok_or_else(|| "cargo built no executable".into())
+    Ok(messages.lines().filter_map(|line| serde_json::from_str(line).ok()).collect())
 }

@@ -33,7 +33,7 @@ pub fn run() -> Result<()> {
     let site = Site { root: fm::root().canonicalize()?, scratch };
     site.check_all()?;
     fs::remove_dir_all(&site.scratch)?;
-    println!("The packages, both installs and both outside programs work.");
+    println!("The packages, both installs, the wheel and both outside programs work.");
     Ok(())
 }
 
@@ -55,6 +55,8 @@ impl Site {
         );
         check(install.args([&url, "fm-cli"]))?;
         self.use_fm("from-git")?;
+
+        self.install_wheel(&url)?;
 
         self.run_outsider("core", &format!("fm-core = {{ git = '{url}' }}"))?;
         self.run_outsider(
@@ -108,6 +110,31 @@ impl Site {
         let mut install =
             self.cargo("install --debug --config patches.toml --root from-packages --path");
         check(install.arg(self.unpacked("fm-cli")))
+    }
+
+    /// pip builds the wheel from git, and installs it where there is nothing else.
+    fn install_wheel(&self, url: &str) -> Result<()> {
+        let home = self.scratch.join("from-wheel");
+        check(Command::new("python3").args(["-m", "venv"]).arg(&home))?;
+        let python = || {
+            let mut python = Command::new(home.join("bin/python"));
+            python.current_dir(&self.scratch).env_remove("PYTHONPATH");
+            python
+        };
+        let quick = self.scratch.join("quick.toml");
+        let arguments =
+            format!("--config {} --profile quick --no-default-features", quick.display());
+        let mut build = python();
+        build
+            .env("MATURIN_PEP517_ARGS", arguments)
+            .env("CARGO_TARGET_DIR", self.scratch.join("target"));
+        build.args("-m pip wheel --no-deps --wheel-dir wheels".split(' '));
+        check(build.arg(format!("git+{url}#subdirectory=crates/fm-python")))?;
+        let wheel =
+            fs::read_dir(self.scratch.join("wheels"))?.next().ok_or("pip built no wheel")??;
+        check(python().args(["-m", "pip", "install"]).arg(wheel.path()))?;
+        check(python().arg(self.root.join("xtask/outsiders/package.py")))?;
+        self.use_fm("from-wheel")
     }
 
     fn use_fm(&self, root: &str) -> Result<()> {

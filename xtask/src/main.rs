@@ -5,6 +5,7 @@ mod contest;
 mod fm;
 mod images;
 mod install;
+mod package;
 mod peers;
 mod process;
 mod python;
@@ -46,6 +47,8 @@ enum Task {
     BenchTables(tables::Args),
     /// Every command on tables from 50 to a million rows, and from 1 to 1,000 columns
     BenchSizes,
+    /// Builds the Python package without pip, and prints the folder to put on PYTHONPATH
+    PythonPackage,
     /// Packages every crate, and installs and uses the last commit as others would
     CheckInstall,
 }
@@ -55,10 +58,13 @@ fn main() -> ExitCode {
     let fm = |features| fm::Fm::new(cli.fm.clone(), cli.release, features);
     let outcome = match &cli.task {
         Task::BenchBackends(args) => fm("").and_then(|fm| backends::run(&fm, args)),
-        Task::BenchPeers(args) => fm("").and_then(|fm| peers::run(&fm, args)),
+        Task::BenchPeers(args) => fm("").and_then(|fm| peers::run(&fm, args, cli.release)),
         Task::BenchRanks => fm("mpi").and_then(|fm| ranks::run(&fm)),
         Task::BenchTables(args) => fm("").and_then(|fm| tables::run(&fm, args)),
         Task::BenchSizes => fm("").and_then(|fm| sizes::run(&fm)),
+        Task::PythonPackage => {
+            package::stage(cli.release).map(|folder| println!("{}", folder.display()))
+        }
         Task::CheckInstall => install::run(),
     };
     outcome.map_or_else(

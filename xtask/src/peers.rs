@@ -9,7 +9,7 @@ use crate::fm::{Fm, Shape};
 use crate::process::{self, number, peak_megabytes};
 use crate::python::Python;
 use crate::table::{Table, figure, with_ratio};
-use crate::{Result, images, spaces};
+use crate::{Result, images, package, spaces};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Part {
@@ -29,6 +29,8 @@ enum Part {
     Images,
     /// The sphere and tokens, against flow_matching
     Spaces,
+    /// The Python package: its matcher against TorchCFM, its calls, and a million rows in and out
+    Python,
     /// Five minutes on Fashion-MNIST; it runs only if named
     Fashion,
 }
@@ -38,7 +40,7 @@ pub struct Args {
     /// What to measure
     #[arg(
         value_delimiter = ',',
-        default_value = "speed,own,solvers,transport,memory,quality,images,spaces"
+        default_value = "speed,own,solvers,transport,memory,quality,images,spaces,python"
     )]
     parts: Vec<Part>,
     /// The sizes for `speed`, as BATCHxWIDTH; --gpu adds 4096x1024
@@ -62,7 +64,7 @@ impl Args {
     }
 }
 
-pub fn run(fm: &Fm, args: &Args) -> Result<()> {
+pub fn run(fm: &Fm, args: &Args, is_release: bool) -> Result<()> {
     let python = Python::new(args.python.as_deref())?;
     args.parts.iter().try_for_each(|part| match part {
         Part::Speed => speed(fm, &python, args),
@@ -72,6 +74,7 @@ pub fn run(fm: &Fm, args: &Args) -> Result<()> {
         Part::Images => images::speed(fm, &python, args.sides().0, args.sides().1),
         Part::Fashion => images::fashion(fm, &python, &args.fashion),
         Part::Spaces => spaces::speed(fm, &python),
+        Part::Python => package::speed(fm, &python, is_release),
         Part::Memory => memory(fm),
         Part::Quality => quality(fm, &python),
     })

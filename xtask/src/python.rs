@@ -40,9 +40,13 @@ impl Python {
 
     /// Runs a script of `xtask/peers` with these space-separated arguments, then `files`.
     pub fn json(&self, script: &str, arguments: &str, files: &[&Path]) -> Result<Value> {
-        let script = root().join("xtask/peers").join(script);
-        process::json(
-            Command::new(&self.0).arg(script).args(arguments.split_whitespace()).args(files),
-        )
+        process::json(&mut self.command(script, arguments, files))
+    }
+
+    pub fn command(&self, script: &str, arguments: &str, files: &[&Path]) -> Command {
+        let mut command = Command::new(&self.0);
+        command.arg(root().join("xtask/peers").join(script));
+        command.args(arguments.split_whitespace()).args(files);
+        command
     }
 }

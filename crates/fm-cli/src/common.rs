@@ -52,9 +52,9 @@ impl Common {
         self.backend.open_for(work.shared_by(ranks::get().team.ranks()), ranks::get().local_rank)
     }
 
-    /// Loads `run` on the backend that suits `calls` network calls on `rows` rows.
-    pub fn load(&self, run: &Run, rows: usize, calls: usize) -> Result<(Engine, Generator)> {
-        let engine = self.open(run.spec().workload(rows, calls as f64))?;
+    /// Loads `run` on the backend that suits `work`.
+    pub fn load(&self, run: &Run, work: Workload<'_>) -> Result<(Engine, Generator)> {
+        let engine = self.open(work)?;
         let generator = run.generator(&engine.device)?;
         if !generator.summary().is_finished {
             note!(
@@ -73,6 +73,7 @@ impl Common {
         run: &Run,
         inputs: &[Option<&Path>],
     ) -> Result<Destination> {
+        let out = out.filter(|&path| path != fm_data::Dataset::STDIN);
         if out.is_none() && self.json {
             clap::Error::raw(
                 ErrorKind::MissingRequiredArgument,

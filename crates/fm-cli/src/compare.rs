@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use fm_model::{Comparison, Engine, Origin, Plan, Result, Run, SolverStudy, TrainingStudy};
 use fm_sample::{Grid, Solver};
-use serde_json::{Map, Value, json};
+use serde_json::json;
 
 use crate::common::Common;
 use crate::eval::Subject;
@@ -35,7 +35,7 @@ pub enum Study {
         #[arg(long = "try", value_name = "KEY=VALUE")]
         changes: Vec<String>,
         /// Runs of each choice
-        #[arg(long, default_value_t = 3, value_name = "N")]
+        #[arg(long, default_value_t = TrainingStudy::USUAL_SEEDS, value_name = "N")]
         seeds: usize,
         #[command(flatten)]
         training: TrainingArgs,
@@ -66,7 +66,7 @@ pub fn run(study: &Study, common: &Common) -> Result<Report> {
             let run = Run::open_trained(&subject.run)?;
             files.iter().try_for_each(|file| subject.spare_inputs(file, &run))?;
             let (training, fresh) = subject.tables(&run)?;
-            let (engine, generator) = common.load(&run, 10_000, run.spec().recipe.nfe)?;
+            let (engine, generator) = common.load(&run, run.spec().evaluation_workload())?;
             let usual = SolverStudy::usual(run.spec());
             let study = SolverStudy {
                 solvers: solvers.clone().unwrap_or(usual.solvers),
@@ -92,21 +92,8 @@ pub fn run(study: &Study, common: &Common) -> Result<Report> {
 }
 
 fn report(engine: &Engine, comparison: &Comparison, files: &[PathBuf]) -> Report {
-    let records = comparison.records();
-    let value = |cell: &String| {
-        if cell.is_empty() {
-            Value::Null
-        } else {
-            cell.parse().unwrap_or_else(|_| cell.as_str().into())
-        }
-    };
-    let object = |row: &Vec<String>| {
-        records[0].iter().cloned().zip(row.iter().map(value)).collect::<Map<_, _>>()
-    };
-    let mut report = Report::new(
-        engine,
-        json!({ "results": records[1..].iter().map(object).collect::<Vec<_>>(), "notes": comparison.notes }),
-    );
+    let mut report =
+        Report::new(engine, json!({ "results": comparison.to_json(), "notes": comparison.notes }));
     report.table(&comparison.table(), &comparison.notes);
     report.files(files);
     report

@@ -7,7 +7,7 @@ use fm_model::{Result, Run};
 use serde_json::json;
 
 use crate::common::Common;
-use crate::method_args::{self, MethodArgs};
+use crate::method_args::MethodArgs;
 use crate::read_args::ReadArgs;
 use crate::report::{Report, note};
 use crate::spelling::with_options;
@@ -31,7 +31,11 @@ impl Subject {
 
     /// The training table, if it can still be read, and the fresh one, if one was named.
     pub fn tables(&self, run: &Run) -> Result<(Option<Table>, Option<Table>)> {
-        run.spec().read_real_rows(self.data.as_deref(), &self.read.options())
+        run.spec().read_real_rows(
+            None,
+            self.data.as_ref().map(Into::into).as_ref(),
+            &self.read.options(),
+        )
     }
 }
 
@@ -47,19 +51,12 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let run = Run::open_trained(&args.subject.run)?;
     let sampling = args.method.sampling(run.spec(), common)?;
     let (training, fresh) = args.subject.tables(&run)?;
-    let (engine, generator) = common.load(&run, 10_000, run.spec().recipe.nfe)?;
+    let (engine, generator) = common.load(&run, run.spec().evaluation_workload())?;
     let evaluation = generator.evaluate(training.as_ref(), fresh.as_ref(), &sampling)?;
 
     let notes: Vec<String> = evaluation.notes.iter().map(with_options).collect();
-    let mut report = Report::new(
-        &engine,
-        json!({ "nfe": method_args::count(evaluation.nfe), "notes": notes, "report": null }),
-    );
-    for metric in &evaluation.metrics {
-        report.json["metrics"][metric.key] = json!({ "model": metric.model, "real": metric.real });
-    }
-    report.json["columns"] = json!(evaluation.columns);
-    report.json["pairs"] = json!(evaluation.pairs);
+    let mut report = Report::new(&engine, json!({ "notes": notes, "report": null }));
+    report.extend(evaluation.to_json());
     evaluation.fidelity_tables().iter().for_each(|table| report.table(table, &[]));
     report.table(&evaluation.table(), &evaluation.notes);
     let spared = |path: PathBuf| args.subject.spare_inputs(&path, &run).map(|()| path);

@@ -2,12 +2,12 @@
 
 use std::path::PathBuf;
 
-use fm_model::{Adapter, Result, Run};
+use fm_model::{Adapter, Origin, Result, Run};
 use serde_json::json;
 
 use crate::common::Common;
 use crate::report::{Report, aligned};
-use crate::summary::{add_training, columns, columns_json, entity_json};
+use crate::summary::add_training;
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -21,23 +21,15 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let spec = run.spec();
     let schema = run.spec().codec.schema();
     let parameters = spec.parameters() as u64;
-    let json = json!({
-        "format": spec.fm_format, "kind": spec.kind, "origin": spec.origin, "rows": spec.rows, "schema": schema,
-        "parameters": parameters, "recipe": spec.recipe, "reflows": spec.reflows,
-    });
-    let mut report = Report::new(&common.backend.open()?, json);
-    let source = spec
-        .origin
-        .as_ref()
-        .map_or("a table in memory".into(), |origin| origin.data.display().to_string());
+    let mut report = Report::new(&common.backend.open()?, spec.to_json());
+    let file = spec.origin.as_ref().and_then(Origin::file);
+    let source = file.map_or("a table in memory".into(), |file| file.display().to_string());
     report.line("data", format!("{source}: {}", spec.describe_data()));
-    report.json["columns"] = columns_json(spec);
-    report.json["entity"] = entity_json(spec);
     if let Some(entity) = spec.entity.as_ref().filter(|entity| entity.count < spec.rows) {
         report.line("entities", entity.count);
     }
     match &schema.names {
-        _ if schema.is_typed() => report.text += &format!("\n{}\n", aligned(&columns(spec))),
+        _ if schema.is_typed() => report.text += &format!("\n{}\n", aligned(&spec.column_table())),
         Some(names) => report.line("columns", names.join(", ").escape_debug()),
         None => report.line("items", format!("{} of shape {:?}", schema.dtype, schema.item_shape)),
     }

@@ -2,9 +2,8 @@
 
 use fm_core::NamedSchedule;
 use fm_core::text::counted;
-use fm_model::{Result, Sampling, Spec, Statistics};
-use fm_sample::{Grid, Guidance, Solver};
-use serde_json::{Value, json};
+use fm_model::{Method, Result, Sampling, Spec, Statistics};
+use fm_sample::{Grid, Solver};
 
 use crate::common::Common;
 
@@ -37,20 +36,12 @@ pub struct MethodArgs {
 impl MethodArgs {
     /// The choices for a model of `spec`, which must have a use for each.
     pub fn sampling(&self, spec: &Spec, common: &Common) -> Result<Sampling> {
-        let Self { solver, nfe, tolerance, schedule, .. } = *self;
-        let sampling = Sampling {
-            solver,
-            grid: self.grid.clone(),
-            nfe,
-            tolerance,
-            schedule,
-            guidance: self.guidance.map(|scale| Guidance {
-                scale,
-                interval: self.guidance_interval.unwrap_or([0.0, 1.0]),
-            }),
-            seed: common.seed.unwrap_or(0),
-            ..Sampling::default()
-        };
+        let Self { solver, nfe, tolerance, schedule, guidance, guidance_interval, .. } = *self;
+        let grid = self.grid.clone();
+        let seed = common.seed;
+        let method =
+            Method { solver, grid, nfe, tolerance, schedule, guidance, guidance_interval, seed };
+        let sampling = method.sampling(spec)?;
         common.asked.refuse(&sampling.idle(spec))?;
         Ok(sampling)
     }
@@ -61,11 +52,6 @@ fn interval(text: &str) -> Result<[f64; 2], &'static str> {
         .split_once(',')
         .and_then(|(from, to)| Some([from.trim().parse().ok()?, to.trim().parse().ok()?]));
     ends.ok_or("it takes two times, such as 0.2,0.8")
-}
-
-/// A measured mean. A whole one is written as an integer, for readers that expect one.
-pub fn count(mean: f64) -> Value {
-    if mean.fract() == 0.0 { json!(mean as u64) } else { json!(mean) }
 }
 
 /// The measured work per row, in words.

@@ -32,10 +32,13 @@ pub struct ReadArgs {
     spelling: SpellingArgs,
 }
 
-/// What a text file may leave open.
+/// What a file may leave open.
 #[derive(clap::Args)]
 #[command(next_help_heading = "Reading the data")]
 pub struct SpellingArgs {
+    /// The worksheet of a workbook, or the array of an .npz file, if it has several
+    #[arg(long, value_name = "NAME")]
+    sheet: Option<String>,
     /// The first row holds names, even if they are numbers
     #[arg(long, conflicts_with = "no_header")]
     header: bool,
@@ -56,6 +59,7 @@ pub struct SpellingArgs {
 impl SpellingArgs {
     pub fn options(&self) -> ReadOptions {
         ReadOptions {
+            sheet: self.sheet.clone(),
             header: (self.header || self.no_header).then_some(self.header),
             decimal: self.decimal,
             dates: self.dates,

@@ -58,6 +58,13 @@ impl Report {
         Self { json, text: String::new() }
     }
 
+    /// Adds the keys of the object `more`.
+    pub fn extend(&mut self, more: Value) {
+        if let (Value::Object(own), Value::Object(more)) = (&mut self.json, more) {
+            own.extend(more);
+        }
+    }
+
     /// Adds a table, whose first row is its header, and notes on it to the text.
     pub fn table(&mut self, rows: &[Vec<String>], notes: &[String]) {
         self.text += &format!("{}\n", aligned(rows));

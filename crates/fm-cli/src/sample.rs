@@ -4,8 +4,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use fm_core::text::counted;
-use fm_data::Table;
-use fm_model::{Given, Result, Run, Sampling, Start};
+use fm_model::{Given, Result, Run, SampleInputs, Sampling};
 use serde_json::json;
 
 use crate::common::Common;
@@ -22,7 +21,7 @@ pub struct Args {
     /// How many samples [default: 1000]
     #[arg(short = 'n', long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..=1_000_000_000_000))]
     count: Option<u64>,
-    /// A .csv, .tsv, .txt, .npy or .png file, or a folder for images [default: CSV on standard output]
+    /// A .csv, .tsv, .txt, .jsonl, .parquet, .xlsx, .npy, .npz or .png file, or a folder for images [default: CSV on standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Start from these points, one sample each: in the units of --source, else standard normal
@@ -70,33 +69,25 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let run = Run::open_trained(&args.run)?;
     let inputs = [args.from.as_deref(), args.given_file.as_deref()];
     let destination = common.destination(args.out.as_deref(), &run, &inputs)?;
-    let [from, given_file] = inputs;
-    let (points, given_rows) =
-        run.spec().read_sampling_files(from, given_file, &args.spelling.options())?;
-    let given = match given_rows {
-        Some(rows) => rows,
-        None if args.given.is_empty() => Given::Training,
-        None => Given::Values(args.given.concat()),
-    };
-    let listed = points
-        .as_ref()
-        .or(if let Given::Rows(table) = &given { Some(table) } else { None })
-        .map(Table::count);
-    let count = listed.unwrap_or(args.count.unwrap_or(1000) as usize);
-    fm_core::ensure!(
-        args.count.is_none_or(|asked| asked == count as u64),
-        "the file has {count} rows and gives one sample for each; leave out -n"
-    );
-    let start = points.as_ref().map_or(Start::Random(count), Start::Points);
-    let sampling = Sampling {
+    let given =
+        if args.given.is_empty() { Given::Training } else { Given::Values(args.given.concat()) };
+    let mut sampling = Sampling {
         noise: args.noise,
         log_density: args.log_density,
         given,
         ..args.method.sampling(run.spec(), common)?
     };
+    let inputs = SampleInputs {
+        count: args.count.map(|count| count as usize),
+        starts: args.from.as_ref().map(Into::into),
+        given: args.given_file.as_ref().map(Into::into),
+        reading: args.spelling.options(),
+    };
+    let starts = inputs.read(run.spec(), &mut sampling)?;
+    let start = starts.start();
+    let count = start.count();
     let sampler = sampling.sampler(run.spec())?;
-    let (engine, generator) =
-        common.load(&run, count, sampling.nfe.unwrap_or(run.spec().recipe.nfe))?;
+    let (engine, generator) = common.load(&run, run.spec().sampling_workload(count, &sampling))?;
     let generator = if args.half { generator.in_half_precision()? } else { generator };
 
     let started = Instant::now();
@@ -120,11 +111,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         describe(&engine),
         method_args::work(written)
     );
-    Ok(Report::new(
-        &engine,
-        json!({
-            "samples": count, "nfe": method_args::count(written.nfe), "derivative_passes": method_args::count(written.derivative_passes),
-            "solver": solver, "grid": grid, "sample_seconds": seconds,
-        }),
-    ))
+    let json =
+        json!({ "samples": count, "solver": solver, "grid": grid, "sample_seconds": seconds });
+    let mut report = Report::new(&engine, json);
+    report.extend(written.to_json());
+    Ok(report)
 }

@@ -14,16 +14,13 @@ use crate::progress::Progress;
 use crate::read_args::ReadArgs;
 use crate::report::{Report, describe, note};
 
-/// About what an adaptive solver takes, for choosing the backend.
-const USUAL_NFE: usize = 100;
-
 #[derive(clap::Args)]
 pub struct Args {
     /// A folder made by `fm train`
     run: PathBuf,
     /// The rows to score, with the columns that the model was trained on
     file: PathBuf,
-    /// A .csv, .tsv, .txt, .npy or .png file [default: CSV on standard output]
+    /// A .csv, .tsv, .txt, .jsonl, .parquet, .xlsx, .npy, .npz or .png file [default: CSV on standard output]
     #[arg(long, value_name = "FILE")]
     out: Option<PathBuf>,
     /// Estimate the divergence with this many random probes; 0 is exact [default: exact up to 64 columns]
@@ -42,13 +39,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let method = args.method.sampling(run.spec(), common)?;
     let table = run.spec().read_rows_to_score(&args.file, &args.read.options())?;
     let count = table.count();
-    let passes = 1 + run.spec().codec.dim();
-    let (engine, generator) = common.load(&run, count, USUAL_NFE * passes)?;
-    let asked = args
-        .probes
-        .map(|probes| if probes == 0 { Divergence::Exact } else { Divergence::Hutchinson(probes) });
-    let divergence = asked.unwrap_or(generator.default_divergence());
-    let scoring = Scoring { method, divergence: Some(divergence) };
+    let (engine, generator) = common.load(&run, run.spec().scoring_workload(count))?;
+    let scoring = Scoring::with_probes(method, args.probes);
+    let divergence = scoring.divergence.unwrap_or(generator.default_divergence());
 
     let started = Instant::now();
     let mut progress = Progress::start();
@@ -75,11 +68,10 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         describe(&engine),
         method_args::work(statistics)
     );
-    Ok(Report::new(
-        &engine,
-        json!({
-            "rows": count, "blank_rows": blank, "mean_log_density": mean, "divergence": kind, "nfe": method_args::count(statistics.nfe),
-            "derivative_passes": method_args::count(statistics.derivative_passes), "score_seconds": seconds,
-        }),
-    ))
+    let json = json!({
+        "rows": count, "blank_rows": blank, "mean_log_density": mean, "divergence": kind, "score_seconds": seconds,
+    });
+    let mut report = Report::new(&engine, json);
+    report.extend(statistics.to_json());
+    Ok(report)
 }

@@ -1,39 +1,8 @@
 //! The data and the training of a run, as `fm train` and `fm info` both tell them.
 
 use fm_model::{Copies, Spec, Summary};
-use serde_json::{Value, json};
 
 use crate::report::Report;
-
-/// The type of each column, as a table with a header. Of a long one, only the columns that are no
-/// plain numbers are listed beyond the first.
-pub fn columns(spec: &Spec) -> Vec<Vec<String>> {
-    const ALWAYS_LISTED: usize = 40;
-    let schema = spec.codec.schema();
-    let listed = (0..schema.dim())
-        .filter(|&column| column < ALWAYS_LISTED || !schema.kind(column).is_numeric());
-    let mut rows = vec![["column", "type", ""].map(String::from).to_vec()];
-    rows.extend(listed.map(|column| {
-        vec![schema.label(column), spec.codec.type_name(column), spec.codec.describe(column)]
-    }));
-    let left_out = schema.dim() + 1 - rows.len();
-    rows.extend(
-        (left_out > 0).then(|| vec![format!("{left_out} more"), "number".into(), String::new()]),
-    );
-    rows
-}
-
-/// The name and type of each column of a text file.
-pub fn columns_json(spec: &Spec) -> Value {
-    let schema = spec.codec.schema();
-    schema
-        .styles
-        .keys()
-        .map(
-            |&column| json!({ "name": schema.label(column), "type": spec.codec.type_name(column) }),
-        )
-        .collect()
-}
 
 /// The name of the data, if it is a built-in set.
 fn builtin(spec: &Spec) -> Option<String> {
@@ -59,30 +28,12 @@ pub fn add_builtin(report: &mut Report, spec: &Spec) {
     }
 }
 
-/// The columns that tell a table's entities apart, and how many entities there are.
-pub fn entity_json(spec: &Spec) -> Value {
-    let Some(entity) = &spec.entity else { return Value::Null };
-    let columns: Vec<String> =
-        entity.columns.iter().map(|&column| spec.codec.schema().label(column)).collect();
-    json!({ "columns": columns, "count": entity.count })
-}
-
 /// Adds the steps and losses to both forms of `report`.
 pub fn add_training(report: &mut Report, summary: &Summary) {
     let Summary { steps, model_step, is_finished, history, copies, .. } = summary;
     let recent = history.recent().unwrap_or_default();
-    let held_out =
-        history.held_out.iter().rfind(|(step, _)| step <= model_step).map(|&(_, loss)| loss);
-    let fields: [(&str, Value); 7] = [
-        ("steps", json!(steps)),
-        ("model_step", json!(model_step)),
-        ("finished", json!(is_finished)),
-        ("loss", json!(recent.loss())),
-        ("loss_by_time", json!(recent.by_bin())),
-        ("held_out_loss", json!(held_out)),
-        ("copies", json!(copies)),
-    ];
-    fields.into_iter().for_each(|(key, value)| report.json[key] = value);
+    let held_out = summary.held_out_loss();
+    report.extend(summary.to_json());
     let remark = match (is_finished, model_step < steps) {
         (false, _) => ", unfinished; `fm train --resume` goes on".into(),
         (true, _) if copies.is_some_and(|copies| copies.fell_back) => {

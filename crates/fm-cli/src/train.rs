@@ -5,8 +5,7 @@ use std::path::PathBuf;
 use std::time::Instant;
 
 use fm_model::{
-    Adapter, Backend, Data, Engine, Error, Existing, FirstLook, Job, Plan, Result, Run, Spec,
-    Traffic, Training,
+    Data, Engine, Error, Existing, FirstLook, Job, Plan, Result, Run, Spec, Traffic, Training,
 };
 use serde_json::json;
 
@@ -29,7 +28,7 @@ pub struct Args {
 /// What to train on, and how.
 #[derive(clap::Args)]
 pub struct TrainingArgs {
-    /// A .csv, .tsv, .npy or IDX file, a folder of images, a .txt file of lines, or checkerboard (the default), gaussians8, moons, spirals or scurve
+    /// A table (.csv, .parquet, .xlsx, .jsonl, or - for standard input), an array (.npy, .npz or IDX), a folder of images, a .txt file of lines, or checkerboard (the default), gaussians8, moons, spirals or scurve
     data: Option<PathBuf>,
     /// Start the flow at this data set, and not at noise
     #[arg(long, value_name = "DATA")]
@@ -113,15 +112,14 @@ pub fn finish(
     note!("{verb} on {}, with {}", summary::data(spec), describe(engine));
 
     if spec.codec.schema().is_typed() {
-        note!("{}", aligned(&summary::columns(spec)));
+        note!("{}", aligned(&spec.column_table()));
     }
     let mut read_backs = Traffic::so_far().read_backs;
     let mut steps_reading_back = 0;
     let generator = job.run(&mut |now| {
         let before = std::mem::replace(&mut read_backs, Traffic::so_far().read_backs);
         steps_reading_back += u64::from(read_backs > before);
-        let loss = || now.history.recent().map_or(f64::NAN, |recent| recent.loss());
-        progress.update(now.share, || format!("step {}  loss {:.4}", now.steps, loss()));
+        progress.update(now.share, || now.to_string());
         if signals.is_asked() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
     })?;
     let train_seconds = started.elapsed().as_secs_f64();
@@ -142,10 +140,7 @@ pub fn finish(
 
     let trained_after = STARTED.elapsed().as_secs_f64();
     let rows = if spec.reflows > 0 { "the first model's samples" } else { "real rows" };
-    // A software adapter would take longer over these samples than over a short run.
-    let is_software = engine.adapter.iter().any(Adapter::is_software);
-    let preview =
-        job.preview(&if is_software { Backend::Flex.open()? } else { engine.clone() }.device)?;
+    let preview = job.preview(&engine.preview_device()?)?;
     let mut report = Report::new(
         engine,
         json!({
@@ -180,8 +175,10 @@ pub fn finish(
         report.json["new_share"] = share.into();
         report.line("new", format!("{:.0}% of the samples are no training line", 100.0 * share));
     }
-    report.json["columns"] = summary::columns_json(spec);
-    report.json["entity"] = summary::entity_json(spec);
+    let mut described = spec.to_json();
+    for key in ["columns", "entity"] {
+        report.json[key] = described[key].take();
+    }
     report.files(&preview.files);
     for file in Run::waiting_files(&args.out) {
         note!("{} waits there, because the older file cannot be replaced", file.display());

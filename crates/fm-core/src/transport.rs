@@ -25,10 +25,11 @@ fn count(points: &[f64], dim: usize) -> Result<usize> {
         "{} points are more than the {MAX_POINTS} that can be matched at once",
         values / dim
     );
-    points
-        .iter()
-        .position(|value| value.is_nan() || value.abs() > MAX_MAGNITUDE)
-        .map_or(Ok(values / dim), |index| Err(Error::NonFinite { row: index / dim }))
+    // Without an early exit, the loop is vectorised.
+    let is_usable =
+        |row: &[f64]| row.iter().fold(true, |all, value| all & (value.abs() <= MAX_MAGNITUDE));
+    let unusable = points.chunks_exact(dim).position(|row| !is_usable(row));
+    unusable.map_or(Ok(values / dim), |row| Err(Error::NonFinite { row }))
 }
 
 /// The permutation with the least total squared distance, certified to within [`MAX_GAP`].

@@ -13,15 +13,20 @@
 //! ```
 
 mod cells;
+mod dataset;
 mod encoding;
 mod error;
 mod format;
+mod frame;
 mod limits;
 mod options;
 mod profile;
 mod table;
 
+pub use arrow_array;
+pub use arrow_schema;
 pub use cells::dialect::{DateOrder, DecimalMark};
+pub use dataset::Dataset;
 pub use encoding::codec::Codec;
 pub use encoding::manifold::Geometry;
 pub use encoding::tabular::{Disguise, Profile, Purpose};
@@ -31,13 +36,15 @@ pub use format::csv::write_cells;
 pub use format::load::{load, load_given, load_like};
 pub use format::pictures::{Pixels, Size, is_picture, write_folder};
 pub use format::to_fill::FileToFill;
-pub use format::{Format, write_rows};
+pub use format::{Format, write_packed, write_rows};
+pub use frame::Frame;
 pub use limits::{check_memory, check_size};
 pub use options::{ReadOptions, Settled};
 pub use profile::columns::Column;
 pub use profile::privacy::{Entities, Entity, Placeholder};
 pub use profile::rounding::rounded_like;
 pub use table::Table;
+pub use table::declared::DeclaredType;
 pub use table::dtype::Dtype;
 pub use table::schema::Schema;
 pub use table::style::{ColumnType, Style};

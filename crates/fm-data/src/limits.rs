@@ -1,5 +1,7 @@
 //! The largest data that is read. `docs/commands.md` lists these beside the limits on models.
 
+use std::io::{self, Read};
+
 use fm_core::{Result, ensure};
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, get_current_pid};
 
@@ -17,6 +19,11 @@ pub const MAX_CLASSES: usize = 1000;
 /// The most tokens in a line, and the most different ones.
 pub const MAX_LINE_TOKENS: usize = 256;
 pub const MAX_VOCABULARY: usize = 10_000;
+/// The most bytes in one row of text, and in a compressed file once it is unpacked.
+pub const MAX_ROW_BYTES: u64 = 64 << 20;
+pub const MAX_UNPACKED_BYTES: u64 = 16_000_000_000;
+/// The same for what is held in memory whole: a pipe, a workbook, JSON Lines, or a file to fill.
+pub const MAX_HELD_BYTES: u64 = 4_000_000_000;
 
 /// Less than this fits wherever `fm` runs, so the system is not asked.
 const SMALL_BYTES: f64 = 1e8;
@@ -30,6 +37,25 @@ pub fn check_size(rows: usize, columns: usize) -> Result<()> {
         "there are more than {MAX_VALUES} values, which is the limit; use fewer rows or columns"
     );
     Ok(())
+}
+
+pub fn too_large(limit: u64) -> io::Error {
+    let gigabytes = limit / 1_000_000_000;
+    io::Error::other(format!(
+        "it holds more than {gigabytes} GB, which is the limit; use fewer rows"
+    ))
+}
+
+/// `input`, which fails once it has given more than `limit` bytes.
+pub fn limited(input: impl Read, limit: u64) -> impl Read {
+    struct Limited<R>(io::Take<R>, u64);
+    impl<R: Read> Read for Limited<R> {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            let count = self.0.read(buffer)?;
+            if self.0.limit() == 0 { Err(too_large(self.1)) } else { Ok(count) }
+        }
+    }
+    Limited(input.take(limit + 1), limit)
 }
 
 /// Refuses `what` if its `bytes` cannot fit in this machine, container or job, and names the `remedy`.

@@ -36,6 +36,9 @@ pub struct ReadOptions {
     pub entity: Vec<String>,
     /// A file with one class per row, which becomes the condition `label`.
     pub labels: Option<PathBuf>,
+    /// The worksheet of a workbook, or the array of an `.npz` file, if it has several.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub sheet: Option<String>,
     /// Whether the first row holds names.
     pub header: Option<bool>,
     /// The decimal mark.
@@ -90,6 +93,7 @@ impl ReadOptions {
             types: earlier.types.into_iter().chain(self.types).collect(),
             entity: or(self.entity, earlier.entity),
             labels: self.labels.or(earlier.labels),
+            sheet: self.sheet.or(earlier.sheet),
             header: self.header.or(earlier.header),
             decimal: self.decimal.or(earlier.decimal),
             dates: self.dates.or(earlier.dates),
@@ -109,6 +113,7 @@ impl ReadOptions {
             ("types", !self.types.is_empty()),
             ("entity", !self.entity.is_empty()),
             ("labels", self.labels.is_some()),
+            ("sheet", self.sheet.is_some()),
             ("header", self.header.is_some()),
             ("decimal", self.decimal.is_some()),
             ("dates", self.dates.is_some()),

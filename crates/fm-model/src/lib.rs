@@ -12,6 +12,7 @@
 //! # Ok::<(), fm_model::Error>(())
 //! ```
 
+mod describe;
 mod device;
 mod error;
 mod evaluate;
@@ -34,8 +35,10 @@ pub use evaluate::fidelity::Mismatch;
 pub use evaluate::preview::Preview;
 pub use evaluate::study::{SolverStudy, TrainingStudy};
 pub use fm_kernels::Traffic;
-pub use generate::fill::Filler;
+pub use generate::fill::{Draws, Filler};
 pub use generate::given::Given;
+pub use generate::input::{SampleInputs, Starts};
+pub use generate::method::Method;
 pub use generate::output::Destination;
 pub use generate::samples::Statistics;
 pub use generate::sampling::Sampling;

@@ -24,6 +24,18 @@ pub struct Number<'a> {
     pub unit: [&'a str; 2],
 }
 
+/// Appends the fewest digits that are read as `value`.
+#[inline]
+pub fn spell<F: zmij::Float + Into<f64> + std::fmt::LowerExp + Copy>(value: F, text: &mut String) {
+    // The last digits of such a float mean nothing, and an exponent says so.
+    if value.into().abs() >= HUGE {
+        return text.push_str(&format!("{value:e}"));
+    }
+    let mut buffer = zmij::Buffer::new();
+    let digits = buffer.format(value);
+    text.push_str(digits.strip_suffix(".0").unwrap_or(digits));
+}
+
 /// The number in `cell`, which may have grouped digits, a unit, and an accountant's brackets, dash or
 /// trailing minus.
 #[inline]

@@ -64,6 +64,12 @@ impl Spellings {
         Some(number)
     }
 
+    /// Counts the spelling with this `number` once more.
+    #[inline]
+    pub fn repeat(&mut self, number: u16) {
+        self.entries[usize::from(number)].count += 1;
+    }
+
     pub fn len(&self) -> usize {
         self.entries.len()
     }

@@ -92,15 +92,15 @@ pub struct Builtins;
 
 impl Reader for Builtins {
     fn recognises(&self, input: Input<'_>) -> bool {
-        Builtin::named(input.path).is_some()
+        input.dataset.builtin().is_some()
     }
 
-    fn options(&self) -> &[&str] {
+    fn options(&self, _: Input<'_>) -> &[&str] {
         &["columns", "conditions"]
     }
 
-    fn read(&self, Input { path, options, like }: Input<'_>) -> Result<Table, Reason> {
-        let builtin: Builtin = path.to_string_lossy().parse()?;
+    fn read(&self, Input { dataset, options, like }: Input<'_>) -> Result<Table, Reason> {
+        let builtin: Builtin = dataset.name().to_string_lossy().parse()?;
         let rows = options.builtin_rows.map_or(Builtin::ROWS, usize::from);
         let (schema, storage) = builtin.table(rows, 0).into_parts();
         Array { schema, values: storage.block.values }.table(options, like)

@@ -1,16 +1,12 @@
 //! The IDX files of MNIST and its kin, gzipped or not.
 
-use std::fs::File;
-use std::io::{BufRead, BufReader, Read};
-use std::path::Path;
-
-use flate2::bufread::MultiGzDecoder;
+use std::io::Read;
 
 use super::array::Array;
 use super::{Input, Reader};
 use crate::error::Reason;
 use crate::table::storage::Values;
-use crate::{Dtype, Table};
+use crate::{Dataset, Dtype, Table};
 
 /// The element type that each code in a header stands for.
 const TYPES: [(u8, Dtype); 6] = [
@@ -21,15 +17,6 @@ const TYPES: [(u8, Dtype); 6] = [
     (13, Dtype::F32),
     (14, Dtype::F64),
 ];
-
-fn open(path: &Path) -> std::io::Result<Box<dyn Read>> {
-    let mut file = BufReader::new(File::open(path)?);
-    Ok(if file.fill_buf()?.starts_with(&[0x1f, 0x8b]) {
-        Box::new(MultiGzDecoder::new(file))
-    } else {
-        Box::new(file)
-    })
-}
 
 /// The element type and the number of axes.
 fn header(input: &mut impl Read) -> Option<(Dtype, usize)> {
@@ -44,20 +31,20 @@ pub struct Idx;
 impl Reader for Idx {
     /// These files have no usual extension, so their first bytes tell.
     fn recognises(&self, input: Input<'_>) -> bool {
-        input.path.is_file() && open(input.path).is_ok_and(|mut file| header(&mut file).is_some())
+        header(&mut input.dataset.start(4).as_slice()).is_some()
     }
 
-    fn options(&self) -> &[&str] {
+    fn options(&self, _: Input<'_>) -> &[&str] {
         &["columns", "conditions"]
     }
 
-    fn read(&self, Input { path, options, like }: Input<'_>) -> Result<Table, Reason> {
-        read(path)?.table(options, like)
+    fn read(&self, Input { dataset, options, like }: Input<'_>) -> Result<Table, Reason> {
+        read(dataset)?.table(options, like)
     }
 }
 
-fn read(path: &Path) -> Result<Array, Reason> {
-    let mut input = open(path)?;
+fn read(dataset: &Dataset) -> Result<Array, Reason> {
+    let mut input = dataset.open()?;
     let cut_short = |error| format!("the file is cut short or damaged ({error})");
     let (dtype, axes) = header(&mut input).ok_or("this is not an IDX file")?;
     let mut sides = vec![0; 4 * axes];

@@ -4,13 +4,12 @@
 //! so that fixing it fixes the length.
 
 use std::collections::{BTreeSet, HashMap};
-use std::fs::File;
 use std::io::{self, BufRead, BufReader, Read, Write};
 
-use encoding_rs_io::DecodeReaderBytesBuilder;
 use unicode_normalization::UnicodeNormalization;
 
-use super::{Input, Reader, has_extension};
+use super::text::Text;
+use super::{Input, Reader};
 use crate::error::Reason;
 use crate::limits::{MAX_LINE_TOKENS, MAX_VOCABULARY, check_size};
 use crate::table::storage::{Storage, Values};
@@ -24,7 +23,7 @@ pub struct Lines;
 
 impl Reader for Lines {
     /// A `.txt` file is lines of text, unless it looks like a table or an option says that it is one.
-    fn recognises(&self, Input { path, options, like }: Input<'_>) -> bool {
+    fn recognises(&self, Input { dataset, options, like }: Input<'_>) -> bool {
         if let Some(like) = like {
             return like.vocabulary.is_some();
         }
@@ -32,20 +31,19 @@ impl Reader for Lines {
             return true;
         }
         let of_tables = ["columns", "conditions", "types", "entity", "header", "decimal"];
-        if !has_extension(path, "txt") || options.names().any(|name| of_tables.contains(&name)) {
+        if !dataset.has_extension("txt") || options.names().any(|name| of_tables.contains(&name)) {
             return false;
         }
-        let mut head = Vec::new();
-        let read = File::open(path).and_then(|file| file.take(1 << 16).read_to_end(&mut head));
-        read.is_ok() && !looks_like_table(&head)
+        !looks_like_table(&dataset.start(1 << 16))
     }
 
-    fn options(&self) -> &[&str] {
+    fn options(&self, _: Input<'_>) -> &[&str] {
         &["tokens", "gaps"]
     }
 
-    fn read(&self, Input { path, options, like }: Input<'_>) -> Result<Table, Reason> {
-        read(File::open(path)?, options, like)
+    fn read(&self, Input { dataset, options, like }: Input<'_>) -> Result<Table, Reason> {
+        let Text { input, code_page } = Text::open(dataset)?;
+        Ok(read(input, options, like)?.read_as(code_page))
     }
 }
 
@@ -72,7 +70,7 @@ fn read(input: impl Read, options: &ReadOptions, like: Option<&Schema>) -> Resul
         .map_or((options.tokens.unwrap_or_default(), MAX_LINE_TOKENS), |(known, width)| {
             (known.unit, width - 1)
         });
-    let mut input = BufReader::new(DecodeReaderBytesBuilder::new().build(input));
+    let mut input = BufReader::new(input);
     let mut bytes = Vec::new();
     let mut lines = Vec::new();
     let mut tokens = BTreeSet::new();
@@ -114,6 +112,7 @@ fn read(input: impl Read, options: &ReadOptions, like: Option<&Schema>) -> Resul
             )
             .into());
         }
+        check_size(number, 1)?;
         check_size(lines.len(), longest + 1)?;
         bytes.clear();
     }

@@ -1,34 +1,36 @@
 //! Loading a table from a file of any format.
 
-use std::path::Path;
-
 use fm_core::Idle;
 use strum::VariantArray;
 
-use super::Input;
+use super::{Input, npz};
 use crate::error::Reason;
 use crate::table::names::Names;
-use crate::{Builtin, Error, ReadOptions, Result, Schema, Table};
+use crate::{Builtin, Dataset, Error, ReadOptions, Result, Schema, Table};
 
 /// The options that only some formats have a use for, and why the others have none.
-const FORMAT_OPTIONS: [(&[&str], &str); 4] = [
+const FORMAT_OPTIONS: [(&[&str], &str); 6] = [
     (
         &["columns", "conditions"],
         "pictures and lines of text have no columns; `labels` gives them classes",
     ),
-    (&["types", "entity", "header", "decimal", "dates"], "it is only for tables in text files"),
-    (&["tokens", "gaps"], "it is only for text files"),
+    (&["types", "entity", "decimal", "dates", "gaps"], "it is only for tables"),
+    (&["header"], "it is only for tables in text files and workbooks"),
+    (&["sheet"], "it is only for workbooks and .npz files"),
+    (&["tokens"], "it is only for text files"),
     (&["size"], "it is only for picture files"),
 ];
 
 impl ReadOptions {
-    /// The options that do nothing when `path` is read with these, alone or `like` a model's data.
-    pub fn idle(&self, path: &Path, like: Option<&Schema>) -> Idle {
+    /// The options that do nothing when `dataset` is read with these, alone or `like` a model's data.
+    pub fn idle(&self, dataset: impl Into<Dataset>, like: Option<&Schema>) -> Idle {
+        let dataset = &dataset.into();
         // A file that cannot be opened is reported when it is read.
-        if Builtin::named(path).is_none() && !path.exists() {
+        if dataset.is_absent() {
             return Idle::default();
         }
-        let used = Input { path, options: self, like }.reader().options();
+        let input = Input { dataset, options: self, like };
+        let used = input.reader().options(input);
         let has_no_label = like.is_some_and(|like| !like.has_label);
         let mut idle = Idle::default().when(has_no_label, &["labels"], "the model has no label");
         for (names, reason) in FORMAT_OPTIONS {
@@ -41,16 +43,19 @@ impl ReadOptions {
     }
 }
 
-/// Loads a built-in set by its name, an `.npy` or IDX array, a folder of pictures, or delimited text.
+/// Loads a built-in set by its name, a file of any format that is read, a folder of pictures, or a
+/// [`Frame`](crate::Frame).
 ///
 /// ```
 /// let table = fm_data::load("moons", &fm_data::ReadOptions::default())?;
 /// assert_eq!(table.schema().labels(), ["x", "y"]);
 /// # Ok::<(), fm_data::Error>(())
 /// ```
-pub fn load(source: impl AsRef<Path>, options: &ReadOptions) -> Result<Table> {
-    let path = source.as_ref();
-    labelled(read(path, options, None).map_err(|reason| Error::in_file(path, reason))?, options)
+pub fn load(dataset: impl Into<Dataset>, options: &ReadOptions) -> Result<Table> {
+    let dataset = &dataset.into().buffered()?;
+    let table =
+        read(dataset, options, None).map_err(|reason| Error::in_file(dataset.name(), reason))?;
+    labelled(table, dataset, options)
 }
 
 /// Loads rows that must have the columns of `schema`, with its types, conditions and categories.
@@ -58,33 +63,35 @@ pub fn load(source: impl AsRef<Path>, options: &ReadOptions) -> Result<Table> {
 /// If both have names, columns are matched by name and any others are ignored. Otherwise the file
 /// has just those columns. `options.columns` names others to stand for them, in the model's order.
 pub fn load_like(
-    source: impl AsRef<Path>,
+    dataset: impl Into<Dataset>,
     schema: &Schema,
     options: &ReadOptions,
 ) -> Result<Table> {
-    let path = source.as_ref();
-    conformed(read(path, options, Some(schema)), path, schema, options)
+    let dataset = &dataset.into().buffered()?;
+    conformed(read(dataset, options, Some(schema)), dataset, schema, options)
 }
 
 /// Loads the cells that samples are given: the conditions of `schema`, and those of its other columns
 /// that the file's header names. A file with conditions and all other columns holds real rows, and gives
 /// only its conditions.
 pub fn load_given(
-    source: impl AsRef<Path>,
+    dataset: impl Into<Dataset>,
     schema: &Schema,
     options: &ReadOptions,
 ) -> Result<Table> {
-    let path = source.as_ref();
+    let dataset = &dataset.into().buffered()?;
     let named = &ReadOptions { header: Some(true), ..options.clone() };
-    let reader = Input { path, options: named, like: None }.reader();
-    let header = reader.column_names(path).map_err(|reason| Error::in_file(path, reason))?;
+    let path = dataset.name();
+    let input = Input { dataset, options: named, like: None };
+    let header =
+        input.reader().column_names(input).map_err(|reason| Error::in_file(path, reason))?;
     if schema.conditions.is_empty() {
         let no_names =
             || Error::in_file(path, "only a table's header can say which columns are given");
         let names = header.ok_or_else(no_names)?;
         let positions = schema.positions(&names).map_err(|error| Error::in_file(path, error))?;
         let columns = Schema { names: Some(names), ..schema.of_columns(&positions) };
-        return load_like(path, &columns, named);
+        return load_like(dataset, &columns, named);
     }
     let mut positions = schema.conditions.clone();
     if let (Some(names), Some(header)) = (&schema.names, header) {
@@ -94,34 +101,36 @@ pub fn load_given(
             drawn.partition(|&position| !header.find(&names[position]).is_empty());
         positions.extend(given.into_iter().filter(|_| !open.is_empty()));
     }
-    load_like(path, &schema.of_columns(&positions), options)
+    load_like(dataset, &schema.of_columns(&positions), options)
 }
 
 pub(crate) fn conformed(
     table: Result<Table, Reason>,
-    path: &Path,
+    dataset: &Dataset,
     schema: &Schema,
     options: &ReadOptions,
 ) -> Result<Table> {
-    let table = labelled(table.map_err(|reason| Error::in_file(path, reason))?, options)?;
+    let path = dataset.name();
+    let table = labelled(table.map_err(|reason| Error::in_file(path, reason))?, dataset, options)?;
     table.conform_to(schema).map_err(|error| Error::in_file(path, error))
 }
 
-fn labelled(table: Table, options: &ReadOptions) -> Result<Table> {
-    let Some(path) = &options.labels else { return Ok(table) };
-    let read_labels = |header| {
-        load(path, &ReadOptions { conditions: vec!["1".into()], header, ..ReadOptions::default() })
-    };
+fn labelled(table: Table, dataset: &Dataset, options: &ReadOptions) -> Result<Table> {
+    let labels = dataset.labels.as_deref().cloned().or(options.labels.as_ref().map(Into::into));
+    let Some(dataset) = labels.map(Dataset::buffered).transpose()? else { return Ok(table) };
+    let sheet = npz::labels_among(&dataset, table.count());
+    let options = ReadOptions { conditions: vec!["1".into()], sheet, ..ReadOptions::default() };
+    let read_labels = |header| load(&dataset, &ReadOptions { header, ..options.clone() });
     // Only the count tells a header from a first label in words.
     let labels = read_labels(Some(false))
         .ok()
         .filter(|labels| labels.count() == table.count())
         .map_or_else(|| read_labels(Some(true)), Ok)?;
-    table.with_labels(&labels).map_err(|error| Error::in_file(path, error))
+    table.with_labels(&labels).map_err(|error| Error::in_file(dataset.name(), error))
 }
 
-fn read(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Table, Reason> {
-    if Builtin::named(path).is_none() && path.extension().is_none() && !path.exists() {
+fn read(dataset: &Dataset, options: &ReadOptions, like: Option<&Schema>) -> Result<Table, Reason> {
+    if dataset.is_absent() && dataset.name().extension().is_none() {
         let names: Vec<String> = Builtin::VARIANTS.iter().map(Builtin::to_string).collect();
         return Err(
             format!("this is neither a file nor a built-in set ({})", names.join(", ")).into()
@@ -129,9 +138,9 @@ fn read(path: &Path, options: &ReadOptions, like: Option<&Schema>) -> Result<Tab
     }
     if like.is_none() {
         // A saved run may have these without a use for them, and must still find its data.
-        let idle = options.idle(path, None).except("header").except("decimal").except("dates");
+        let idle = options.idle(dataset, None).except("header").except("decimal").except("dates");
         options.refuse(&idle)?;
     }
-    let input = Input { path, options, like };
+    let input = Input { dataset, options, like };
     input.reader().read(input)
 }

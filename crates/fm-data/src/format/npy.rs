@@ -1,14 +1,14 @@
 //! NumPy's `.npy` files, with one item per index of the first axis.
 
-use std::fs::File;
-use std::io::{self, BufRead, BufReader, Write};
-use std::path::Path;
+use std::io::{self, BufRead, BufReader, Cursor, Read, Write};
+use std::sync::Arc;
 
+use arrow_array::{ArrayRef, BooleanArray, PrimitiveArray, types};
 use npyz::{AutoSerialize, DType, NpyFile, Order, WriterBuilder};
 use strum::VariantArray;
 
 use super::array::Array;
-use super::{Input, Reader, has_extension};
+use super::{Input, Reader};
 use crate::error::Reason;
 use crate::table::dtype::{Element, with_element};
 use crate::table::storage::Values;
@@ -22,32 +22,48 @@ pub struct Npy;
 
 impl Reader for Npy {
     fn recognises(&self, input: Input<'_>) -> bool {
-        has_extension(input.path, "npy")
+        input.dataset.has_extension("npy")
     }
 
-    fn options(&self) -> &[&str] {
+    fn options(&self, _: Input<'_>) -> &[&str] {
         &["columns", "conditions"]
     }
 
-    fn read(&self, Input { path, options, like }: Input<'_>) -> Result<Table, Reason> {
-        read(path)?.table(options, like)
+    fn read(&self, Input { dataset, options, like }: Input<'_>) -> Result<Table, Reason> {
+        read(open(dataset.open()?)?)?.table(options, like)
     }
 }
 
-fn read(path: &Path) -> Result<Array, Reason> {
-    let mut file = BufReader::with_capacity(MAX_HEADER_BYTES, File::open(path)?);
-    let file_bytes = file.get_ref().metadata()?.len();
-    check_header(file.fill_buf()?)?;
-    let array = NpyFile::new(file)
-        .map_err(|error| format!("this is not an NPY array of numbers ({error})"))?;
+/// Reads the header.
+pub fn open(mut file: impl Read) -> Result<NpyFile<impl BufRead>, Reason> {
+    let mut start = Vec::new();
+    file.by_ref().take(MAX_HEADER_BYTES as u64).read_to_end(&mut start)?;
+    check_header(&start)?;
+    let file = BufReader::with_capacity(MAX_HEADER_BYTES, Cursor::new(start).chain(file));
+    Ok(NpyFile::new(file)
+        .map_err(|error| format!("this is not an NPY array of numbers ({error})"))?)
+}
+
+/// A vector of numbers, with its own type.
+pub fn column(array: NpyFile<impl BufRead>) -> Result<ArrayRef, Reason> {
+    macro_rules! by_dtype {
+        ($($dtype:ident $arrow:ident),+) => {
+            match dtype_of(&array.dtype())? {
+                Dtype::Bool => Arc::new(BooleanArray::from(array.into_vec::<bool>()?)),
+                $(Dtype::$dtype => Arc::new(PrimitiveArray::<types::$arrow>::new(array.into_vec()?.into(), None)),)+
+            }
+        };
+    }
+    Ok(by_dtype!(
+        U8 UInt8Type, U16 UInt16Type, U32 UInt32Type, U64 UInt64Type, I8 Int8Type, I16 Int16Type,
+        I32 Int32Type, I64 Int64Type, F16 Float16Type, F32 Float32Type, F64 Float64Type
+    ))
+}
+
+pub fn read(array: NpyFile<impl BufRead>) -> Result<Array, Reason> {
     let shape: Vec<usize> = array.shape().iter().map(|&side| side as usize).collect();
     let dtype = dtype_of(&array.dtype())?;
     Array::check(&shape, dtype)?;
-    if array.len() * dtype.size() as u64 > file_bytes {
-        return Err(
-            format!("the file is cut short: it is too small for its shape {shape:?}").into()
-        );
-    }
     let order = array.order();
     let values = with_element!(dtype, T => Values::collect(dtype, array.data::<T>()?.map(|value| value.map(Element::to_f64))))
         .map_err(|error| format!("the file is cut short or damaged ({error})"))?;

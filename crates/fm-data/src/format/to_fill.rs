@@ -1,30 +1,38 @@
 //! A file whose missing values are to be filled in.
 
 use std::io::{self, Write};
-use std::path::Path;
+
+use arrow_array::RecordBatch;
 
 use super::load::conformed;
-use super::{Filling, Input, Original};
-use crate::{Error, Format, ReadOptions, Result, Schema, Table, load_like, write_rows};
+use super::{Filling, Input, Original, write_batches};
+use crate::profile::choice::Header;
+use crate::{Dataset, Error, Format, Frame, ReadOptions, Result, Schema, Table, write_rows};
 
-/// Rows with the columns of a model, and the file that they came from.
+/// Rows with the columns of a model, and the file or frame that they came from.
 pub struct FileToFill {
     table: Table,
-    original: Option<Box<dyn Original>>,
+    original: Option<Original>,
+    model: Schema,
+    options: ReadOptions,
 }
 
 impl FileToFill {
-    /// Reads as [`load_like`] does, but keeps the rows whose cells are all missing.
-    pub fn open(path: impl AsRef<Path>, like: &Schema, options: &ReadOptions) -> Result<Self> {
-        let path = path.as_ref();
-        let options = &ReadOptions { keeps_blank_rows: true, ..options.clone() };
-        let input = Input { path, options, like: Some(like) };
-        let original = input.reader().original(input).map_err(|why| Error::in_file(path, why))?;
+    /// Reads as [`load_like`](crate::load_like) does, but keeps the rows whose cells are all missing.
+    pub fn open(dataset: impl Into<Dataset>, like: &Schema, options: &ReadOptions) -> Result<Self> {
+        let dataset = &dataset.into().buffered()?;
+        let options = ReadOptions { keeps_blank_rows: true, ..options.clone() };
+        let input = Input { dataset, options: &options, like: Some(like) };
+        let original =
+            input.reader().original(input).map_err(|why| Error::in_file(dataset.name(), why))?;
         let table = match &original {
-            Some(original) => conformed(original.table(), path, like, options)?,
-            None => load_like(path, like, options)?,
+            Some(Original::Text(text)) => conformed(text.table(), dataset, like, &options)?,
+            Some(Original::Typed(frame)) => {
+                conformed(frame.table(&options, Some(like)), dataset, like, &options)?
+            }
+            None => crate::load_like(dataset, like, &options)?,
         };
-        Ok(Self { table, original })
+        Ok(Self { table, original, model: like.clone(), options })
     }
 
     /// The model's columns.
@@ -32,28 +40,82 @@ impl FileToFill {
         &self.table
     }
 
+    /// Whether the rows are a table, and not an array, pictures or lines of text.
+    pub fn has_columns(&self) -> bool {
+        self.original.is_some()
+    }
+
     /// Writes the file `count` times over, with its missing values taken from each of `fillings` in
-    /// turn. Text keeps the columns that the model does not know, and gets a column `draw` if `count`
+    /// turn. A table keeps the columns that the model does not know, and gets a column `draw` if `count`
     /// is over 1.
     pub fn write<E: From<io::Error>>(
         &self,
-        mut out: impl Write,
+        mut out: impl Write + Send,
         format: Format,
         count: usize,
         fillings: impl Iterator<Item = Result<Table, E>>,
     ) -> Result<(), E> {
-        let (Some(original), Some(delimiter)) = (&self.original, format.delimiter()) else {
-            let chunks = fillings.map(|filling| Ok(filling?.values().to_vec()));
-            let rows = count * self.table.count();
-            return write_rows(out, format, self.table.schema(), rows, chunks);
-        };
-        for (after, draw) in fillings.zip(1..) {
-            let draw = (count > 1).then_some(draw);
-            let filling = Filling { before: &self.table, after: &after?, draw };
-            original.write(&mut out, delimiter, filling).map_err(|reason| {
-                reason.downcast().map_or_else(|other| io::Error::other(other.to_string()), |io| *io)
-            })?;
+        let rows = count * self.table.count();
+        match (&self.original, format.delimiter()) {
+            (Some(Original::Text(text)), Some(delimiter)) => {
+                for (after, draw) in fillings.zip(1..) {
+                    text.write(&mut out, delimiter, self.filling(&after?, draw, count))
+                        .map_err(as_io)?;
+                }
+                Ok(())
+            }
+            (Some(original), _) if format != Format::Npy => {
+                let mut batches = self.batches(original, count, fillings)?;
+                let Some(first) = batches.next().transpose()? else { return Ok(()) };
+                let schema = first.schema();
+                write_batches(out, format, &schema, rows, [Ok(first)].into_iter().chain(batches))
+            }
+            _ => {
+                let chunks = fillings.map(|filling| Ok(filling?.values().to_vec()));
+                write_rows(out, format, self.table.schema(), rows, chunks)
+            }
         }
-        Ok(())
     }
+
+    /// The same as a frame.
+    pub fn to_frame<E: From<io::Error>>(
+        &self,
+        count: usize,
+        fillings: impl Iterator<Item = Result<Table, E>>,
+    ) -> Result<Frame, E> {
+        let Some(original) = &self.original else {
+            let chunks = fillings.map(|filling| Ok(filling?.values().to_vec()));
+            return Frame::of_rows(self.table.schema(), count * self.table.count(), chunks);
+        };
+        let batches: Vec<_> = self.batches(original, count, fillings)?.collect::<Result<_, E>>()?;
+        let schema = batches.first().ok_or_else(|| io::Error::other("there is no draw"))?.schema();
+        Ok(Frame::of_batches(schema, batches))
+    }
+
+    fn filling<'a>(&'a self, after: &'a Table, draw: usize, count: usize) -> Filling<'a> {
+        Filling { before: &self.table, after, draw: (count > 1).then_some(draw) }
+    }
+
+    fn batches<E: From<io::Error>>(
+        &self,
+        original: &Original,
+        count: usize,
+        fillings: impl Iterator<Item = Result<Table, E>>,
+    ) -> io::Result<impl Iterator<Item = Result<RecordBatch, E>>> {
+        let frame = match original {
+            Original::Text(text) => text.frame().map_err(as_io)?,
+            Original::Typed(frame) => frame.clone(),
+        };
+        let names = frame.names();
+        let header = Header { names: names.as_deref(), count: frame.width() };
+        let picked = header.choose(&self.options, Some(&self.model)).map_err(as_io)?.picked;
+        Ok(fillings.zip(1..).map(move |(after, draw)| {
+            let batch = frame.filled(&picked, &self.model, self.filling(&after?, draw, count));
+            Ok(batch.map_err(io::Error::other)?)
+        }))
+    }
+}
+
+fn as_io(reason: crate::error::Reason) -> io::Error {
+    reason.downcast().map_or_else(|other| io::Error::other(other.to_string()), |io| *io)
 }

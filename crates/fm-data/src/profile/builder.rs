@@ -62,6 +62,7 @@ impl Builder {
             position,
             asked: self.choice.types.get(&place).copied(),
             content: Content::Unknown,
+            zone: None,
             is_condition: self.choice.conditions.contains(&place),
         })
     }
@@ -71,7 +72,9 @@ impl Builder {
         let mut schema =
             self.names.clone().map_or_else(|| Schema::unnamed(columns.len()), Schema::named);
         let mut storage = Storage::default();
-        for (place, TypedColumn { values, style, categories }) in columns.into_iter().enumerate() {
+        for (place, column) in columns.into_iter().enumerate() {
+            let TypedColumn { values, style, categories, declared } = column;
+            schema.declared.extend(declared.map(|declared| (place, declared)));
             storage.columns.push(values);
             schema.styles.insert(place, style);
             schema.categories.extend(categories.map(|categories| (place, categories)));

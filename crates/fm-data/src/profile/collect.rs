@@ -17,13 +17,14 @@ use crate::cells::spellings::{Place, Spelling, Spellings};
 use crate::limits::MAX_CATEGORIES;
 use crate::table::storage::Column;
 use crate::table::words::{canonical, folded};
-use crate::{ColumnType, DateOrder, Placeholder, Style};
+use crate::{ColumnType, DateOrder, DeclaredType, Placeholder, Style};
 
 /// A column whose type is known.
 pub struct TypedColumn {
     pub values: Column,
     pub style: Style,
     pub categories: Option<Vec<String>>,
+    pub declared: Option<DeclaredType>,
 }
 
 /// What is known of a column before its cells are read.
@@ -35,6 +36,8 @@ pub struct Heading<'a> {
     /// The type that the user or the model asks for.
     pub asked: Option<ColumnType>,
     pub content: Content,
+    /// The time zone that its type names.
+    pub zone: Option<&'a str>,
     pub is_condition: bool,
 }
 
@@ -79,47 +82,73 @@ impl<'a> Collector<'a> {
         }
     }
 
-    /// Adds a number, as if it were spelled with the fewest digits. A NaN is a missing value.
-    #[inline]
-    pub fn push_number(&mut self, value: f64, place: Place) -> Result<(), String> {
-        if let State::Parsing(parser, values) = &mut self.state
-            && parser.takes_numbers_as_they_are(self.dialect)
-            && value.abs() < HUGE
-        {
-            values.push(value + 0.0);
-            return Ok(());
-        }
-        match value.abs() {
-            size if size.is_nan() => self.push(b"", place),
-            // The last digits of such a float mean nothing, and an exponent says so.
-            HUGE.. => self.push(format!("{value:e}").as_bytes(), place),
-            _ => {
-                let mut buffer = zmij::Buffer::new();
-                let digits = buffer.format(value);
-                self.push(digits.strip_suffix(".0").unwrap_or(digits).as_bytes(), place)
+    /// Makes room for so many `rows` in all.
+    pub fn reserve(&mut self, rows: usize) {
+        match &mut self.state {
+            State::Counting(_, indices) => {
+                indices.reserve_exact(rows.saturating_sub(indices.len()))
             }
+            State::Parsing(_, values) => values.reserve_exact(rows.saturating_sub(values.len())),
         }
     }
 
+    /// Whether cells are still counted, and not parsed one by one.
     #[inline]
-    pub fn push(&mut self, cell: &[u8], place: Place) -> Result<(), String> {
+    pub fn is_counting(&self) -> bool {
+        matches!(self.state, State::Counting(..))
+    }
+
+    /// While cells are counted, adds the one that [`Collector::push`] gave this `number`.
+    #[inline]
+    pub fn repeat(&mut self, number: u16) {
+        if let State::Counting(spellings, indices) = &mut self.state {
+            spellings.repeat(number);
+            indices.push(number);
+        }
+    }
+
+    /// Adds a number if its text would tell no more, and says whether it did.
+    #[inline]
+    pub fn take_number(&mut self, value: f64) -> bool {
+        value.abs() < HUGE && self.take(value + 0.0, Parser::takes_numbers_as_they_are)
+    }
+
+    /// The same for a date, in seconds since 1970 in UTC.
+    #[inline]
+    pub fn take_date(&mut self, seconds: f64) -> bool {
+        self.take(seconds, Parser::takes_dates_as_they_are)
+    }
+
+    #[inline]
+    fn take(&mut self, value: f64, allows: impl Fn(&Parser, &Dialect) -> bool) -> bool {
+        let State::Parsing(parser, values) = &mut self.state else { return false };
+        allows(parser, self.dialect).then(|| values.push(value)).is_some()
+    }
+
+    /// Adds `cell`, and gives its number if cells are counted.
+    #[inline]
+    pub fn push(&mut self, cell: &[u8], place: Place) -> Result<Option<u16>, String> {
         const NOT_UTF8: Fault = Fault::new("is not UTF-8").remedy("save the file as CSV UTF-8");
         let outcome = match &mut self.state {
-            State::Counting(spellings, indices) => {
-                spellings.add(cell, place).map(|index| indices.push(index)).ok_or(NOT_UTF8)
-            }
+            State::Counting(spellings, indices) => spellings
+                .add(cell, place)
+                .inspect(|&index| indices.push(index))
+                .map(Some)
+                .ok_or(NOT_UTF8),
             State::Parsing(parser, values) => std::str::from_utf8(cell)
                 .map_err(|_| NOT_UTF8)
                 .and_then(|cell| parser.parse(cell, 1, self.dialect))
-                .map(|value| values.push(value)),
+                .map(|value| values.push(value))
+                .map(|()| None),
         };
-        outcome.map_err(|fault| self.complaint(&String::from_utf8_lossy(cell), place, fault))?;
+        let number = outcome
+            .map_err(|fault| self.complaint(&String::from_utf8_lossy(cell), place, fault))?;
         match &self.state {
             // One more is left for the missing value.
             State::Counting(spellings, _) if spellings.len() > MAX_CATEGORIES + 1 => {
-                self.stop_counting()
+                self.stop_counting().map(|()| None)
             }
-            _ => Ok(()),
+            _ => Ok(number),
         }
     }
 
@@ -177,7 +206,8 @@ impl<'a> Collector<'a> {
             true => Measure::of_column(cells, self.dialect.mark(), self.trained),
             false => Measure::default(),
         };
-        let mut parser = Parser::new(kind, Calendar::new(convention), scale);
+        let mut parser =
+            Parser::new(kind, Calendar::new(convention).in_zone(self.heading.zone), scale);
         let parse = |cell: &Spelling<'_>| {
             parser
                 .parse(cell.text, cell.count, self.dialect)
@@ -215,7 +245,7 @@ impl<'a> Collector<'a> {
         if self.heading.asked.is_none() && style.kind == ColumnType::Number {
             self.refine(&mut style, &column, rows);
         }
-        Ok(TypedColumn { values: column, style, categories: None })
+        Ok(TypedColumn { values: column, style, categories: None, declared: None })
     }
 
     /// Tells integers, and keys among them, from other numbers.
@@ -255,11 +285,14 @@ impl<'a> Collector<'a> {
         let mut counts = BTreeMap::new();
         let mut gaps = BTreeMap::new();
         for (word, cell) in spelled.iter().zip(cells) {
-            let tally = if self.dialect.gaps.among_words(word, has_empty) {
-                &mut gaps
-            } else {
-                &mut counts
+            // Where a column has a type, nobody needs to spell a null as `NA`.
+            let is_meant = match self.heading.content {
+                Content::Words => true,
+                Content::Text => has_empty || word == "NA",
+                _ => has_empty,
             };
+            let tally =
+                if self.dialect.gaps.among_words(word, is_meant) { &mut gaps } else { &mut counts };
             *tally.entry(word.clone()).or_insert(0) += cell.count;
         }
         let mut usual: HashMap<String, (usize, &String)> = HashMap::new();
@@ -294,6 +327,7 @@ impl<'a> Collector<'a> {
             values: Column::Listed { levels, indices },
             style: Style { kind, gap: commonest(gaps), ..Style::default() },
             categories: Some(words),
+            declared: None,
         }
     }
 }

@@ -1,5 +1,8 @@
 //! Tables that a program builds in memory.
 
+use std::sync::Arc;
+
+use arrow_array::{ArrayRef, BooleanArray, Float64Array, Int64Array, LargeStringArray};
 use fm_core::{Error, Idle, Result, ensure};
 use fm_kernels::parallel;
 
@@ -8,10 +11,11 @@ use super::choice::Header;
 use super::collect::{Collector, Heading, TypedColumn};
 use super::infer::Content;
 use crate::cells::dialect::Dialect;
-use crate::cells::spellings::Place;
-use crate::limits::check_size;
+use crate::frame::cells::Cells;
+use crate::frame::gathered::untyped;
+use crate::frame::push::Pusher;
 use crate::table::storage;
-use crate::{ColumnType, DecimalMark, ReadOptions, Schema, Style, Table};
+use crate::{ColumnType, Frame, ReadOptions, Schema, Style, Table};
 
 /// The cells of one column; see [`Table::from_columns`].
 #[derive(Clone, Debug, PartialEq)]
@@ -38,32 +42,20 @@ impl Column {
         }
     }
 
-    fn first_texts(&self) -> Vec<&str> {
-        let Self::Text(cells) = self else { return Vec::new() };
-        cells.iter().take(FirstRows::COUNT).map(|cell| cell.trim_ascii()).collect()
+    fn array(&self) -> ArrayRef {
+        match self {
+            Self::Numbers(cells) => Arc::new(Float64Array::from(cells.clone())),
+            Self::Integers(cells) => Arc::new(Int64Array::from(cells.clone())),
+            Self::Booleans(cells) => Arc::new(BooleanArray::from(cells.clone())),
+            Self::Text(cells) => Arc::new(LargeStringArray::from_iter_values(cells)),
+        }
     }
 
     fn typed(&self, heading: Heading<'_>, dialect: &Dialect) -> Result<TypedColumn> {
-        // A decimal comma in the table's text does not apply to its numbers.
-        let of_numbers = Dialect { shown_mark: Some(DecimalMark::Point), ..dialect.clone() };
-        let is_text = matches!(self, Self::Text(_));
-        let mut collector = Collector::new(heading, if is_text { dialect } else { &of_numbers });
-        for row in 0..self.len() {
-            let place = Place { row: row as u32 + 1, line: None };
-            let pushed = match self {
-                Self::Numbers(cells) => collector.push_number(cells[row], place),
-                Self::Integers(cells) => collector.push(spelled(cells[row]).as_bytes(), place),
-                Self::Booleans(cells) => collector.push(spelled(cells[row]).as_bytes(), place),
-                Self::Text(cells) => collector.push(cells[row].trim_ascii().as_bytes(), place),
-            };
-            pushed.map_err(Error::Invalid)?;
-        }
-        collector.finish(self.len()).map_err(Error::Invalid)
+        let mut pusher = Pusher::new(Collector::new(heading, dialect), &[]);
+        pusher.push_all(&Cells::of(&self.array()).map_err(invalid)?).map_err(invalid)?;
+        pusher.collector.finish(self.len()).map_err(invalid)
     }
-}
-
-fn spelled(cell: Option<impl ToString>) -> String {
-    cell.map(|cell| cell.to_string()).unwrap_or_default()
 }
 
 impl Table {
@@ -168,25 +160,17 @@ fn build(
     options: &ReadOptions,
     like: Option<&Schema>,
 ) -> Result<Table> {
-    let of_files = ["labels", "header", "tokens", "size"];
+    let of_files = ["labels", "sheet", "header", "tokens", "size"];
     options.refuse(&Idle::default().when(true, &of_files, "it is only for files"))?;
-    let names: Vec<String> = columns.iter().map(|(name, _)| name.as_ref().into()).collect();
-    let columns: Vec<&Column> = columns.iter().map(|(_, column)| column).collect();
-    let rows = columns.first().map_or(0, |column| column.len());
+    let rows = columns.first().map_or(0, |(_, column)| column.len());
     ensure!(rows > 0, "the table has no rows");
-    for (name, column) in names.iter().zip(&columns) {
+    for (name, column) in columns {
+        let [name, first] = [name, &columns[0].0].map(AsRef::as_ref);
         let found = column.len();
-        ensure!(found == rows, "'{name}' has {found} rows, but '{}' has {rows}", names[0]);
+        ensure!(found == rows, "'{name}' has {found} rows, but '{first}' has {rows}");
     }
-    let header = Header { names: Some(&names), count: names.len() };
-    let first_texts = |position: usize| columns[position].first_texts();
-    let first_rows = FirstRows { cells: &first_texts, dots_may_group: false };
-    let builder = Builder::new(header, first_rows, options, like).map_err(invalid)?;
-    check_size(rows, builder.choice.picked.len())?;
-    let typed = parallel::map(parallel::threads(), builder.headings(), |heading| {
-        columns[heading.position].typed(heading, &builder.dialect)
-    });
-    builder.table(typed.into_iter().collect::<Result<_>>()?, rows)
+    let arrays = columns.iter().map(|(name, column)| untyped(name.as_ref(), column.array()));
+    Frame::of_columns(arrays.collect()).map_err(invalid)?.table(options, like).map_err(invalid)
 }
 
 fn invalid(reason: impl ToString) -> Error {

@@ -18,6 +18,9 @@ pub enum Content {
     Numbers,
     /// Categories, keys or prose, even if they look like numbers.
     Words,
+    /// Text, which may spell numbers or dates. Digits that recur are codes, as postcodes are.
+    Text,
+    Dates,
 }
 
 /// The type of a column. Whole numbers come out as `Number`; only all their values tell more.
@@ -34,7 +37,8 @@ pub fn column_type(
         Content::Numbers => return ColumnType::Number,
         Content::Words if is_condition => return ColumnType::Category,
         Content::Words => return type_of_words(name, &filled),
-        Content::Unknown => {}
+        Content::Dates if !filled.is_empty() => return ColumnType::Date,
+        Content::Unknown | Content::Text | Content::Dates => {}
     }
     let rows = |test: fn(&str) -> bool| -> usize {
         filled.iter().filter(|cell| test(cell.text)).map(|cell| cell.count).sum()
@@ -50,6 +54,13 @@ pub fn column_type(
     let is_key = personal::names_keys(name);
     if values::are_compact_dates(name, &filled, is_key) {
         return ColumnType::Date;
+    }
+    let is_digits = |cell: &Spelling<'_>| cell.text.bytes().all(|byte| byte.is_ascii_digit());
+    if content == Content::Text
+        && filled.iter().all(is_digits)
+        && type_of_words(name, &filled) == ColumnType::Category
+    {
+        return ColumnType::Category;
     }
     if !has_codes && is_mostly(&filled, number::is_number) {
         return ColumnType::Number;

@@ -4,7 +4,7 @@ pub mod builder;
 pub mod choice;
 pub mod collect;
 pub mod columns;
-mod infer;
+pub mod infer;
 mod parser;
 pub mod privacy;
 pub mod rounding;

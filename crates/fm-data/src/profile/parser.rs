@@ -43,6 +43,12 @@ impl Parser {
             && dialect.gaps.named.is_empty()
     }
 
+    /// The same for a date that is spelled like earlier ones.
+    #[inline]
+    pub fn takes_dates_as_they_are(&self, dialect: &Dialect) -> bool {
+        self.style.kind == ColumnType::Date && dialect.gaps.named.is_empty()
+    }
+
     /// The value of `cell`, which stands in `count` rows, or what is wrong with it.
     #[inline]
     pub fn parse(&mut self, cell: &str, count: usize, dialect: &Dialect) -> Result<f64, Fault> {

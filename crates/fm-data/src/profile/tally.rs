@@ -32,6 +32,16 @@ pub struct Tally {
     pub is_public: bool,
 }
 
+/// A quick hash of `bits`.
+#[inline]
+pub fn mixed(bits: u64) -> u64 {
+    let fold = |bits: u64| {
+        let product = u128::from(bits) * 0x9e37_79b9_7f4a_7c15;
+        (product >> 64) as u64 ^ product as u64
+    };
+    fold(fold(bits))
+}
+
 /// This map is its own inverse and gives integers in the floats' order, which sort faster.
 fn flip(bits: i64) -> i64 {
     bits ^ ((bits >> 63) & i64::MAX)

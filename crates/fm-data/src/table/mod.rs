@@ -2,6 +2,7 @@
 
 mod align;
 mod blank;
+pub mod declared;
 pub mod dtype;
 pub mod names;
 pub mod schema;
@@ -17,7 +18,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::profile::tally::Tally;
 use crate::{Entities, Schema};
-use storage::{Column, Storage, Values};
+use storage::{Column, ColumnView, Storage, Values};
 
 /// One or more rows of numbers, in their own units. Clones share the values.
 ///
@@ -109,6 +110,16 @@ impl Table {
         self.with_remark(Some(lines.join("\n")))
     }
 
+    /// The same with a remark on the `code_page` that was guessed for its file, if one was.
+    pub(crate) fn read_as(self, code_page: Option<&str>) -> Self {
+        match code_page {
+            Some(name) => self.remarking(format!(
+                "the file is not UTF-8, so it was read as {name}; if its letters come out wrong, save it as UTF-8"
+            )),
+            None => self,
+        }
+    }
+
     pub(crate) fn owned_by(self, entities: Entities, public: Vec<usize>) -> Self {
         Self { entities: Arc::new(entities).into(), public, ..self }
     }
@@ -175,7 +186,12 @@ impl Table {
 
     /// The values of one column.
     pub fn column(&self, column: usize) -> impl Iterator<Item = f64> + Clone {
-        (0..self.count).map(move |row| self.get(row, column))
+        let values = self.view(column);
+        (0..self.count).map(move |row| values.get(row))
+    }
+
+    pub(crate) fn view(&self, column: usize) -> ColumnView<'_> {
+        self.storage.column(column)
     }
 
     /// Copies row number `row` over `out`.
@@ -269,6 +285,12 @@ impl Table {
                 })?;
                 kept.resize(value as usize, String::new());
                 kept.push(std::mem::take(word));
+            }
+            // What is left in `words` is private. A type that lists such a value may list others, of
+            // people who are not in the table.
+            let is_private = words.iter().any(|word| !word.is_empty()) && !self.is_public(position);
+            if let Some(declared) = schema.declared.get_mut(&position).filter(|_| is_private) {
+                declared.keep_categories(&kept);
             }
             *words = kept;
         }

@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::names::{Names, abridged};
 use super::words::Numbering;
 use crate::cells::formatter::CellFormatter;
-use crate::{ColumnType, Dtype, Style, Vocabulary, cells};
+use crate::{ColumnType, DeclaredType, Dtype, Style, Vocabulary, cells};
 
 /// The names, shape and types of a table's columns.
 ///
@@ -34,6 +34,12 @@ pub struct Schema {
     /// The type and spelling of each column, by position. An array has none.
     #[serde(default)]
     pub styles: BTreeMap<usize, Style>,
+    /// The type that each column had in a typed file or a frame, by position.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub declared: BTreeMap<usize, DeclaredType>,
+    /// The data frame library that the rows came from, such as `pandas`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub library: Option<String>,
     /// How an item is an image, if it is one.
     #[serde(default)]
     pub image: Option<ImageShape>,
@@ -56,6 +62,8 @@ impl Schema {
             conditions: Vec::new(),
             categories: BTreeMap::new(),
             styles: BTreeMap::new(),
+            declared: BTreeMap::new(),
+            library: None,
             image: None,
             deep_range: None,
             vocabulary: None,
@@ -147,6 +155,7 @@ impl Schema {
                 .collect(),
             categories: picked(&self.categories, positions),
             styles: picked(&self.styles, positions),
+            declared: picked(&self.declared, positions),
             ..Self::unnamed(positions.len())
         }
     }
@@ -224,6 +233,11 @@ impl Schema {
     /// Whether the rows are records with typed columns, and not the items of an array.
     pub fn is_typed(&self) -> bool {
         !self.styles.is_empty()
+    }
+
+    /// Whether the rows are the items of an array, and neither records nor lines of text.
+    pub fn is_array(&self) -> bool {
+        !self.is_typed() && self.vocabulary.is_none()
     }
 
     /// What writes the cells of the column at `position` for a spreadsheet.

@@ -107,6 +107,25 @@ impl Column {
     }
 }
 
+/// Any column, found once for a walk down its rows.
+#[derive(Clone, Copy)]
+pub enum ColumnView<'a> {
+    Listed(&'a [f64], &'a [u16]),
+    Plain(&'a [f64]),
+    InBlock(&'a Block, usize),
+}
+
+impl ColumnView<'_> {
+    #[inline(always)]
+    pub fn get(self, row: usize) -> f64 {
+        match self {
+            Self::Listed(levels, indices) => levels[usize::from(indices[row])],
+            Self::Plain(values) => values[row],
+            Self::InBlock(block, column) => block.values.get(row * block.width + column),
+        }
+    }
+}
+
 #[derive(Clone, Debug, Default)]
 pub struct Storage {
     pub block: Block,
@@ -125,6 +144,14 @@ impl Storage {
         match column.checked_sub(self.block.width) {
             Some(index) => self.columns[index].get(row),
             None => self.block.values.get(row * self.block.width + column),
+        }
+    }
+
+    pub fn column(&self, column: usize) -> ColumnView<'_> {
+        match column.checked_sub(self.block.width).map(|index| &self.columns[index]) {
+            Some(Column::Listed { levels, indices }) => ColumnView::Listed(levels, indices),
+            Some(Column::Plain(values)) => ColumnView::Plain(values),
+            None => ColumnView::InBlock(&self.block, column),
         }
     }
 

@@ -4,6 +4,7 @@ mod arrays;
 mod cells;
 mod columns;
 mod dates;
+mod formats;
 mod formulas;
 mod images;
 mod numbers;

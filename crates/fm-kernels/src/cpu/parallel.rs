@@ -5,26 +5,61 @@
 
 use std::cell::Cell;
 use std::mem::MaybeUninit;
-use std::sync::{Arc, LazyLock, Mutex, PoisonError, RwLock};
+use std::sync::{Arc, LazyLock, Mutex, OnceLock, PoisonError, RwLock};
 use std::time::{Duration, Instant};
 
-use rayon::{ThreadPool, ThreadPoolBuilder, Yield};
+pub use rayon::ThreadPool;
+use rayon::{ThreadPoolBuildError, ThreadPoolBuilder, Yield};
 
 const LINGER: Duration = Duration::from_micros(300);
+
+/// As much as a main thread usually has.
+const STACK_BYTES: usize = 8 << 20;
 
 /// Multiply-adds below which a share is not worth handing to another thread.
 const MIN_SHARE: usize = 200_000;
 
-static THREADS: LazyLock<usize> = LazyLock::new(rayon::current_num_threads);
+/// A number of threads, and the helpers that make it up beside a caller.
+struct Crew {
+    threads: usize,
+    helpers: OnceLock<Option<ThreadPool>>,
+}
 
-static HELPERS: LazyLock<Option<ThreadPool>> = LazyLock::new(|| {
-    let builder = ThreadPoolBuilder::new().num_threads(threads() - 1).panic_handler(drop);
-    (threads() > 1).then(|| builder.build().ok()).flatten()
-});
+thread_local!(static CREW: Cell<Option<&'static Crew>> = const { Cell::new(None) });
 
-/// How many threads the kernels use: the size of rayon's pool when they first ran.
+impl Crew {
+    /// That of this thread's [`pool`], or else the process's own.
+    fn current() -> &'static Self {
+        static SHARED: LazyLock<Crew> = LazyLock::new(Crew::new);
+        CREW.get().unwrap_or_else(|| &SHARED)
+    }
+
+    fn new() -> Self {
+        Self { threads: rayon::current_num_threads(), helpers: OnceLock::new() }
+    }
+
+    fn helpers(&'static self) -> Option<&'static ThreadPool> {
+        let start = || {
+            let builder =
+                ThreadPoolBuilder::new().num_threads(self.threads - 1).panic_handler(drop);
+            builder.start_handler(move |_| CREW.set(Some(self))).build().ok()
+        };
+        self.helpers.get_or_init(|| (self.threads > 1).then(start).flatten()).as_ref()
+    }
+}
+
+/// A pool of so many `threads`, or of rayon's default number for 0. Work in it uses no other threads,
+/// so a forked process, which has lost its parent's, can make its own. Its helpers never end.
+pub fn pool(threads: usize) -> Result<ThreadPool, ThreadPoolBuildError> {
+    let pool = ThreadPoolBuilder::new().num_threads(threads).stack_size(STACK_BYTES).build()?;
+    let crew: &Crew = Box::leak(pool.install(Crew::new).into());
+    pool.broadcast(|_| CREW.set(Some(crew)));
+    Ok(pool)
+}
+
+/// How many threads the kernels use: the size of rayon's pool when they first ran, or of their [`pool`].
 pub fn threads() -> usize {
-    *THREADS
+    Crew::current().threads
 }
 
 /// Into how many shares to split `work` multiply-adds.
@@ -43,7 +78,7 @@ pub fn map<T: Send, R: Send>(
     }
     let items: Vec<T> = items.into_iter().collect();
     let helpers = shares.min(items.len()).saturating_sub(1);
-    let Some(pool) = HELPERS.as_ref().filter(|_| helpers > 0) else {
+    let Some(pool) = Crew::current().helpers().filter(|_| helpers > 0) else {
         return items.into_iter().map(work).collect();
     };
     let results = Mutex::new(items.iter().map(|_| None).collect::<Vec<Option<R>>>());
@@ -124,7 +159,7 @@ pub fn build_rows(
 /// Lets a helper run `job` when one is free. With a single thread it is dropped, so the caller must
 /// be able to do without.
 pub fn offer(job: impl FnOnce() + Send + 'static) {
-    if let Some(pool) = HELPERS.as_ref() {
+    if let Some(pool) = Crew::current().helpers() {
         pool.spawn(job);
     }
 }

@@ -9,6 +9,8 @@ use crate::cpu::parallel;
 
 /// Rows of the cost matrix in one product; their points stay in cache.
 const BLOCK_ROWS: usize = 96;
+/// The multiply-adds of a product that take as long as a pass over one coordinate.
+const VALUE_WORK: usize = 20;
 
 /// Two sets, each moved to its own mean and both scaled so that the mean cost is 1. That changes
 /// every transport plan's cost by the same shift and factor.
@@ -26,15 +28,18 @@ pub struct Costs {
 
 impl Costs {
     pub fn new(a: &[f64], b: &[f64], dim: usize) -> Self {
-        let [mut rows, mut columns] = [a, b].map(|points| centred(points, dim));
-        let unit: f64 = [&rows, &columns]
-            .map(|points| sum_by(points, points, |a, b| a * b) / (points.len() / dim) as f64)
-            .iter()
-            .sum();
+        let shares = parallel::shares(VALUE_WORK * a.len());
+        let mut sets = parallel::map(shares, [a, b], |points| {
+            let moved = centred(points, dim);
+            let variance = sum_by(&moved, &moved, |a, b| a * b) / (points.len() / dim) as f64;
+            (moved, variance)
+        });
+        let unit: f64 = sets.iter().map(|(_, variance)| variance).sum();
         let shrink = if unit > 0.0 { unit.sqrt().recip() } else { 0.0 };
-        [&mut rows, &mut columns]
-            .into_iter()
-            .for_each(|points| points.iter_mut().for_each(|value| *value *= shrink));
+        parallel::map(shares, &mut sets, |(points, _)| {
+            points.iter_mut().for_each(|value| *value *= shrink)
+        });
+        let [rows, columns] = [0, 1].map(|set| std::mem::take(&mut sets[set].0));
         Self { dim, rows, columns, axes: OnceLock::new(), listed: None, unit }
     }
 
@@ -123,7 +128,12 @@ pub fn mean_cost(a: &[f64], b: &[f64], targets: &[usize]) -> f64 {
     let cost = |(point, &target): (&[f64], &usize)| {
         sum_by(point, &b[target * dim..][..dim], |a, b| (a - b) * (a - b))
     };
-    a.chunks_exact(dim).zip(targets).map(cost).sum::<f64>() / targets.len() as f64
+    let blocks = a.chunks(BLOCK_ROWS * dim).zip(targets.chunks(BLOCK_ROWS));
+    let sums =
+        parallel::map(parallel::shares(VALUE_WORK * a.len()), blocks, |(points, targets)| {
+            points.chunks_exact(dim).zip(targets).map(cost).sum::<f64>()
+        });
+    sums.iter().sum::<f64>() / targets.len() as f64
 }
 
 fn centred(points: &[f64], dim: usize) -> Vec<f64> {

@@ -51,6 +51,14 @@ pub struct Engine {
     pub adapter: Option<Adapter>,
 }
 
+impl Engine {
+    /// Where to draw a job's preview. A software adapter would take longer over it than over a short run.
+    pub fn preview_device(&self) -> Result<Device> {
+        let is_software = self.adapter.iter().any(Adapter::is_software);
+        Ok(if is_software { Backend::Flex.open()?.device } else { self.device.clone() })
+    }
+}
+
 impl Backend {
     /// Opens the backend; `Auto` assumes a small job.
     pub fn open(self) -> Result<Engine> {

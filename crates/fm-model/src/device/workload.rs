@@ -7,7 +7,7 @@ use burn::tensor::{Device, Tensor};
 use fm_core::tensor::to_vec;
 use fm_core::{Network, Query};
 
-use crate::{Result, Spec};
+use crate::{Result, Sampling, Spec};
 
 /// The multiply-adds a second of one CPU thread, and the threads beyond which that stops growing.
 const THREAD_SPEED: f64 = 3e10;
@@ -15,6 +15,9 @@ const USEFUL_THREADS: usize = 8;
 /// A trial takes no more rows than a CPU needs this long for.
 const TRIAL_SECONDS: f64 = 0.1;
 const TRIAL_CALLS: usize = 3;
+/// About what an adaptive solver takes, and the samples of an evaluation.
+const ADAPTIVE_NFE: usize = 100;
+const EVALUATED_ROWS: usize = 10_000;
 
 /// Calls of the network of a spec.
 #[derive(Clone, Copy, Debug)]
@@ -32,6 +35,21 @@ impl Spec {
         let work = Workload { spec: self, rows: self.recipe.batch_size, calls, trains: true };
         let in_time = self.recipe.minutes.map(|minutes| 60.0 * minutes / work.guessed_seconds()[0]);
         Workload { calls: in_time.map_or(calls, |in_time| in_time.min(calls)), ..work }
+    }
+
+    /// The job of drawing so many `rows`.
+    pub fn sampling_workload(&self, rows: usize, sampling: &Sampling) -> Workload<'_> {
+        self.workload(rows, sampling.nfe.unwrap_or(self.recipe.nfe) as f64)
+    }
+
+    /// The job of scoring so many `rows`.
+    pub fn scoring_workload(&self, rows: usize) -> Workload<'_> {
+        self.workload(rows, (ADAPTIVE_NFE * (1 + self.codec.dim())) as f64)
+    }
+
+    /// The job of an evaluation, or of a study of solvers.
+    pub fn evaluation_workload(&self) -> Workload<'_> {
+        self.sampling_workload(EVALUATED_ROWS, &Sampling::default())
     }
 
     /// The job of passing `rows` rows through the network `calls` times.

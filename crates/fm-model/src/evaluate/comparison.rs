@@ -123,7 +123,8 @@ impl Comparison {
         [header].into_iter().chain(self.entries.iter().map(row)).collect()
     }
 
-    fn picture(&self) -> Result<Vec<u8>> {
+    /// The plot, as a PNG file.
+    pub fn picture(&self) -> Result<Vec<u8>> {
         let all = || self.entries.iter().filter_map(|entry| entry.nfe);
         let ends = [all().fold(f64::INFINITY, f64::min), all().fold(0.0, f64::max)];
         let chart = |(metric, name): (usize, &&'static str)| {

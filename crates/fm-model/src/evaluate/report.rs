@@ -29,7 +29,7 @@ impl Evaluation<'_> {
         let name = spec
             .origin
             .as_ref()
-            .and_then(|origin| origin.data.file_name())
+            .and_then(|origin| origin.file()?.file_name())
             .map_or("a table".into(), |name| name.to_string_lossy());
         let recipe = &spec.recipe;
         let mut page = Page::new(&format!("fm: a model of {name}"));

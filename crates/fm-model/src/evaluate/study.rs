@@ -133,6 +133,9 @@ pub struct TrainingStudy {
 }
 
 impl TrainingStudy {
+    /// The runs of each choice, unless a user says.
+    pub const USUAL_SEEDS: usize = 3;
+
     /// The usual study of what `training` asks for, and its data. The recipe is `quick` unless one is
     /// named. Without `changes`, a schedule, three time samplers and optimal transport are tried.
     pub fn plan(

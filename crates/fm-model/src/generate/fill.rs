@@ -1,12 +1,32 @@
 //! Drawing the missing cells of a table, given the others.
 
 use fm_core::{Idle, Key, ensure};
-use fm_data::{ColumnType, Table, check_memory};
+use fm_data::{ColumnType, FileToFill, Table, check_memory};
 use fm_sample::Guidance;
 use rand::RngExt;
 
 use crate::generate::given::Fixed;
-use crate::{Generator, Result, Sampling, Start, Statistics};
+use crate::{Destination, Generator, Result, Sampling, Start, Statistics};
+
+/// The draws behind an average, unless they are named, and the most that there may be.
+const AVERAGED_DRAWS: usize = 20;
+const MAX_DRAWS: usize = 10_000;
+
+/// How often to draw each missing value: the options of `fm fill`, as a value.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct Draws {
+    /// By default 1, or 20 for an average.
+    pub count: Option<usize>,
+    /// Whether to give their [average](Filler::average), and not each of them.
+    pub is_averaged: bool,
+}
+
+impl Draws {
+    /// The count, or its default.
+    pub fn count(self) -> usize {
+        self.count.unwrap_or(if self.is_averaged { AVERAGED_DRAWS } else { 1 })
+    }
+}
 
 /// A table with the model's columns, and where its missing values are.
 ///
@@ -89,10 +109,70 @@ impl Filler<'_> {
         columns.filter_map(|&column| codec.check_categories(&self.table, column, column).err())
     }
 
-    /// The choices of sampling that have no effect on this table.
-    pub fn idle(&self) -> Idle {
-        let reason = "the rows have no labels to guide towards";
-        Idle::default().when(self.is_free, &["guidance"], reason)
+    /// What a user should know about the cells that stay as they are.
+    pub fn remarks(&self) -> Vec<String> {
+        let schema = self.generator.spec.codec.schema();
+        let left = (0..schema.dim()).filter(|&column| {
+            schema.kind(column).is_placeholder() && self.table.has_missing(column)
+        });
+        let left = left.map(|column| {
+            format!(
+                "'{}' is not modelled, so its empty cells stay empty",
+                schema.label(column).escape_debug()
+            )
+        });
+        let unseen = self.unseen_categories();
+        left.chain(
+            unseen.map(|unseen| format!("{unseen}; such cells stay, and tell the model nothing")),
+        )
+        .collect()
+    }
+
+    /// Writes the `file` that the table comes from, filled, and gives the work of one draw.
+    /// `on_progress` is told the share that is done.
+    pub fn write(
+        &self,
+        file: &FileToFill,
+        draws: Draws,
+        sampling: &Sampling,
+        destination: &Destination,
+        on_progress: &mut dyn FnMut(f64) -> Result<()>,
+    ) -> Result<Statistics> {
+        let count = draws.count();
+        ensure!((1..=MAX_DRAWS).contains(&count), "`draws` must be from 1 to {MAX_DRAWS}");
+        let is_idle = self.is_free && sampling.guidance.is_some();
+        let idle = Idle::default().when(
+            is_idle,
+            &["guidance"],
+            "the rows have no labels to guide towards",
+        );
+        idle.refuse("guidance", "`guidance`")?;
+        let rows = self.rows();
+        let mut statistics = Statistics::default();
+        let mut done = 0;
+        let on_chunk = &mut |so_far: Statistics| {
+            let share = (done * rows + so_far.rows) as f64 / (count * rows) as f64;
+            statistics = so_far;
+            done += usize::from(so_far.rows == rows);
+            on_progress(share)
+        };
+        let spec = &self.generator.spec;
+        if draws.is_averaged {
+            destination.write_filled(
+                file,
+                spec,
+                1,
+                [self.average(count, sampling, on_chunk)].into_iter(),
+            )?;
+        } else {
+            destination.write_filled(
+                file,
+                spec,
+                count,
+                (0..count).map(|draw| self.draw(draw, sampling, on_chunk)),
+            )?;
+        }
+        Ok(statistics)
     }
 
     fn by_row(&self) -> impl Iterator<Item = &[(usize, usize)]> {

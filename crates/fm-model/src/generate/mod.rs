@@ -3,7 +3,8 @@
 pub mod fill;
 pub mod given;
 pub mod guess;
-mod input;
+pub mod input;
+pub mod method;
 pub mod output;
 pub mod request;
 pub mod samples;

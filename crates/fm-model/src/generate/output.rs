@@ -1,10 +1,14 @@
-//! Writing results to a file or to standard output.
+//! Writing results to a file, to standard output or to memory.
 
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
 
 use fm_core::ensure;
-use fm_data::{FileToFill, Format, Pixels, Schema, Style, Table, write_folder, write_rows};
+use fm_data::{
+    Dataset, FileToFill, Format, Frame, Pixels, Schema, Style, Table, check_memory, check_size,
+    write_folder, write_packed, write_rows,
+};
 use fm_train::Partial;
 use strum::VariantArray;
 
@@ -30,17 +34,21 @@ enum Place {
     Rows(PathBuf, Format),
     Picture(PathBuf),
     Folder(PathBuf),
+    Memory { is_frame: bool, rows: Arc<OnceLock<Dataset>> },
 }
 
 impl Destination {
     /// CSV, or plain lines of text, on standard output.
     pub const STDOUT: Self = Self { place: Place::Stdout, replace: false };
 
-    /// A `.csv`, `.tsv`, `.txt`, `.npy` or `.png` file, which must be new unless `replace` is set. A
-    /// name without an extension is a folder of images, which must be new or empty. Either appears
-    /// only once it is whole.
+    /// A file of a [`Format`] or a `.png` file, which must be new unless `replace` is set. A name without
+    /// an extension is a folder of images, which must be new or empty. Either appears only once it is
+    /// whole. `-` is standard output.
     pub fn file(path: impl AsRef<Path>, replace: bool) -> Result<Self> {
         let path = path.as_ref();
+        if path == Dataset::STDIN {
+            return Ok(Self::STDOUT);
+        }
         let place = match (Format::of(path), path.extension()) {
             (Some(format), _) => Place::Rows(free_path(path, replace)?, format),
             (_, Some(extension)) if extension.eq_ignore_ascii_case("png") => {
@@ -61,6 +69,18 @@ impl Destination {
         };
         check_writable(path)?;
         Ok(Self { place, replace })
+    }
+
+    /// Keeps one result for [`Destination::into_rows`]. A table becomes a [`Frame`]. An array becomes
+    /// the bytes of an `.npy` file, and text those of a `.txt` file, unless `is_frame`.
+    pub fn memory(is_frame: bool) -> Self {
+        Self { place: Place::Memory { is_frame, rows: Arc::default() }, replace: false }
+    }
+
+    /// What was written, if it is in [memory](Destination::memory).
+    pub fn into_rows(self) -> Option<Dataset> {
+        let Place::Memory { rows, .. } = self.place else { return None };
+        rows.get().cloned()
     }
 
     /// Writes row-major `values` in one piece.
@@ -85,12 +105,30 @@ impl Destination {
     ) -> Result<()> {
         match &self.place {
             Place::Stdout => {
-                write_rows(io::stdout().lock(), Format::for_screen(schema), schema, rows, chunks)
+                write_rows(io::stdout(), Format::for_screen(schema), schema, rows, chunks)
                     .map_err(Error::of_stdout)
             }
             Place::Rows(path, format) => write_file(path, self.replace, |file| {
-                write_rows(file, *format, schema, rows, chunks)
+                write_packed(path, file, |out| write_rows(out, *format, schema, rows, chunks))
             }),
+            Place::Memory { is_frame, rows: kept } => {
+                check_size(rows, schema.dim())?;
+                check_memory(
+                    "the result",
+                    8.0 * (rows * schema.dim()) as f64,
+                    "pass `out` a file",
+                )?;
+                let result = if *is_frame || schema.is_typed() {
+                    Frame::of_rows(schema, rows, chunks)?.into()
+                } else {
+                    let format = if schema.is_array() { Format::Npy } else { Format::Txt };
+                    let mut bytes = Vec::new();
+                    write_rows(&mut bytes, format, schema, rows, chunks)?;
+                    Dataset::from_bytes(format, bytes)
+                };
+                kept.get_or_init(|| result);
+                Ok(())
+            }
             Place::Picture(path) => write_file(path, self.replace, |file| {
                 let most = MAX_PICTURE_VALUES / schema.dim();
                 ensure!(
@@ -125,15 +163,15 @@ impl Destination {
     ) -> Result<()> {
         match &self.place {
             Place::Stdout => rows
-                .write(
-                    io::stdout().lock(),
-                    Format::for_screen(rows.table().schema()),
-                    count,
-                    fillings,
-                )
+                .write(io::stdout(), Format::for_screen(rows.table().schema()), count, fillings)
                 .map_err(Error::of_stdout),
-            Place::Rows(path, format) => {
-                write_file(path, self.replace, |file| rows.write(file, *format, count, fillings))
+            Place::Rows(path, format) => write_file(path, self.replace, |file| {
+                write_packed(path, file, |out| rows.write(out, *format, count, fillings))
+            }),
+            Place::Memory { is_frame, rows: kept } if *is_frame || rows.has_columns() => {
+                let frame = rows.to_frame(count, fillings)?;
+                kept.get_or_init(|| frame.into());
+                Ok(())
             }
             _ => self.write(
                 rows.table().schema(),
@@ -150,6 +188,8 @@ fn unknown_ending(path: &Path) -> Error {
     let endings = endings.join(", ");
     Error::file(
         path,
-        format!("the name must end in {endings} or .png; only images also go to a folder"),
+        format!(
+            "the name must end in {endings} or .png, and that of text may add .gz; only images also go to a folder"
+        ),
     )
 }

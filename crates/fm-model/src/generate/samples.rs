@@ -137,6 +137,7 @@ impl Generator {
             schema = Schema {
                 categories: schema.categories,
                 styles: schema.styles,
+                declared: schema.declared,
                 conditions: schema.conditions,
                 ..Schema::named(names.collect::<Vec<_>>())
             };

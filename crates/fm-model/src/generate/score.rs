@@ -39,6 +39,15 @@ pub struct Scoring {
     pub divergence: Option<Divergence>,
 }
 
+impl Scoring {
+    /// With so many random `probes` for the divergence; 0 is exact, and `None` the default.
+    pub fn with_probes(method: Sampling, probes: Option<usize>) -> Self {
+        let divergence =
+            |probes| if probes == 0 { Divergence::Exact } else { Divergence::Hutchinson(probes) };
+        Self { method, divergence: probes.map(divergence) }
+    }
+}
+
 impl Generator {
     /// The log-density of each row of `table`, in nats in its own units and given its conditions. The lowest are the
     /// outliers. Constant columns do not count, but a row that differs in one scores minus infinity.

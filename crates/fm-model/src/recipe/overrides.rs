@@ -72,12 +72,17 @@ impl Overrides {
 
     /// Fails if one that is set is `idle`.
     pub(crate) fn refuse(&self, idle: &Idle) -> Result<()> {
-        let fields = serde_json::to_value(self).unwrap_or_default();
-        for (name, value) in fields.as_object().into_iter().flatten() {
-            if !value.is_null() {
-                idle.refuse(name, format_args!("`{name}`"))?;
-            }
-        }
-        Ok(())
+        refuse_set(self, idle)
     }
+}
+
+/// Fails if a field of `options` that is set is `idle`.
+pub(crate) fn refuse_set(options: &impl Serialize, idle: &Idle) -> Result<()> {
+    let fields = serde_json::to_value(options).unwrap_or_default();
+    for (name, value) in fields.as_object().into_iter().flatten() {
+        if !value.is_null() {
+            idle.refuse(name, format_args!("`{name}`"))?;
+        }
+    }
+    Ok(())
 }

@@ -147,7 +147,9 @@ impl Check {
         let spec = &generator.spec;
         let count =
             generator.affordable_rows(WORK / spec.recipe.nfe as f64).clamp(MIN_COUNTED, COUNTED);
-        let (codes, _) = generator.codes(&Sampling::default().sampler(spec)?, count, 0)?;
+        // The data may itself be samples, of a young model like this one and with a usual seed.
+        let seed = Key::new(0).purpose("copies").rng().random();
+        let (codes, _) = generator.codes(&Sampling::default().sampler(spec)?, count, seed)?;
         let values = spec.codec.decode(codes.values());
         // With each column from another sample, nothing is left of any row.
         let dim = spec.codec.schema().dim();

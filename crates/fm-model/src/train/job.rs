@@ -56,6 +56,13 @@ pub struct Progress<'a> {
     pub history: &'a History,
 }
 
+impl std::fmt::Display for Progress<'_> {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let loss = self.history.recent().map_or(f64::NAN, |recent| recent.loss());
+        write!(f, "step {}  loss {loss:.4}", self.steps)
+    }
+}
+
 /// The training of one generator. It is `Send`, so it can run on another thread.
 ///
 /// ```

@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use fm_core::{Idle, ensure};
-use fm_data::{Builtin, ReadOptions, Table};
+use fm_data::{Builtin, Dataset, ReadOptions, Table};
 
 use crate::{Origin, Overrides, Recipe, RecipeSource, Result, Spec};
 
@@ -15,6 +15,20 @@ pub enum Data {
     File(PathBuf),
     /// A table in memory.
     Table(Table),
+    /// A frame, a file's contents in memory, or a file.
+    Dataset(Dataset),
+}
+
+impl Data {
+    /// What is still to be read, ready to be read more than once.
+    fn unread(data: Option<&Self>) -> Result<Option<Dataset>> {
+        let dataset = match data {
+            Some(Self::File(path)) => Dataset::from(locate(path)?),
+            Some(Self::Dataset(dataset)) => dataset.clone(),
+            Some(Self::Table(_)) | None => return Ok(None),
+        };
+        Ok(Some(dataset.buffered()?))
+    }
 }
 
 /// What a user asks of training: the options of `fm train`, as a value.
@@ -82,12 +96,19 @@ impl Training {
             earlier.is_none_or(|spec| spec.reflows == 0),
             "this run was made by `reflow()`, so resume it with `reflow(resume)`"
         );
-        let (mut table, mut origin) = self.read_data(earlier)?;
-        let source_file = match (&self.source, &origin) {
-            (Some(Data::File(path)), _) => Some(path.clone()),
-            (None, Some(origin)) => origin.source.clone(),
-            _ => None,
-        };
+        let named_source = Data::unread(self.source.as_ref())?;
+        let (mut table, mut origin) = self.read_data(named_source.as_ref(), earlier)?;
+        let source_file =
+            match (&self.source, origin.as_ref().and_then(|origin| origin.source.as_ref())) {
+                (None, Some(path)) => {
+                    ensure!(
+                        *path != *Dataset::STDIN,
+                        "the run's `source` was not read from a file; give it again"
+                    );
+                    Some(path.into())
+                }
+                _ => named_source,
+            };
         let has_source = self.source.is_some() || source_file.is_some();
         let recipe = self.choose_recipe(&table, has_source, earlier)?;
         if let Some(origin) = origin.as_mut().filter(|origin| origin.builtin().is_some())
@@ -99,7 +120,7 @@ impl Training {
         let options = origin.as_ref().map_or(&self.reading, |origin| &origin.options);
         let source = match &self.source {
             Some(Data::Table(source)) => Some(source.clone()),
-            _ => source_file.map(|path| read_source(&path, &table, options)).transpose()?,
+            _ => source_file.map(|file| read_source(&file, &table, options)).transpose()?,
         };
         let spec = match earlier {
             Some(earlier) => earlier.resumed(&table, source.as_ref(), origin, recipe)?,
@@ -109,7 +130,11 @@ impl Training {
     }
 
     /// The data, and its origin unless it is in memory.
-    fn read_data(&self, earlier: Option<&Spec>) -> Result<(Table, Option<Origin>)> {
+    fn read_data(
+        &self,
+        source: Option<&Dataset>,
+        earlier: Option<&Spec>,
+    ) -> Result<(Table, Option<Origin>)> {
         if let Some(Data::Table(table)) = &self.data {
             let names: Vec<&str> = self.reading.names().chain(["types"]).collect();
             let idle = Idle::default().when(true, &names, "the table has been read already");
@@ -117,25 +142,40 @@ impl Training {
             self.refuse(&idle)?;
             return Ok((table.clone(), None));
         }
-        let origin = self.origin(earlier.and_then(|spec| spec.origin.as_ref()))?;
-        let mut idle = origin.options.idle(&origin.data, None);
-        let takes_decimal_mark = |source: &PathBuf| {
-            ReadOptions::default().idle(source, None).reason("decimal").is_none()
-        };
-        if origin.source.as_ref().is_some_and(takes_decimal_mark) {
+        let data = Data::unread(self.data.as_ref())?;
+        let origin =
+            self.origin(data.as_ref(), source, earlier.and_then(|spec| spec.origin.as_ref()))?;
+        let data = data.map_or_else(|| origin.dataset(), Ok)?;
+        let mut idle = origin.options.idle(&data, None);
+        let takes_decimal_mark =
+            |source| ReadOptions::default().idle(source, None).reason("decimal").is_none();
+        if source
+            .cloned()
+            .or(origin.source.as_ref().map(Into::into))
+            .is_some_and(takes_decimal_mark)
+        {
             idle = idle.except("decimal");
         }
         self.reading.refuse(&idle)?;
-        let table = earlier.map_or_else(|| origin.load(), |spec| spec.load_again(&origin))?;
+        let table = match earlier {
+            Some(spec) => spec.load_again(&data, &origin.options)?,
+            None => fm_data::load(&data, &origin.options)?,
+        };
         self.reading.refuse(&self.reading.idle_after(&table))?;
         Ok((table, Some(origin)))
     }
 
     /// Where and how to read. What is left open is as in `earlier`.
-    fn origin(&self, earlier: Option<&Origin>) -> Result<Origin> {
-        let file = |data: &Option<Data>| match data {
-            Some(Data::File(path)) => locate(path).map(Some),
-            _ => Ok(None),
+    fn origin(
+        &self,
+        data: Option<&Dataset>,
+        source: Option<&Dataset>,
+        earlier: Option<&Origin>,
+    ) -> Result<Origin> {
+        let file = |dataset: Option<&Dataset>| {
+            dataset
+                .map(|dataset| locate(dataset.address().unwrap_or(Dataset::STDIN.as_ref())))
+                .transpose()
         };
         let earlier = earlier.cloned().unwrap_or_else(|| Origin {
             data: Builtin::Checkerboard.to_string().into(),
@@ -146,8 +186,8 @@ impl Training {
         let types = self.recipe.as_ref().map(RecipeSource::types).unwrap_or_default();
         let of_recipe = ReadOptions { types, ..ReadOptions::default() };
         Ok(Origin {
-            data: file(&self.data)?.unwrap_or(earlier.data),
-            source: file(&self.source)?.or(earlier.source),
+            data: file(data)?.unwrap_or(earlier.data),
+            source: file(source)?.or(earlier.source),
             options: ReadOptions { labels, ..self.reading.clone() }
                 .or(earlier.options)
                 .or(of_recipe),
@@ -172,14 +212,15 @@ impl Training {
 
 /// An absolute path, so that a later command in another folder finds the file.
 fn locate(path: &Path) -> std::io::Result<PathBuf> {
-    if Builtin::named(path).is_some() { Ok(path.into()) } else { std::path::absolute(path) }
+    let is_name = Builtin::named(path).is_some() || path == Dataset::STDIN;
+    if is_name { Ok(path.into()) } else { std::path::absolute(path) }
 }
 
 /// Reads the columns that have the same names as those of `data`, or else all that the file has.
-fn read_source(path: &Path, data: &Table, options: &ReadOptions) -> Result<Table> {
+fn read_source(file: &Dataset, data: &Table, options: &ReadOptions) -> Result<Table> {
     let options =
         ReadOptions { decimal: options.decimal, size: options.size, ..ReadOptions::default() };
-    let like_data = fm_data::load_like(path, &data.schema().of_modelled(), &options);
+    let like_data = fm_data::load_like(file, &data.schema().of_modelled(), &options);
     // A source need not have the data's names.
-    Ok(like_data.or_else(|_| fm_data::load(path, &options))?)
+    Ok(like_data.or_else(|_| fm_data::load(file, &options))?)
 }

@@ -6,7 +6,7 @@ use std::io::sink;
 
 use burn::tensor::Device;
 use fm_core::{Distribution, Rng, StandardNormal};
-use fm_data::{FileToFill, Format, ReadOptions, Table, Unit, write_rows};
+use fm_data::{Dataset, FileToFill, Format, ReadOptions, Table, Unit, write_rows};
 use fm_model::{Generator, Preset, Recipe, Result, Sampling, Spec};
 use rand::RngExt;
 use strum::VariantArray;
@@ -84,8 +84,10 @@ fn mutated(mut bytes: Vec<u8>, rng: &mut Rng) -> Vec<u8> {
     for _ in 0..rng.random_range(0..5) {
         let start = rng.random_range(0..=bytes.len());
         let end = bytes.len().min(start + pick(&[0, 0, 1, 1, 3, 10, 1000], rng));
-        let new = match rng.random_range(0..5) {
+        let new = match rng.random_range(0..6) {
             0 => Vec::new(),
+            // Offsets in a binary file stay valid.
+            5 => (start..end).map(|_| rng.random()).collect(),
             1 => vec![rng.random()],
             2 => bytes[start..end].repeat(rng.random_range(2..30)),
             _ => pick(&PIECES, rng).into(),
@@ -112,9 +114,10 @@ fn exercise(
     codes.extend(StandardNormal(codec.width()).draw(4, rng));
     let values = codec.decode(&codes);
     assert_eq!(values.len(), (table.count() + 4) * table.schema().dim());
+    let format = pick(&[Format::Csv, Format::Jsonl, Format::Parquet, Format::Npz], rng);
     write_rows::<std::io::Error>(
         sink(),
-        Format::Csv,
+        format,
         codec.schema(),
         table.count() + 4,
         [Ok(values)].into_iter(),
@@ -123,7 +126,7 @@ fn exercise(
     std::fs::write(&path, second)?;
     let file = FileToFill::open(&path, codec.schema(), options)?;
     codec.encode(file.table().rows())?;
-    file.write(sink(), Format::Csv, 1, [Ok(file.table().clone())].into_iter())
+    file.write(sink(), format, 1, [Ok(file.table().clone())].into_iter())
 }
 
 fn fuzz_files(name: &str, start: impl Fn(&mut Rng) -> (Vec<u8>, ReadOptions)) {
@@ -150,6 +153,26 @@ fn fuzz_tables() {
             ReadOptions { columns: some(rng), conditions: some(rng), ..ReadOptions::default() };
         ((text.to_owned() + &text[body..].repeat(rng.random_range(0..12))).into(), options)
     });
+}
+
+#[test]
+fn fuzz_typed_tables() {
+    for format in [Format::Jsonl, Format::Parquet, Format::Xlsx, Format::Npz] {
+        let files = [TABLES[0], TABLES[1], TABLES[4]].map(|text| {
+            let text = text.to_owned() + &text.split_once('\n').unwrap().1.repeat(9);
+            let options = ReadOptions { entity: vec!["none".into()], ..ReadOptions::default() };
+            let table =
+                fm_data::load(Dataset::from_bytes(Format::Csv, text.into()), &options).unwrap();
+            let mut bytes = Vec::new();
+            let rows = [Ok(table.values().to_vec())].into_iter();
+            write_rows::<std::io::Error>(&mut bytes, format, table.schema(), table.count(), rows)
+                .unwrap();
+            (bytes, options)
+        });
+        fuzz_files(&format!("table.{format}"), |rng| {
+            files[rng.random_range(0..files.len())].clone()
+        });
+    }
 }
 
 #[test]

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 use jiff::fmt::strtime::BrokenDownTime;
 use jiff::tz::{Offset, TimeZone};
 
-use super::{moment, zone};
+use super::{micros, moment, zone};
 use crate::Style;
 
 pub struct DateFormatter {
@@ -24,9 +24,8 @@ impl DateFormatter {
     /// `None` unless the style is that of dates.
     pub fn new(style: &Style) -> Option<Self> {
         let (pattern, fixed_offset) = style.calendar.clone()?;
-        let shows_offset = ["%z", ":z", "%Z"].iter().any(|directive| pattern.contains(directive));
         Some(Self {
-            is_utc: !shows_offset && (pattern.contains("UTC") || pattern.contains('Z')),
+            is_utc: !shows_offset(&pattern) && (pattern.contains("UTC") || pattern.contains('Z')),
             pattern,
             fixed_offset,
             zone: style.zone.as_deref().and_then(zone::load),
@@ -36,12 +35,39 @@ impl DateFormatter {
         })
     }
 
-    pub fn write(&self, seconds: f64, out: &mut String) {
+    pub fn shows_day(&self) -> bool {
+        ["%Y", "%y", "%G"].iter().any(|year| self.pattern.contains(year))
+    }
+
+    pub fn shows_time(&self) -> bool {
+        self.pattern.contains("%H") || self.pattern.contains("%I")
+    }
+
+    /// The column's time zone or fixed offset, as Arrow names it, if its cells show one.
+    pub fn zone_name(&self) -> Option<String> {
+        let minutes = self.fixed_offset.abs() / 60;
+        let sign = if self.fixed_offset < 0 { '-' } else { '+' };
+        match &self.zone {
+            Some(zone) => zone.iana_name().map(Into::into),
+            None if minutes > 0 => Some(format!("{sign}{:02}:{:02}", minutes / 60, minutes % 60)),
+            None => (self.is_utc || shows_offset(&self.pattern)).then(|| "UTC".into()),
+        }
+    }
+
+    /// The local time of a value, and its offset from UTC.
+    fn local(&self, seconds: f64) -> (f64, i32) {
         let local = seconds + f64::from(self.fixed_offset);
-        let (local, offset) = match &self.zone {
-            Some(zone) => zone::with_offset(zone, local),
-            None => (local, self.fixed_offset),
-        };
+        self.zone.as_ref().map_or((local, self.fixed_offset), |zone| zone::with_offset(zone, local))
+    }
+
+    /// The same in microseconds.
+    pub fn local_micros(&self, seconds: f64) -> (i64, i32) {
+        let (local, offset) = self.local(seconds);
+        (micros(local), offset)
+    }
+
+    pub fn write(&self, seconds: f64, out: &mut String) {
+        let (local, offset) = self.local(seconds);
         let local = moment(if self.is_utc { local - f64::from(offset) } else { local });
         let zone_name = self.zone_names.iter().min_by_key(|(own, _)| own.abs_diff(offset));
         let names = [
@@ -60,4 +86,8 @@ impl DateFormatter {
         // Only a pattern in a damaged spec can fail, and it gets no text.
         parts.format(&*pattern, out).ok();
     }
+}
+
+fn shows_offset(pattern: &str) -> bool {
+    ["%z", ":z", "%Z"].iter().any(|directive| pattern.contains(directive))
 }

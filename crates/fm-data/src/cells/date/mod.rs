@@ -16,10 +16,11 @@ use strum::VariantArray;
 pub use calendar::{Calendar, parse_typed};
 pub use convention::{Convention, order_of, order_shown};
 pub use format::DateFormatter;
+pub use zone::load as load_zone;
 
 use crate::DateOrder;
 
-const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
+pub const EPOCH: DateTime = DateTime::constant(1970, 1, 1, 0, 0, 0, 0);
 const DAY: i64 = 86_400;
 
 fn seconds_of(moment: DateTime) -> f64 {
@@ -28,10 +29,13 @@ fn seconds_of(moment: DateTime) -> f64 {
 
 /// Not through a `Timestamp`, which ends before the 9999-12-31 that stands for "never".
 fn moment(seconds: f64) -> DateTime {
+    EPOCH.saturating_add(SignedDuration::from_micros(micros(seconds)))
+}
+
+fn micros(seconds: f64) -> i64 {
     // A float this far from 1970 holds milliseconds, but no longer microseconds.
-    let unit = if seconds.abs() < 4e9 { 1.0 } else { 1e3 };
-    let micros = (seconds * (1e6 / unit)).round() * unit;
-    EPOCH.saturating_add(SignedDuration::from_micros(micros as i64))
+    let unit = if seconds.abs() < 4e9 { 1 } else { 1000 };
+    ((seconds * (1e6 / unit as f64)).round() as i64).saturating_mul(unit)
 }
 
 /// Whether `cell` is a date or a time in any order of day, month and year. Bare digits are not.

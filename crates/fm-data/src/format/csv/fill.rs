@@ -4,35 +4,58 @@ use std::io::Write;
 
 use super::document::Document;
 use super::write::{as_io, guarded, writer};
+use crate::cells::formula::unguarded;
 use crate::cells::missing::is_missing;
 use crate::cells::number;
+use crate::cells::spellings::Place;
 use crate::error::Reason;
-use crate::format::{Filling, Input, Original};
-use crate::{DecimalMark, ReadOptions, Schema, Table};
+use crate::format::{Filling, Input};
+use crate::frame::gathered::{CellType, Gathered};
+use crate::{Dataset, DecimalMark, Frame, ReadOptions, Schema, Table};
 
 pub struct OriginalText {
-    bytes: Vec<u8>,
+    dataset: Dataset,
     options: ReadOptions,
     like: Option<Schema>,
 }
 
 impl OriginalText {
-    pub fn read(Input { path, options, like }: Input<'_>) -> std::io::Result<Self> {
-        Ok(Self { bytes: std::fs::read(path)?, options: options.clone(), like: like.cloned() })
+    pub fn read(Input { dataset, options, like }: Input<'_>) -> std::io::Result<Self> {
+        Ok(Self { dataset: dataset.in_memory()?, options: options.clone(), like: like.cloned() })
     }
 
-    fn document(&self) -> Result<Document<&[u8]>, Reason> {
-        let bytes = self.bytes.as_slice();
-        Document::open(bytes.len() as u64, bytes, &self.options, self.like.as_ref())
+    fn document(&self) -> Result<Document, Reason> {
+        Document::open(Input {
+            dataset: &self.dataset,
+            options: &self.options,
+            like: self.like.as_ref(),
+        })
     }
-}
 
-impl Original for OriginalText {
-    fn table(&self) -> Result<Table, Reason> {
+    pub fn table(&self) -> Result<Table, Reason> {
         self.document()?.table()
     }
 
-    fn write(
+    /// All cells as text, for a format with types.
+    pub fn frame(&self) -> Result<Frame, Reason> {
+        let rows = self.document()?.rows;
+        let names = rows.layout.names.clone();
+        let mut columns: Vec<Gathered> =
+            (0..rows.layout.width).map(|_| Gathered::default()).collect();
+        let mut count = 0;
+        rows.for_each(|cells, place| {
+            for (column, cell) in columns.iter_mut().zip(cells).filter(|(_, cell)| !cell.is_empty())
+            {
+                column.pad(count);
+                column.push(CellType::Untyped, &unguarded(as_text(cell, place)?));
+            }
+            count += 1;
+            Ok(())
+        })?;
+        Ok(Gathered::frame(columns, names, count)?)
+    }
+
+    pub fn write(
         &self,
         out: &mut dyn Write,
         delimiter: u8,
@@ -60,8 +83,7 @@ impl Original for OriginalText {
         rows.for_each(|cells, place| {
             let row = place.row as usize - 1;
             for (column, (cell, modelled)) in cells.iter().zip(&mut modelled).enumerate() {
-                let cell = std::str::from_utf8(cell)
-                    .map_err(|_| format!("{place} is not UTF-8; save the file as CSV UTF-8"))?;
+                let cell = as_text(cell, place)?;
                 let is_number = is_numeric[column] && number::parse(cell, mark).is_some();
                 let text = match modelled {
                     Some((index, formatter))
@@ -82,4 +104,8 @@ impl Original for OriginalText {
         })?;
         Ok(writer.flush()?)
     }
+}
+
+fn as_text(cell: &[u8], place: Place) -> Result<&str, String> {
+    str::from_utf8(cell).map_err(|_| format!("{place} is not UTF-8; save the file as CSV UTF-8"))
 }

@@ -34,10 +34,21 @@ impl Layout {
     pub fn of(head: &[u8], header: Option<bool>, like: Option<&Schema>) -> Result<Self, Reason> {
         if head.contains(&0) {
             return Err(
-                "this is not a text file; save it as CSV in UTF-8, or as an .npy array".into()
+                "this is not a text file, nor named like another format that is read: .parquet, .xlsx, .npy or .npz".into()
             );
         }
-        let Split { delimiter, mut rows, width, .. } = Split::best(head)?;
+        let Split { delimiter, rows, width, .. } = Split::best(head)?;
+        let line_end = if head.contains(&b'\r') { b"\r\n".as_slice() } else { b"\n" };
+        Ok(Self { delimiter, line_end, ..Self::of_rows(rows, width, header, like)? })
+    }
+
+    /// The same for first `rows` that are cut already, and mostly have `width` cells.
+    pub fn of_rows(
+        mut rows: Vec<Row>,
+        width: usize,
+        header: Option<bool>,
+        like: Option<&Schema>,
+    ) -> Result<Self, Reason> {
         let full = || rows.iter().filter(|row| row.cells.len() >= width && !row.is_comment());
         let has_values = |column: usize| {
             are_values(full().skip(1).map(|row| row.cell(column)))
@@ -72,10 +83,9 @@ impl Layout {
         has_values.resize(width, false);
         let preamble = start.checked_sub(1).map_or(0, |last| rows[last].record + 1);
         let names = names.filter(|_| header != Some(false));
-        let line_end = if head.contains(&b'\r') { b"\r\n".as_slice() } else { b"\n" };
         Ok(Self {
-            delimiter,
-            line_end,
+            delimiter: b',',
+            line_end: b"\n",
             width,
             names,
             has_values,

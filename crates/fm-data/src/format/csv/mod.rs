@@ -7,12 +7,14 @@ mod header;
 mod layout;
 mod records;
 mod rows;
+mod sieve;
 mod write;
 
-use std::fs::File;
-use std::path::Path;
-
-pub use write::{write, write_cells};
+pub use fill::OriginalText;
+pub use layout::Layout;
+pub use rows::Row;
+pub use sieve::Sieve;
+pub use write::{write, write_batches, write_cells};
 
 use super::{Input, Original, Reader};
 use crate::Table;
@@ -28,20 +30,19 @@ impl Reader for Csv {
         true
     }
 
-    fn options(&self) -> &[&str] {
+    fn options(&self, _: Input<'_>) -> &[&str] {
         &["columns", "conditions", "types", "entity", "header", "decimal", "dates", "gaps"]
     }
 
-    fn read(&self, Input { path, options, like }: Input<'_>) -> Result<Table, Reason> {
-        let file = File::open(path)?;
-        Document::open(file.metadata()?.len(), file, options, like)?.table()
+    fn read(&self, input: Input<'_>) -> Result<Table, Reason> {
+        Document::open(input)?.table()
     }
 
-    fn column_names(&self, path: &Path) -> Result<Option<Vec<String>>, Reason> {
-        Ok(Records::open(File::open(path)?, Some(true), None)?.layout.names)
+    fn column_names(&self, input: Input<'_>) -> Result<Option<Vec<String>>, Reason> {
+        Ok(Records::open(input.dataset, Some(true), None)?.layout.names)
     }
 
-    fn original(&self, input: Input<'_>) -> Result<Option<Box<dyn Original>>, Reason> {
-        Ok(Some(Box::new(fill::OriginalText::read(input)?)))
+    fn original(&self, input: Input<'_>) -> Result<Option<Original>, Reason> {
+        Ok(Some(Original::Text(OriginalText::read(input)?.into())))
     }
 }

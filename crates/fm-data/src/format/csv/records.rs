@@ -4,14 +4,15 @@ use std::io::{Chain, Cursor, Read};
 use std::num::NonZeroU32;
 
 use csv::ByteRecord;
-use encoding_rs_io::{DecodeReaderBytes, DecodeReaderBytesBuilder};
 
 use super::layout::Layout;
-use super::rows::{cells, is_comment, reader};
-use crate::Schema;
-use crate::cells::missing::is_missing;
+use super::rows::{cells, reader};
+use super::sieve::Sieve;
 use crate::cells::spellings::Place;
 use crate::error::Reason;
+use crate::format::text::Text;
+use crate::limits::{MAX_ROW_BYTES, MAX_UNPACKED_BYTES, too_large};
+use crate::{Dataset, Schema};
 
 /// How much of a file decides its layout: several rows of the widest table.
 const HEAD_BYTES: u64 = 8 << 20;
@@ -19,17 +20,26 @@ const HEAD_BYTES: u64 = 8 << 20;
 const END: &[u8] = b"\xff\0end";
 
 /// The rows of data, still to be read.
-pub struct Records<R> {
+pub struct Records {
     pub layout: Layout,
     /// Whether a row of bare delimiters is one whose cells are all missing, and not a blank.
     pub keeps_empty_rows: bool,
-    input: Chain<Cursor<Vec<u8>>, DecodeReaderBytes<R, Vec<u8>>>,
+    pub code_page: Option<&'static str>,
+    input: Chain<Cursor<Vec<u8>>, Box<dyn Read>>,
 }
 
-impl<R: Read> Records<R> {
-    /// Reads as much of `file` as its layout needs.
-    pub fn open(file: R, header: Option<bool>, like: Option<&Schema>) -> Result<Self, Reason> {
-        let mut input = DecodeReaderBytesBuilder::new().build(file);
+impl Records {
+    /// Reads as much of `dataset` as its layout needs.
+    pub fn open(
+        dataset: &Dataset,
+        header: Option<bool>,
+        like: Option<&Schema>,
+    ) -> Result<Self, Reason> {
+        // The size of a gzipped file is only estimated.
+        if dataset.size()? > 2 * MAX_UNPACKED_BYTES && dataset.is_gzipped()? {
+            return Err(too_large(MAX_UNPACKED_BYTES).into());
+        }
+        let Text { mut input, code_page } = Text::open(dataset)?;
         let mut head = Vec::new();
         let is_whole =
             (input.by_ref().take(HEAD_BYTES).read_to_end(&mut head)? as u64) < HEAD_BYTES;
@@ -48,7 +58,12 @@ impl<R: Read> Records<R> {
             )
             .into());
         }
-        Ok(Self { layout, keeps_empty_rows: false, input: Cursor::new(head).chain(input) })
+        Ok(Self {
+            layout,
+            keeps_empty_rows: false,
+            code_page,
+            input: Cursor::new(head).chain(input),
+        })
     }
 
     /// About how many rows a large file of so many `bytes` has; 0 for a small one.
@@ -63,61 +78,43 @@ impl<R: Read> Records<R> {
         self,
         mut visit: impl FnMut(&[&[u8]], Place) -> Result<(), Reason>,
     ) -> Result<(), Reason> {
-        let Self { layout, keeps_empty_rows, input } = self;
+        let Self { layout, keeps_empty_rows, input, .. } = self;
         let input: Box<dyn Read + '_> = if keeps_empty_rows && layout.width == 1 {
             Box::new(Cursor::new(super::empty_lines::marked(input, &layout)?))
         } else {
             Box::new(input)
         };
-        let mut reader = reader(input.chain(layout.line_end).chain(END), layout.delimiter);
+        let input = input.chain(layout.line_end).chain(END).take(HEAD_BYTES + MAX_ROW_BYTES);
+        let mut reader = reader(input, layout.delimiter);
         let mut record = ByteRecord::new();
         for _ in 0..layout.preamble {
             reader.read_byte_record(&mut record)?;
         }
-        let mut rows = 0;
-        while reader.read_byte_record(&mut record)? && record.as_slice() != END {
-            if record.as_slice().ends_with(END) {
+        let mut sieve = Sieve::new(&layout, keeps_empty_rows);
+        loop {
+            reader.get_mut().set_limit(MAX_ROW_BYTES);
+            let has_record = reader.read_byte_record(&mut record)?;
+            let next = sieve.rows + 1;
+            if reader.get_ref().limit() == 0 {
                 return Err(format!(
-                    "row {} opens a quote that is never closed; close it or remove it",
-                    rows + 1
+                    "row {next} is over 64 MiB long, or opens a quote that is never closed"
+                )
+                .into());
+            } else if !has_record || record.as_slice() == END {
+                return Ok(sieve.finish()?);
+            } else if record.as_slice().ends_with(END) {
+                return Err(format!(
+                    "row {next} opens a quote that is never closed; close it or remove it"
                 )
                 .into());
             }
             let mut row = Vec::with_capacity(record.len());
             row.extend(cells(&record, layout.delimiter));
-            let filled = row.iter().rposition(|cell| !cell.is_empty()).map_or(0, |last| last + 1);
-            if filled == 0 && (2..layout.width).contains(&row.len()) {
-                row.resize(layout.width, b"");
-            }
-            let fits = row.len() >= layout.width && filled <= layout.width;
-            // Dashes alone are a ruled line. In a single column, only `""` can stand for an empty cell.
-            let is_ruled =
-                layout.width > 1 && row.iter().all(|cell| cell.iter().all(|&byte| byte == b'-'));
-            let are_gaps = || row.iter().all(|cell| str::from_utf8(cell).is_ok_and(is_missing));
-            let is_blank = (filled == 0 || is_ruled)
-                && !(fits
-                    && (keeps_empty_rows && are_gaps()
-                        || layout.width == 1 && record.as_slice().is_empty()));
-            if is_blank
-                || row[0].starts_with(b"#") && !fits
-                || is_comment(row[0]) && (filled == 1 || layout.has_values[0])
-            {
-                continue;
-            }
-            rows += 1;
             let line = NonZeroU32::new(line_before(reader.position(), &layout) as u32);
-            let place = Place { row: rows, line };
-            if !fits {
-                return Err(format!(
-                    "{place} has {} cells, but the table has {} columns",
-                    row.len(),
-                    layout.width
-                )
-                .into());
+            if let Some(place) = sieve.admit(&mut row, record.as_slice().is_empty(), line)? {
+                visit(&row, place)?;
             }
-            visit(&row, place)?;
         }
-        Ok(())
     }
 }
 

@@ -1,7 +1,11 @@
 use std::io::{self, Write};
 
+use arrow_array::RecordBatch;
+use arrow_schema::SchemaRef;
+
 use crate::Schema;
 use crate::cells::formula;
+use crate::format::cells_of;
 
 pub fn writer<W: Write>(out: W, delimiter: u8) -> csv::Writer<W> {
     csv::WriterBuilder::new().delimiter(delimiter).buffer_capacity(1 << 16).from_writer(out)
@@ -36,6 +40,33 @@ pub fn write<E: From<io::Error>>(
             record.extend(cells.map(|(formatter, &value)| formatter.cell(value, written)));
             writer.write_byte_record(&record).map_err(as_io)?;
             written += 1;
+        }
+    }
+    Ok(writer.flush()?)
+}
+
+/// The same for typed columns.
+pub fn write_batches<E: From<io::Error>>(
+    out: &mut impl Write,
+    delimiter: u8,
+    schema: &SchemaRef,
+    batches: impl Iterator<Item = Result<RecordBatch, E>>,
+) -> Result<(), E> {
+    let mut writer = writer(out, delimiter);
+    writer
+        .write_record(schema.fields().iter().map(|field| guarded(field.name())))
+        .map_err(as_io)?;
+    let mut buffer = String::new();
+    for batch in batches {
+        let batch = batch?;
+        let columns = cells_of(&batch)?;
+        for row in 0..batch.num_rows() {
+            for cells in &columns {
+                writer
+                    .write_field(&*formula::guarded(cells.text(row, &mut buffer)))
+                    .map_err(as_io)?;
+            }
+            writer.write_record(None::<&[u8]>).map_err(as_io)?;
         }
     }
     Ok(writer.flush()?)

@@ -18,15 +18,15 @@ pub struct Pictures;
 
 impl Reader for Pictures {
     fn recognises(&self, input: Input<'_>) -> bool {
-        input.path.is_dir() || is_picture(input.path)
+        input.dataset.path().is_some_and(|path| path.is_dir() || is_picture(path))
     }
 
-    fn options(&self) -> &[&str] {
+    fn options(&self, _: Input<'_>) -> &[&str] {
         &["size"]
     }
 
-    fn read(&self, Input { path, options, like }: Input<'_>) -> Result<Table, Reason> {
-        read::read(path, options, like)
+    fn read(&self, Input { dataset, options, like }: Input<'_>) -> Result<Table, Reason> {
+        read::read(dataset.name(), options, like)
     }
 }
 

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 
 use fm_kernels::parallel;
 use serde::{Deserialize, Serialize};
-use xxhash_rust::xxh3::xxh3_64;
 
 use crate::Table;
+use crate::profile::tally::mixed;
 
 /// The rows that a thread hashes at a time.
 const CHUNK: usize = 4096;
@@ -122,17 +122,23 @@ pub(super) fn bits(value: f64) -> u64 {
 pub(super) fn first_equal(table: &Table, columns: &[usize]) -> Vec<u32> {
     let starts = (0..table.count()).step_by(CHUNK);
     let hashed = parallel::map(parallel::threads(), starts, |start| {
-        let mut cells = vec![0; columns.len()];
-        let hash = |row: usize| {
-            for (cell, &column) in cells.iter_mut().zip(columns) {
-                *cell = bits(table.get(row, column));
+        let rows = start..table.count().min(start + CHUNK);
+        let mut hashed: Vec<(u64, u32)> = rows.map(|row| (0, row as u32)).collect();
+        for &column in columns {
+            let values = table.view(column);
+            for (hash, row) in &mut hashed {
+                *hash = mixed(
+                    hash.rotate_left(32) ^ mixed(bits(values.get(*row as usize))).wrapping_add(1),
+                );
             }
-            (xxh3_64(bytemuck::cast_slice(&cells)), row as u32)
-        };
-        (start..table.count().min(start + CHUNK)).map(hash).collect::<Vec<_>>()
+        }
+        hashed
     });
     let mut hashed = hashed.concat();
-    hashed.sort_unstable();
+    let middle = hashed.len() / 2;
+    hashed.select_nth_unstable(middle);
+    let halves: [_; 2] = hashed.split_at_mut(middle).into();
+    parallel::map(parallel::threads(), halves, <[_]>::sort_unstable);
     let mut first = vec![0; hashed.len()];
     for run in hashed.chunk_by(|a, b| a.0 == b.0) {
         run.iter().for_each(|&(_, row)| first[row as usize] = run[0].1);

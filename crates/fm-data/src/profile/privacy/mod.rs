@@ -82,6 +82,12 @@ pub fn forget_keys(mut table: Table) -> Table {
         if table.schema().kind(column).is_placeholder() {
             table.change_values(column, |_| 0.0);
         }
+        let schema = table.schema_mut();
+        if let Some(declared) = schema.declared.get_mut(&column)
+            && !schema.categories.contains_key(&column)
+        {
+            declared.keep_categories(&[]);
+        }
     }
     table
 }

@@ -174,13 +174,15 @@ impl<'a> Search<'a> {
 
     /// Starts at the groups of `anchor`, and splits them until they fix enough of the `usable` columns.
     fn grown(&self, anchor: usize, usable: &[usize]) -> Option<Vec<usize>> {
-        if self.names[anchor].role == Role::Thing || self.is_calendar(anchor) {
+        if self.names[anchor].role == Role::Thing {
             return None;
         }
         let mut anchors = vec![anchor];
         loop {
             let groups = self.sample.groups(&anchors);
-            if groups.repeated < if self.names[anchor].is_fact() { 3 } else { MIN_GROUPS } {
+            if groups.repeated < if self.names[anchor].is_fact() { 3 } else { MIN_GROUPS }
+                || anchors.len() == 1 && self.is_calendar(anchor)
+            {
                 return None;
             }
             let others = usable.iter().copied().filter(|column| !anchors.contains(column));
