@@ -39,6 +39,9 @@ pub struct SpellingArgs {
     /// The worksheet of a workbook, or the array of an .npz file, if it has several
     #[arg(long, value_name = "NAME")]
     sheet: Option<String>,
+    /// The encoding of a text file, such as windows-1250 [default: it is guessed]
+    #[arg(long, value_name = "NAME")]
+    encoding: Option<String>,
     /// The first row holds names, even if they are numbers
     #[arg(long, conflicts_with = "no_header")]
     header: bool,
@@ -59,6 +62,7 @@ pub struct SpellingArgs {
 impl SpellingArgs {
     pub fn options(&self) -> ReadOptions {
         ReadOptions {
+            encoding: self.encoding.clone(),
             sheet: self.sheet.clone(),
             header: (self.header || self.no_header).then_some(self.header),
             decimal: self.decimal,

@@ -28,7 +28,11 @@ pub enum Error {
 
 impl Error {
     pub(crate) fn in_file(path: &Path, reason: impl Into<Reason>) -> Self {
-        match reason.into().downcast() {
+        match reason.into().downcast::<io::Error>() {
+            Ok(source) if source.kind() == io::ErrorKind::UnexpectedEof => Self::File {
+                path: path.into(),
+                reason: format!("the file is cut short ({source})"),
+            },
             Ok(source) => Self::Io { path: path.into(), source: *source },
             Err(reason) => Self::File { path: path.into(), reason: reason.to_string() },
         }

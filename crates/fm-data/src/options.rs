@@ -39,6 +39,9 @@ pub struct ReadOptions {
     /// The worksheet of a workbook, or the array of an `.npz` file, if it has several.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub sheet: Option<String>,
+    /// The encoding of a text file, such as `windows-1250`. By default it is guessed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub encoding: Option<String>,
     /// Whether the first row holds names.
     pub header: Option<bool>,
     /// The decimal mark.
@@ -94,6 +97,7 @@ impl ReadOptions {
             entity: or(self.entity, earlier.entity),
             labels: self.labels.or(earlier.labels),
             sheet: self.sheet.or(earlier.sheet),
+            encoding: self.encoding.or(earlier.encoding),
             header: self.header.or(earlier.header),
             decimal: self.decimal.or(earlier.decimal),
             dates: self.dates.or(earlier.dates),
@@ -114,6 +118,7 @@ impl ReadOptions {
             ("entity", !self.entity.is_empty()),
             ("labels", self.labels.is_some()),
             ("sheet", self.sheet.is_some()),
+            ("encoding", self.encoding.is_some()),
             ("header", self.header.is_some()),
             ("decimal", self.decimal.is_some()),
             ("dates", self.dates.is_some()),

@@ -8,6 +8,7 @@ use arrow_array::cast::AsArray;
 use arrow_array::types::{Int32Type, UInt8Type};
 use arrow_array::{Array, ArrayRef, LargeStringArray, make_array, new_null_array};
 use arrow_buffer::{MutableBuffer, NullBuffer};
+use arrow_cast::display::array_value_to_string;
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_data::ArrayData;
 use arrow_schema::{DataType, Field};
@@ -122,6 +123,14 @@ pub fn export<'py>(
     }
     if is_plain(data_type) {
         return export_values(py, data_type, chunks);
+    }
+    if data_type.is_binary() {
+        let values = joined(chunks)?;
+        let hexadecimal =
+            |row| values.is_valid(row).then(|| array_value_to_string(&values, row)).transpose();
+        let texts: Result<LargeStringArray, _> = (0..values.len()).map(hexadecimal).collect();
+        let field = field.clone().with_data_type(DataType::LargeUtf8);
+        return export(py, &field, &[Arc::new(texts.map_err(invalid)?)]);
     }
     let listed = |chunk: &ArrayRef| Some(chunk.as_any_dictionary_opt()?.values().clone());
     let shared = chunks.first().and_then(listed);

@@ -1,6 +1,6 @@
 //! A trained model: keeping it, and sampling, filling and scoring with it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use fm_model::{
@@ -33,11 +33,9 @@ impl Generator {
         })
     }
 
-    fn destination(&self, output: &Output, inputs: &[Option<&Dataset>]) -> Result<Destination> {
+    fn destination(&self, output: &Output, inputs: &[Option<&Path>]) -> Result<Destination> {
         let Some(path) = &output.path else { return Ok(Destination::memory(output.is_frame)) };
-        let inputs: Vec<_> =
-            inputs.iter().map(|input| input.and_then(|input| input.0.path())).collect();
-        self.0.spec().refuse_to_overwrite(path, &inputs)?;
+        self.0.spec().refuse_to_overwrite(path, inputs)?;
         Destination::file(path, output.replace)
     }
 }
@@ -116,15 +114,16 @@ impl Generator {
         let values = options.take("given")?.map_or(Given::Training, Given::Values);
         let inputs = SampleInputs {
             count: options.take("n")?,
-            starts: starts.clone().map(|starts| starts.0),
-            given: given.clone().map(|given| given.0),
+            starts: starts.map(|starts| starts.0),
+            given: given.map(|given| given.0),
             reading: options.spelling()?,
         };
         options.finish()?;
         let own = self.clone();
         call.run(move |watch| {
             let spec = own.0.spec();
-            let destination = own.destination(&output, &[starts.as_ref(), given.as_ref()])?;
+            let files = [&inputs.starts, &inputs.given].map(|rows| rows.as_ref()?.path());
+            let destination = own.destination(&output, &files)?;
             let mut sampling =
                 Sampling { noise, log_density, given: values, ..method.sampling(spec)? };
             let starts = inputs.read(spec, &mut sampling)?;
@@ -157,7 +156,8 @@ impl Generator {
         let own = self.clone();
         call.run(move |watch| {
             let spec = own.0.spec();
-            let destination = own.destination(&output, &[Some(&data)])?;
+            let destination =
+                own.destination(&output, &[data.0.path(), reading.labels.as_deref()])?;
             let sampling = method.sampling(spec)?;
             let file = spec.read_rows_to_fill(data.0, &reading)?;
             let rows = file.table().count().saturating_mul(draws.count());
@@ -186,7 +186,8 @@ impl Generator {
         let own = self.clone();
         call.run(move |watch| {
             let spec = own.0.spec();
-            let destination = own.destination(&output, &[Some(&data)])?;
+            let destination =
+                own.destination(&output, &[data.0.path(), reading.labels.as_deref()])?;
             let scoring = Scoring::with_probes(method.sampling(spec)?, probes);
             let table = spec.read_rows_to_score(data.0, &reading)?;
             let generator = own.placed(spec.scoring_workload(table.count()), watch)?;

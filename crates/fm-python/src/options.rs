@@ -8,8 +8,8 @@ use serde::de::DeserializeOwned;
 use serde_json::{Map, Value, json};
 
 /// What any file may leave open, and what only applies to the model's own columns.
-const SPELLING: [&str; 5] = ["sheet", "header", "decimal", "dates", "gaps"];
-const COLUMNS: [&str; 6] = ["columns", "conditions", "types", "entity", "tokens", "size"];
+const SPELLING: [&str; 6] = ["sheet", "encoding", "header", "decimal", "dates", "gaps"];
+const COLUMNS: [&str; 7] = ["columns", "conditions", "types", "entity", "labels", "tokens", "size"];
 
 /// The keywords that have not been taken yet.
 pub struct Options(Map<String, Value>);
@@ -69,5 +69,9 @@ impl Options {
 }
 
 fn convert<T: DeserializeOwned>(key: &str, value: Value) -> PyResult<T> {
-    serde_json::from_value(value).map_err(|error| PyValueError::new_err(format!("{key}: {error}")))
+    serde_json::from_value(value).map_err(|error| {
+        let cause =
+            error.to_string().replace("usize", "u64").replace("u64", "a whole number from 0");
+        PyValueError::new_err(format!("{key}: {}", cause.replace("f64", "a number")))
+    })
 }

@@ -1,11 +1,14 @@
 """Files that other programs write are read, and those programs read ours."""
 
 import datetime
+import json
 
 import numpy as np
 import openpyxl
 import pandas as pd
 import polars as pl
+import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 
 import flowfm
@@ -107,3 +110,58 @@ def test_text_stays_text_in_a_workbook(plain, tmp_path):
         ("=1+1", "s"),
         ("007", "s"),
     }
+
+
+def test_merged_cells_count_for_each_row_and_notes_below_the_table_do_not(plain, tmp_path):
+    frame = plain.sort_values("size").rename(columns={"size": "# Size"})
+    frame.set_index(["# Size", "price"]).to_excel(tmp_path / "book.xlsx", engine="openpyxl")
+    book = openpyxl.load_workbook(tmp_path / "book.xlsx")
+    assert book.active.merged_cells.ranges
+    book.active["A504"] = "Source: our shop"
+    book.save(tmp_path / "book.xlsx")
+    found = flowfm.fit(tmp_path / "book.xlsx", **TINY).sample(50)
+    pd.testing.assert_frame_equal(found, flowfm.fit(frame, **TINY).sample(50))
+    book.active["A502"], book.active["B502"] = "Total", 9000
+    book.save(tmp_path / "book.xlsx")
+    with pytest.raises(ValueError, match="line 502.* holds totals"):
+        flowfm.fit(tmp_path / "book.xlsx", **TINY)
+
+
+@pytest.mark.parametrize("ending", ["jsonl", "xlsx"])
+def test_fill_keeps_the_type_of_each_cell_in_a_mixed_column(plain, model, tmp_path, ending):
+    extra = [1, "1", 2.5, True] + (
+        [datetime.datetime(2024, 1, 2)] if ending == "xlsx" else [[2**60]]
+    )
+    WRITERS[ending](plain.head(5).assign(extra=extra), tmp_path / f"data.{ending}")
+    model.fill(tmp_path / f"data.{ending}", out=tmp_path / f"whole.{ending}")
+    if ending == "xlsx":
+        found = [
+            cell.value for cell in openpyxl.load_workbook(tmp_path / "whole.xlsx").active["G"]
+        ][1:]
+    else:
+        found = [
+            json.loads(line)["extra"]
+            for line in (tmp_path / "whole.jsonl").read_text().splitlines()
+        ]
+    assert repr(found) == repr(extra)
+
+
+def test_uuids_are_keys(plain, tmp_path):
+    rng = np.random.default_rng(0)
+    keys = pa.array([rng.bytes(16) for _ in range(500)], pa.binary(16))
+    pq.write_table(pa.table(plain).append_column("key", keys), tmp_path / "data.parquet")
+    model = flowfm.fit(tmp_path / "data.parquet", **TINY)
+    new = model.sample(100, frame="pyarrow")["key"]
+    assert new.type == keys.type and len({*new.to_pylist()} - {*keys.to_pylist()}) == 100
+    assert list(model.sample(100)["key"]) == [key.hex() for key in new.to_pylist()]
+
+
+@pytest.mark.parametrize(
+    ("text", "encoding"), [("£ or µg", None), ("Liège", None), ("Plzeň", "cp1250")]
+)
+def test_code_pages(plain, tmp_path, text, encoding):
+    frame = plain.assign(size=plain["size"].replace("small", text))
+    frame.to_csv(tmp_path / "data.csv", index=False, encoding=encoding or "cp1252")
+    assert text in set(
+        flowfm.fit(tmp_path / "data.csv", encoding=encoding, **TINY).sample(50)["size"]
+    )

@@ -78,7 +78,10 @@ def test_integer_labels_and_declared_gaps_come_back():
 def test_private_values_are_in_no_dtype_and_no_saved_model(plain, tmp_path):
     names = [f"Person{index} Secret" for index in range(500)]
     illness = ["flu", "cold"] * 249 + ["flu", "secretitis"]
-    frame = plain.assign(name=pd.Categorical(names), illness=pd.Categorical(illness, ordered=True))
+    ward = pd.Categorical(["east", "west"] * 250, ["east", "secret wing", "west"])
+    frame = plain.assign(
+        ward=ward, name=pd.Categorical(names), illness=pd.Categorical(illness, ordered=True)
+    )
     enum = pl.DataFrame(frame).with_columns(
         pl.col("illness").cast(pl.String).cast(pl.Enum(sorted({*illness})))
     )
@@ -142,3 +145,11 @@ assert type(model.sample(5)) is type(model.fill(data)) is type(data)
 assert set(model.fill(data)["b"]) == set("xy")
 """
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_codes_keep_their_spelling_and_periods_can_be_given(plain):
+    quarters = pd.period_range("2020Q1", periods=10, freq="Q-MAR").repeat(50)
+    frame = plain.assign(code=["038.9", "250.00", "250.0", "1.10"] * 125, quarter=quarters)
+    samples = flowfm.fit(frame, **TINY).sample(200, given={"quarter": quarters[200]})
+    assert set(samples["code"]) == set(frame["code"])
+    assert set(samples["quarter"]) == {quarters[200]}

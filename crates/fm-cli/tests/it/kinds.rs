@@ -1,6 +1,12 @@
 //! Small data for every kind of model.
 
-use fm_data::Dtype;
+use std::sync::Arc;
+
+use fm_data::arrow_array::types::Int8Type;
+use fm_data::arrow_array::{
+    ArrayRef, Decimal128Array, DictionaryArray, Int16Array, RecordBatch, TimestampMillisecondArray,
+};
+use fm_data::{Dtype, Format, Frame, ReadOptions, write_rows};
 
 use crate::Shell;
 use crate::images::{SIZE, halves, save};
@@ -52,7 +58,33 @@ pub fn with_data() -> Shell {
         "visits.csv",
         format!("patient,cost,until\n{}", (0..200).map(visit).collect::<String>()),
     );
+    shell.write("typed.parquet", typed_file());
     shell.write("small.toml", "waves = 16\n");
     save(&shell, "images.npy", &SIZE, Dtype::U8, halves(60));
     shell
+}
+
+/// A Parquet file with types that a spec has to remember.
+fn typed_file() -> Vec<u8> {
+    let rows = || (0..200i64).map(|row| row * row % 997);
+    let moments = TimestampMillisecondArray::from_iter_values(
+        rows().map(|row| 1_700_000_000_000 + 31_415_926 * row),
+    );
+    let prices = Decimal128Array::from_iter_values((0..200).map(|row| row * 37 % 1009));
+    let grades = rows().map(|row| ["low", "high", "mid"][row as usize % 3]);
+    let columns: [(_, ArrayRef); 4] = [
+        ("at", Arc::new(moments.with_timezone("Europe/Paris"))),
+        ("price", Arc::new(prices.with_precision_and_scale(9, 2).unwrap())),
+        ("grade", Arc::new(grades.collect::<DictionaryArray<Int8Type>>())),
+        (
+            "count",
+            Arc::new((0..200).map(|row| (row % 7 > 0).then_some(row % 31)).collect::<Int16Array>()),
+        ),
+    ];
+    let frame = Frame::from(RecordBatch::try_from_iter(columns).unwrap());
+    let table = fm_data::load(frame, &ReadOptions::default()).unwrap();
+    let mut bytes = Vec::new();
+    let values = [Ok(table.values().to_vec())].into_iter();
+    write_rows::<std::io::Error>(&mut bytes, Format::Parquet, table.schema(), 200, values).unwrap();
+    bytes
 }

@@ -9,7 +9,8 @@ use fm_model::{DataKind, Existing, Job, Plan, Run, Training};
 
 use crate::{Shell, kinds};
 
-const OTHERS: [(&str, &str); 3] = [
+const OTHERS: [(&str, &str); 4] = [
+    ("typed", "typed.parquet --recipe small.toml --hidden 8"),
     ("visits", "visits.csv --recipe small.toml --hidden 8"),
     ("exact", "places.csv --columns a,b --model exact"),
     ("source", "places.csv --columns a,b --source places.csv --recipe small.toml --hidden 8"),

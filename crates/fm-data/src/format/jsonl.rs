@@ -11,13 +11,12 @@ use serde_json::Value;
 use serde_with::{Map, serde_as};
 
 use super::text::Text;
-use super::{Input, Reader, TYPED_OPTIONS, cells_of};
+use super::{Input, Reader, cells_of};
 use crate::Frame;
 use crate::cells::number;
 use crate::error::Reason;
 use crate::frame::convert::{holds_numbers, value_type};
 use crate::frame::gathered::{CellType, Gathered};
-use crate::frame::metadata::{EXTENSION, JSON};
 use crate::limits::{MAX_HELD_BYTES, MAX_ROW_BYTES, check_size, limited, too_large};
 
 pub struct JsonLines;
@@ -33,14 +32,14 @@ impl Reader for JsonLines {
     }
 
     fn options(&self, _: Input<'_>) -> &[&str] {
-        TYPED_OPTIONS
+        &["columns", "conditions", "types", "entity", "decimal", "dates", "gaps", "encoding"]
     }
 
-    fn frame(&self, Input { dataset, .. }: Input<'_>) -> Result<Option<Frame>, Reason> {
+    fn frame(&self, file @ Input { dataset, .. }: Input<'_>) -> Result<Option<Frame>, Reason> {
         if dataset.size()? > MAX_HELD_BYTES {
             return Err(too_large(MAX_HELD_BYTES).into());
         }
-        let mut input = BufReader::new(limited(Text::open(dataset)?.input, MAX_HELD_BYTES));
+        let mut input = BufReader::new(limited(Text::open(file)?.input, MAX_HELD_BYTES));
         let mut columns = Columns::default();
         let mut lines = Vec::new();
         let mut bytes = Vec::new();
@@ -133,9 +132,18 @@ enum Spelling {
 }
 
 impl Spelling {
-    fn of(field: &Field) -> Self {
-        match value_type(field.data_type()) {
-            _ if field.metadata().get(EXTENSION).is_some_and(|name| name == JSON) => Self::Bare,
+    /// One for all cells of `field`, or one for each.
+    fn of_cells(field: &Field) -> Vec<Self> {
+        let own = |cell_type: CellType| match cell_type {
+            CellType::Nested => Self::Bare,
+            other => Self::of(&other.data_type()),
+        };
+        let each: Vec<Self> = CellType::of_cells(field).into_iter().map(own).collect();
+        if each.is_empty() { vec![Self::of(field.data_type())] } else { each }
+    }
+
+    fn of(data_type: &DataType) -> Self {
+        match value_type(data_type) {
             DataType::Boolean => Self::Bare,
             DataType::Timestamp(..) => Self::Timestamp,
             other if other.is_floating() => Self::Float,
@@ -169,7 +177,7 @@ pub fn write<E: From<io::Error>>(
     }
     let key = |(position, field): (usize, &Field)| {
         let start = if position == 0 { '{' } else { ',' };
-        (format!("{start}{}:", Value::from(field.name().as_str())), Spelling::of(field))
+        (format!("{start}{}:", Value::from(field.name().as_str())), Spelling::of_cells(field))
     };
     let keys: Vec<_> = schema.fields().iter().map(AsRef::as_ref).enumerate().map(key).collect();
     let mut buffer = String::new();
@@ -177,11 +185,13 @@ pub fn write<E: From<io::Error>>(
         let batch = batch?;
         let columns = cells_of(&batch)?;
         for row in 0..batch.num_rows() {
-            for (cells, (key, spelling)) in columns.iter().zip(&keys) {
+            for (cells, (key, spellings)) in columns.iter().zip(&keys) {
                 out.write_all(key.as_bytes())?;
                 match cells.is_null(row) {
                     true => out.write_all(b"null")?,
-                    false => spelling.write(out, cells.text(row, &mut buffer))?,
+                    false => {
+                        spellings[row % spellings.len()].write(out, cells.text(row, &mut buffer))?
+                    }
                 }
             }
             out.write_all(b"}\n")?;

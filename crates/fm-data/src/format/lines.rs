@@ -38,11 +38,11 @@ impl Reader for Lines {
     }
 
     fn options(&self, _: Input<'_>) -> &[&str] {
-        &["tokens", "gaps"]
+        &["tokens", "gaps", "encoding"]
     }
 
-    fn read(&self, Input { dataset, options, like }: Input<'_>) -> Result<Table, Reason> {
-        let Text { input, code_page } = Text::open(dataset)?;
+    fn read(&self, file @ Input { options, like, .. }: Input<'_>) -> Result<Table, Reason> {
+        let Text { input, code_page } = Text::open(file)?;
         Ok(read(input, options, like)?.read_as(code_page))
     }
 }

@@ -17,7 +17,7 @@ const FORMAT_OPTIONS: [(&[&str], &str); 6] = [
     (&["types", "entity", "decimal", "dates", "gaps"], "it is only for tables"),
     (&["header"], "it is only for tables in text files and workbooks"),
     (&["sheet"], "it is only for workbooks and .npz files"),
-    (&["tokens"], "it is only for text files"),
+    (&["tokens", "encoding"], "it is only for text files"),
     (&["size"], "it is only for picture files"),
 ];
 

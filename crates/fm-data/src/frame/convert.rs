@@ -5,12 +5,18 @@ use std::sync::Arc;
 
 use arrow_array::cast::AsArray;
 use arrow_array::types::{Float64Type, Int64Type};
-use arrow_array::{Array, ArrayRef, DictionaryArray, Float64Array, Int32Array, LargeStringArray};
+use arrow_array::{
+    Array, ArrayRef, DictionaryArray, FixedSizeBinaryArray, Float64Array, Int32Array,
+    LargeStringArray,
+};
 use arrow_cast::{CastOptions, cast_with_options};
 use arrow_schema::{ArrowError, DataType};
 
 use super::cells::Cells;
 use super::clock::nanos_of;
+
+/// Such bytes are keys, and are spelled in hexadecimal.
+pub const UUID_BYTES: i32 = 16;
 
 type Converted = Result<ArrayRef, ArrowError>;
 
@@ -50,6 +56,13 @@ pub fn from_texts(texts: &LargeStringArray, to: &DataType) -> Converted {
     match to {
         DataType::Duration(_) => {
             from_numbers(cast(texts, &DataType::Float64)?.as_primitive().clone(), to)
+        }
+        DataType::FixedSizeBinary(UUID_BYTES) => {
+            let bytes = |text| u128::from_str_radix(text, 16).map(u128::to_be_bytes);
+            let keys: Result<Vec<_>, _> =
+                texts.iter().map(|text| text.map(bytes).transpose()).collect();
+            let keys = keys.map_err(|error| ArrowError::CastError(error.to_string()))?.into_iter();
+            Ok(Arc::new(FixedSizeBinaryArray::try_from_sparse_iter_with_size(keys, UUID_BYTES)?))
         }
         _ => cast(texts, to),
     }

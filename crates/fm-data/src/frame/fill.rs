@@ -9,7 +9,7 @@ use arrow_select::zip::zip;
 use super::Frame;
 use super::cells::Cells;
 use super::convert::{cast, categorical, from_texts, value_type};
-use super::metadata::{self, declared_types};
+use super::metadata::{self, CELL_TYPES, declared_types};
 use super::read::Categories;
 use super::write::ColumnWriter;
 use crate::cells::number::is_code;
@@ -37,6 +37,9 @@ impl Frame {
             let own = self.whole_column(position, declared)?;
             columns.push(match places[position] {
                 Some(place) => own.filled(place, model, filling)?,
+                None if self.schema.field(position).metadata().contains_key(CELL_TYPES) => {
+                    (self.schema.field(position).clone(), own.values)
+                }
                 None => own.unchanged()?,
             });
         }

@@ -6,12 +6,13 @@ use std::sync::Arc;
 use arrow_array::ArrayRef;
 use arrow_array::builder::{ArrayBuilder, LargeStringBuilder};
 use arrow_schema::{ArrowError, DataType, Field, TimeUnit};
+use strum::VariantArray;
 
 use super::Frame;
 use super::convert::from_texts;
-use super::metadata::{EXTENSION, JSON, UNTYPED};
+use super::metadata::{CELL_TYPES, EXTENSION, JSON, UNTYPED};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, VariantArray)]
 pub enum CellType {
     Boolean,
     Integer,
@@ -29,6 +30,32 @@ pub enum CellType {
 }
 
 impl CellType {
+    /// The type of each cell, if `field` is a column of text whose cells had several. A format in which
+    /// each cell has a type can then write them as they were.
+    pub fn of_cells(field: &Field) -> Vec<Self> {
+        let digits = field.metadata().get(CELL_TYPES).map_or("", String::as_str).chars();
+        digits
+            .filter_map(|digit| Self::VARIANTS.get(digit.to_digit(10)? as usize).copied())
+            .collect()
+    }
+
+    fn digit(self) -> char {
+        char::from(b'0' + self as u8)
+    }
+
+    pub fn data_type(self) -> DataType {
+        match self {
+            Self::Boolean => DataType::Boolean,
+            Self::Integer => DataType::Int64,
+            Self::Float => DataType::Float64,
+            Self::Date => DataType::Date32,
+            Self::Timestamp => DataType::Timestamp(TimeUnit::Microsecond, None),
+            Self::Time => DataType::Time64(TimeUnit::Microsecond),
+            Self::Duration => DataType::Duration(TimeUnit::Millisecond),
+            Self::Text | Self::Nested | Self::Untyped => DataType::Utf8,
+        }
+    }
+
     /// The type of a column that has both.
     fn with(self, other: Self) -> Self {
         match (self, other) {
@@ -46,6 +73,10 @@ impl CellType {
 pub struct Gathered {
     texts: LargeStringBuilder,
     cell_type: Option<CellType>,
+    /// The digit of each cell's type.
+    digits: String,
+    /// Whether it has an integer that a float would round.
+    has_huge: bool,
 }
 
 impl Gathered {
@@ -55,11 +86,15 @@ impl Gathered {
 
     /// Adds nulls until there are so many `rows`.
     pub fn pad(&mut self, rows: usize) {
-        self.texts.append_nulls(rows.saturating_sub(self.len()));
+        let count = rows.saturating_sub(self.len());
+        self.digits.extend(std::iter::repeat_n(CellType::Untyped.digit(), count));
+        self.texts.append_nulls(count);
     }
 
     pub fn push(&mut self, cell_type: CellType, text: &str) {
         self.cell_type = Some(self.cell_type.map_or(cell_type, |own| own.with(cell_type)));
+        self.has_huge |= cell_type == CellType::Integer && text.len() > f64::DIGITS as usize;
+        self.digits.push(cell_type.digit());
         self.texts.append_value(text);
     }
 
@@ -83,30 +118,26 @@ impl Gathered {
         self.pad(rows);
         let texts = self.texts.finish();
         let data_type = match self.cell_type {
-            Some(CellType::Boolean) => DataType::Boolean,
-            Some(CellType::Integer) => DataType::Int64,
-            Some(CellType::Float) => DataType::Float64,
-            Some(CellType::Date) => DataType::Date32,
-            Some(CellType::Timestamp) => DataType::Timestamp(TimeUnit::Microsecond, None),
-            Some(CellType::Time) => DataType::Time64(TimeUnit::Microsecond),
-            Some(CellType::Duration) => DataType::Duration(TimeUnit::Millisecond),
-            Some(CellType::Text) => DataType::Utf8,
-            Some(CellType::Nested) => return marked(name, Arc::new(texts), EXTENSION, JSON),
-            Some(CellType::Untyped) | None => return untyped(name, Arc::new(texts)),
+            Some(CellType::Float) if self.has_huge => None,
+            Some(CellType::Nested | CellType::Untyped) | None => None,
+            Some(own) => Some(own.data_type()),
         };
-        match from_texts(&texts, &data_type) {
-            Ok(array) => (Field::new(name, data_type, true), array),
-            Err(_) => untyped(name, Arc::new(texts)),
+        if let Some(array) = data_type.and_then(|to| from_texts(&texts, &to).ok()) {
+            return (Field::new(name, array.data_type().clone(), true), array);
         }
+        let (mut field, array) = untyped(name, Arc::new(texts));
+        if self.cell_type == Some(CellType::Nested) {
+            field.metadata_mut().insert(EXTENSION, JSON);
+        }
+        if self.digits.chars().any(|digit| digit != CellType::Untyped.digit()) {
+            field.metadata_mut().insert(CELL_TYPES, self.digits);
+        }
+        (field, array)
     }
 }
 
 /// A column that is read like a CSV file's, and declares no type.
 pub fn untyped(name: &str, cells: ArrayRef) -> (Field, ArrayRef) {
-    marked(name, cells, UNTYPED, "")
-}
-
-fn marked(name: &str, cells: ArrayRef, key: &str, value: &str) -> (Field, ArrayRef) {
-    let metadata = BTreeMap::from([(key.to_owned(), value.to_owned())]);
+    let metadata = BTreeMap::from([(UNTYPED.to_owned(), String::new())]);
     (Field::new(name, cells.data_type().clone(), true).with_metadata(metadata), cells)
 }

@@ -11,6 +11,8 @@ use crate::DeclaredType;
 
 /// Marks text that is read like a CSV file's, because its source declares no single type.
 pub const UNTYPED: &str = "fm:untyped";
+/// See [`CellType::of_cells`](super::gathered::CellType::of_cells).
+pub const CELL_TYPES: &str = "fm:cell-types";
 pub const EXTENSION: &str = "ARROW:extension:name";
 pub const JSON: &str = "arrow.json";
 /// A schema's description of all pandas dtypes, and here also one column's entry in that.

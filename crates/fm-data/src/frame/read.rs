@@ -11,7 +11,7 @@ use fm_kernels::parallel;
 use super::Frame;
 use super::cells::Cells;
 use super::clock::Clock;
-use super::convert::value_type;
+use super::convert::{UUID_BYTES, value_type};
 use super::metadata::{EXTENSION, JSON, declared_types};
 use super::push::Pusher;
 use crate::cells::dialect::Dialect;
@@ -104,6 +104,7 @@ fn check_type(field: &Field) -> Result<(), String> {
         DataType::Timestamp(_, Some(zone)) if Clock::of(data_type).is_none() => {
             format!("has the time zone '{zone}', which is not known")
         }
+        DataType::FixedSizeBinary(UUID_BYTES) => return Ok(()),
         DataType::Null | DataType::Boolean | DataType::Duration(_) => return Ok(()),
         _ if data_type.is_string() || data_type.is_numeric() || Clock::of(data_type).is_some() => {
             return Ok(());
@@ -130,7 +131,7 @@ impl Source<'_> {
         let data_type = self.field.data_type();
         let content = match data_type {
             _ if self.declared.is_none() => heading.content,
-            DataType::Dictionary(..) => Content::Words,
+            DataType::Dictionary(..) | DataType::FixedSizeBinary(_) => Content::Words,
             DataType::Duration(_) => Content::Numbers,
             _ if data_type.is_temporal() => Content::Dates,
             _ if data_type.is_string() => Content::Text,

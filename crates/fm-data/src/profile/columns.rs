@@ -160,7 +160,7 @@ fn build(
     options: &ReadOptions,
     like: Option<&Schema>,
 ) -> Result<Table> {
-    let of_files = ["labels", "sheet", "header", "tokens", "size"];
+    let of_files = ["labels", "sheet", "encoding", "header", "tokens", "size"];
     options.refuse(&Idle::default().when(true, &of_files, "it is only for files"))?;
     let rows = columns.first().map_or(0, |(_, column)| column.len());
     ensure!(rows > 0, "the table has no rows");

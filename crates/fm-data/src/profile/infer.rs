@@ -9,6 +9,8 @@ use crate::cells::spellings::Spelling;
 use crate::table::words::folded;
 
 const BOOLEANS: [[&str; 2]; 4] = [["false", "true"], ["no", "yes"], ["n", "y"], ["f", "t"]];
+/// Fewer digits than this are as likely to be an age or a count.
+const CODE_DIGITS: usize = 3;
 
 /// What a column's cells are known to be, before they are looked at.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -18,7 +20,7 @@ pub enum Content {
     Numbers,
     /// Categories, keys or prose, even if they look like numbers.
     Words,
-    /// Text, which may spell numbers or dates. Digits that recur are codes, as postcodes are.
+    /// Text, which may spell numbers or dates. But `01067` or `1.10`, if they recur, are codes.
     Text,
     Dates,
 }
@@ -55,9 +57,8 @@ pub fn column_type(
     if values::are_compact_dates(name, &filled, is_key) {
         return ColumnType::Date;
     }
-    let is_digits = |cell: &Spelling<'_>| cell.text.bytes().all(|byte| byte.is_ascii_digit());
     if content == Content::Text
-        && filled.iter().all(is_digits)
+        && are_codes(&filled)
         && type_of_words(name, &filled) == ColumnType::Category
     {
         return ColumnType::Category;
@@ -77,6 +78,21 @@ pub fn column_type(
         }
         kind => kind,
     }
+}
+
+/// Whether text that could be read as numbers has a spelling to lose by that.
+fn are_codes(cells: &[Spelling<'_>]) -> bool {
+    let texts = || cells.iter().map(|cell| cell.text);
+    let width = texts().next().map_or(0, str::len).max(CODE_DIGITS);
+    let have_one_width =
+        texts().all(|text| text.len() == width && text.bytes().all(|byte| byte.is_ascii_digit()));
+    let is_padded = |text: &str| matches!(text.as_bytes(), [b'0', b'0'..=b'9', ..]);
+    let is_respelled =
+        |text: &str| text.parse::<f64>().is_ok_and(|number| number.to_string() != text);
+    texts().all(number::is_number)
+        && (have_one_width
+            || texts().any(is_padded)
+            || cells.len() <= FEW && texts().any(is_respelled))
 }
 
 fn texts<'a>(cells: &[Spelling<'a>]) -> Vec<&'a str> {

@@ -114,7 +114,7 @@ impl Table {
     pub(crate) fn read_as(self, code_page: Option<&str>) -> Self {
         match code_page {
             Some(name) => self.remarking(format!(
-                "the file is not UTF-8, so it was read as {name}; if its letters come out wrong, save it as UTF-8"
+                "the file is not UTF-8, so it was read as {name}; if its letters come out wrong, pass another `encoding`"
             )),
             None => self,
         }
@@ -286,10 +286,13 @@ impl Table {
                 kept.resize(value as usize, String::new());
                 kept.push(std::mem::take(word));
             }
-            // What is left in `words` is private. A type that lists such a value may list others, of
-            // people who are not in the table.
-            let is_private = words.iter().any(|word| !word.is_empty()) && !self.is_public(position);
-            if let Some(declared) = schema.declared.get_mut(&position).filter(|_| is_private) {
+            // A type may also list the values of people who were filtered out. An ordered list is a
+            // scale that someone wrote, unless `words` still holds a private value.
+            let has_private = words.iter().any(|word| !word.is_empty());
+            if let Some(declared) = schema.declared.get_mut(&position)
+                && (has_private || !declared.is_ordered)
+                && !self.is_public(position)
+            {
                 declared.keep_categories(&kept);
             }
             *words = kept;

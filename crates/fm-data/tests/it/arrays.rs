@@ -81,7 +81,7 @@ fn options_for_other_files_are_refused() {
     let cases = [
         (
             ReadOptions { gaps: vec!["-999".into()], ..plain() },
-            "`gaps` cannot apply: it is only for text",
+            "`gaps` cannot apply: it is only for tables",
         ),
         (
             ReadOptions { tokens: "words".parse().ok(), ..plain() },

@@ -90,7 +90,8 @@ fn a_windows_code_page_is_read_however_late_it_shows() {
 #[test]
 fn json_lines_may_omit_keys_and_name_their_faults() {
     let table =
-        read("a.jsonl", "{\"b\":1,\"a\":\"7\"}\n\n{\"a\":\"7\",\"c\":2.5,\"b\":null}\r\n").unwrap();
+        read("a.jsonl", "{\"b\":1,\"a\":\"750\"}\n\n{\"a\":\"750\",\"c\":2.5,\"b\":null}\r\n")
+            .unwrap();
     assert_eq!(table.schema().labels(), ["b", "a", "c"]);
     assert_eq!(table.schema().kind(1), ColumnType::Category);
     assert!(table.get(0, 2).is_nan() && table.get(1, 0).is_nan() && table.get(1, 2) == 2.5);

@@ -207,12 +207,13 @@ impl Evaluation<'_> {
             Ok(nearness(&self.evaluator.view(&codes.head(rows))?, training)?)
         };
         let meaning = "median distance to a training row; far less means copying";
-        self.metrics.push(Metric {
-            key: "nearness",
-            model: measure(&self.samples)?,
-            real: Some(measure(&self.evaluator.reference)?),
-            meaning,
-        });
+        let model = measure(&self.samples)?;
+        let real = measure(&self.evaluator.reference)?;
+        if real == 0.0 && model > 0.0 && !self.evaluator.is_seen {
+            let note = "Most of those rows also occur in the training data, so the figures may flatter the model.";
+            self.notes.push(note.into());
+        }
+        self.metrics.push(Metric { key: "nearness", model, real: Some(real), meaning });
         Ok(())
     }
 

@@ -133,7 +133,11 @@ fn fuzz_files(name: &str, start: impl Fn(&mut Rng) -> (Vec<u8>, ReadOptions)) {
     let accepted = std::cell::Cell::new(0);
     for_seeds(rounds(), |rng| {
         let (bytes, options) = start(rng);
-        let files = [(); 2].map(|()| mutated(bytes.clone(), rng));
+        let mut files = [(); 2].map(|()| mutated(bytes.clone(), rng));
+        // A checksum stops most mutations, and the second file is then never reached.
+        if rng.random() {
+            files[0] = bytes;
+        }
         accepted.update(|count| count + u64::from(exercise(name, files, &options, rng).is_ok()));
     });
     assert!(20 * accepted.get() > rounds(), "too few files get past the reader");

@@ -30,14 +30,15 @@ def to_dataset(data: Data, labels: Data = None) -> Dataset:
     dataset = _unlabelled(data)
     if labels is None:
         return dataset
-    is_path = isinstance(labels, str | os.PathLike)
-    return dataset.with_labels(
-        _unlabelled(labels if is_path else {"label": as_array(labels).ravel()})
-    )
+    return dataset.with_labels(_unlabelled({"label": as_array(labels).ravel()}))
+
+
+def is_path(data: Data) -> bool:
+    return isinstance(data, str | os.PathLike)
 
 
 def _unlabelled(data: Data) -> Dataset:
-    if isinstance(data, str | os.PathLike):
+    if is_path(data):
         return Dataset.from_path(data)
     library = library_of(data)
     if library in ("pandas", "polars") and type(data).__name__ == "Series":

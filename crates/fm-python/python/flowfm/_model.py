@@ -8,7 +8,7 @@ import numpy as np
 
 from flowfm import _native
 from flowfm._call import Call, Output, Target
-from flowfm._data import check_library, library_of, to_dataset, to_result
+from flowfm._data import check_library, is_path, library_of, to_dataset, to_result
 from flowfm._native import Dataset, Generator
 from flowfm._options import (
     Data,
@@ -25,7 +25,9 @@ from flowfm._results import Comparison, Evaluation
 
 
 def _rows(data: Data, call: Call) -> Dataset:
-    return to_dataset(data, call.rest.pop("labels", None))
+    """Labels in a file stay among the options, so that a run can find them again."""
+    is_file = is_path(call.rest.get("labels"))
+    return to_dataset(data, None if is_file else call.rest.pop("labels", None))
 
 
 def _optional(data: Data, call: Call | None = None) -> Dataset | None:
@@ -254,7 +256,7 @@ def fit(
         generator = _native.fit(
             call, call.options(), rows, _optional(source), Target(out, resume, force)
         )
-    return Model(generator, rows)
+    return Model(generator, None if is_path(data) else rows)
 
 
 def load(path: Path) -> Model:

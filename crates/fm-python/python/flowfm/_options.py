@@ -28,6 +28,7 @@ class Spelling(Common, total=False):
     """What a file may leave open."""
 
     sheet: str
+    encoding: str
     header: bool
     decimal: Literal["point", "comma"]
     dates: Literal["day-first", "month-first", "year-first"]
@@ -104,6 +105,8 @@ TEXT_LISTS = {"columns", "conditions", "entity", "gaps", "solvers", "grids", "ch
 
 def spelled(value: object) -> str:
     """A value as a cell of a CSV file would have it."""
+    # A pandas period is modelled as its start.
+    value = getattr(value, "start_time", value)
     if isinstance(value, np.datetime64 | np.timedelta64):
         value = value.astype(f"{value.dtype.kind}8[us]").item()
     match value:
@@ -144,4 +147,6 @@ def _plain(value: Any) -> Any:
         return value.tolist()
     if isinstance(value, range):
         return list(value)
-    raise TypeError(f"an option cannot be of the type {type(value).__name__}")
+    raise TypeError(
+        f"an option takes numbers, names such as 'integer', or paths, and not {value!r}"
+    )

@@ -17,6 +17,8 @@ from flowfm._columns import Column
 from flowfm._native import Dataset
 
 MASKED = (pd.arrays.IntegerArray, pd.arrays.FloatingArray, pd.arrays.BooleanArray)
+# Such objects may travel as text or not at all, so `fill` takes them from its input.
+FRAGILE = ("mixed", "bytes", "datetime", "decimal", "unknown")
 
 
 def to_dataset(frame: Any) -> Dataset:
@@ -186,8 +188,7 @@ def _like(frame: Any, like: Any) -> Any:
     rows = np.arange(len(frame)) % len(like)
     frame.index = like.index if len(frame) == len(like) else like.index[rows]
     for position, (_, own) in enumerate(like.items()):
-        if own.dtype == object and pd.api.types.infer_dtype(own).startswith(("mixed", "bytes")):
-            # Such objects have travelled as text, or not at all.
+        if own.dtype == object and pd.api.types.infer_dtype(own).startswith(FRAGILE):
             own, new = own.to_numpy()[rows], frame.iloc[:, position].to_numpy()
             cells = np.where(pd.isna(own) & pd.notna(new), new, own)
             frame.isetitem(position, pd.Series(cells, frame.index, object))

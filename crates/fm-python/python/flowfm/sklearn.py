@@ -6,10 +6,15 @@ from typing import Any, Self
 import numpy as np
 from sklearn.base import BaseEstimator, DensityMixin, OneToOneFeatureMixin, TransformerMixin
 from sklearn.utils import check_random_state
-from sklearn.utils.validation import check_is_fitted, validate_data
+from sklearn.utils.validation import check_is_fitted
 
 from flowfm._data import library_of
 from flowfm._model import Model, fit
+
+try:
+    from sklearn.utils.validation import validate_data
+except ImportError as error:
+    raise ImportError("flowfm.sklearn needs scikit-learn 1.6 or later") from error
 
 __all__ = ["FlowDensity", "FlowImputer"]
 

@@ -18,9 +18,9 @@ pub struct Document {
 }
 
 impl Document {
-    pub fn open(Input { dataset, options, like }: Input<'_>) -> Result<Self, Reason> {
+    pub fn open(input @ Input { dataset, options, like }: Input<'_>) -> Result<Self, Reason> {
         let bytes = dataset.size()?;
-        let mut rows = Records::open(dataset, options.header, like)?;
+        let mut rows = Records::open(input)?;
         rows.keeps_empty_rows = options.keeps_blank_rows;
         let layout = &rows.layout;
         let header = Header { names: layout.names.as_deref(), count: layout.width };

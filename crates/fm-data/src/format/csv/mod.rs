@@ -31,7 +31,17 @@ impl Reader for Csv {
     }
 
     fn options(&self, _: Input<'_>) -> &[&str] {
-        &["columns", "conditions", "types", "entity", "header", "decimal", "dates", "gaps"]
+        &[
+            "columns",
+            "conditions",
+            "types",
+            "entity",
+            "header",
+            "decimal",
+            "dates",
+            "gaps",
+            "encoding",
+        ]
     }
 
     fn read(&self, input: Input<'_>) -> Result<Table, Reason> {
@@ -39,7 +49,7 @@ impl Reader for Csv {
     }
 
     fn column_names(&self, input: Input<'_>) -> Result<Option<Vec<String>>, Reason> {
-        Ok(Records::open(input.dataset, Some(true), None)?.layout.names)
+        Ok(Records::open(input)?.layout.names)
     }
 
     fn original(&self, input: Input<'_>) -> Result<Option<Original>, Reason> {

@@ -10,9 +10,9 @@ use super::rows::{cells, reader};
 use super::sieve::Sieve;
 use crate::cells::spellings::Place;
 use crate::error::Reason;
+use crate::format::Input;
 use crate::format::text::Text;
 use crate::limits::{MAX_ROW_BYTES, MAX_UNPACKED_BYTES, too_large};
-use crate::{Dataset, Schema};
 
 /// How much of a file decides its layout: several rows of the widest table.
 const HEAD_BYTES: u64 = 8 << 20;
@@ -29,17 +29,13 @@ pub struct Records {
 }
 
 impl Records {
-    /// Reads as much of `dataset` as its layout needs.
-    pub fn open(
-        dataset: &Dataset,
-        header: Option<bool>,
-        like: Option<&Schema>,
-    ) -> Result<Self, Reason> {
+    /// Reads as much of the file as its layout needs.
+    pub fn open(file @ Input { dataset, options, like }: Input<'_>) -> Result<Self, Reason> {
         // The size of a gzipped file is only estimated.
         if dataset.size()? > 2 * MAX_UNPACKED_BYTES && dataset.is_gzipped()? {
             return Err(too_large(MAX_UNPACKED_BYTES).into());
         }
-        let Text { mut input, code_page } = Text::open(dataset)?;
+        let Text { mut input, code_page } = Text::open(file)?;
         let mut head = Vec::new();
         let is_whole =
             (input.by_ref().take(HEAD_BYTES).read_to_end(&mut head)? as u64) < HEAD_BYTES;
@@ -49,7 +45,7 @@ impl Records {
         } else {
             &head[..last_break.ok_or("the first line is over 8 MiB long")?]
         };
-        let layout = Layout::of(lines, header, like)?;
+        let layout = Layout::of(lines, options.header, like)?;
         if let Some(name) =
             layout.names.iter().flatten().find(|name| name.contains(char::REPLACEMENT_CHARACTER))
         {

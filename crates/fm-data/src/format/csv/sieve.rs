@@ -62,7 +62,9 @@ impl<'a> Sieve<'a> {
             TOTALS.iter().any(|word| word.as_bytes().eq_ignore_ascii_case(first))
         });
         self.rows_of_totals += usize::from(is_total);
-        self.closing_totals = is_total.then_some(place);
+        // A note such as `Source: ERP` may follow the totals.
+        let is_note = filled == 1 && width > 1;
+        self.closing_totals = is_total.then_some(place).or(self.closing_totals.filter(|_| is_note));
         Ok(Some(place))
     }
 

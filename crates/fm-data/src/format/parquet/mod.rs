@@ -81,6 +81,9 @@ struct ParquetFile<'a> {
 
 impl<'a> ParquetFile<'a> {
     fn open(dataset: &'a Dataset) -> Result<Self, Reason> {
+        if dataset.path().is_some_and(std::path::Path::is_dir) {
+            return Err("this is a folder of parts; join them into one Parquet file".into());
+        }
         let options = ArrowReaderOptions::new();
         let own = match dataset.bytes() {
             Some(bytes) => guarded(|| ArrowReaderMetadata::load(bytes, options.clone()))?,

@@ -30,6 +30,10 @@ pub fn write<E: From<io::Error>>(
         .fields()
         .iter()
         .map(|field| field.as_ref().clone().with_data_type(stored_type(field.data_type())));
+    let fields = fields.map(|mut field| {
+        field.metadata_mut().retain(|key, _| !key.starts_with("fm:"));
+        field
+    });
     let schema =
         &Schema::new_with_metadata(fields.collect::<Vec<_>>(), schema.metadata().clone()).into();
     let properties = WriterProperties::builder().set_compression(Compression::SNAPPY).build();

@@ -3,7 +3,7 @@
 use std::fmt::Write;
 use std::num::NonZeroU32;
 
-use calamine::{DataRef, ExcelDateTime};
+use calamine::{DataRef, Dimensions, ExcelDateTime};
 use rust_xlsxwriter::utility::row_col_to_cell;
 
 use super::{Workbook, damaged};
@@ -25,6 +25,7 @@ pub struct Sheet {
     text: String,
 }
 
+#[derive(Clone, Copy)]
 struct Cell {
     row: u32,
     column: u16,
@@ -79,9 +80,41 @@ impl Sheet {
         if let Some((row, column)) = first_zero.filter(|_| is_uncalculated && !has_results) {
             return Err(lacks_result(row, column));
         }
-        sheet.cells.sort_by_key(|cell| (cell.row, cell.column));
-        sheet.cells.dedup_by_key(|cell| (cell.row, cell.column));
+        drop(reader);
+        sheet.sort();
+        sheet.unmerge(&workbook.merge_cells_by_sheet_name(name).map_err(damaged)?)?;
         Ok(sheet)
+    }
+
+    fn sort(&mut self) {
+        self.cells.sort_by_key(|cell| (cell.row, cell.column));
+        self.cells.dedup_by_key(|cell| (cell.row, cell.column));
+    }
+
+    /// Gives the value of a cell that is merged over several rows to each of those that has data.
+    fn unmerge(&mut self, merged: &[Dimensions]) -> Result<(), Reason> {
+        let rows: Vec<u32> = self.rows().map(|cells| cells[0].row).collect();
+        let mut copies = Vec::new();
+        for area in merged.iter().filter(|area| area.end.0 > area.start.0) {
+            let place = |cell: &Cell| (cell.row, u32::from(cell.column));
+            let Ok(index) = self.cells.binary_search_by_key(&area.start, place) else { continue };
+            let below = &rows[rows.partition_point(|&row| row <= area.start.0)..];
+            let below = below.iter().take_while(|&&row| row <= area.end.0);
+            copies.extend(below.map(|&row| Cell { row, ..self.cells[index] }));
+            check_size(copies.len(), 1)?;
+        }
+        self.cells.extend(copies);
+        self.sort();
+        Ok(())
+    }
+
+    /// The first row of the notes below the table: lone cells of text, after an empty row.
+    fn first_note(&self, width: usize) -> Option<u32> {
+        let rows: Vec<&[Cell]> = self.rows().collect();
+        let is_note = |cells: &[Cell]| matches!(cells, [only] if only.cell_type == CellType::Text);
+        let last = rows.iter().rposition(|cells| !is_note(cells)).filter(|_| width > 1)?;
+        let first = rows.get(last + 1)?[0].row;
+        (first > rows[last][0].row + 1).then_some(first)
     }
 
     fn text(&self, cell: &Cell) -> &str {
@@ -139,10 +172,28 @@ impl Sheet {
         if columns != all {
             layout = self.layout(&columns, options, like)?;
         }
+        if let Some(names) = &mut layout.names
+            && let Some(header) =
+                self.rows().find(|cells| u64::from(cells[0].row) + 1 == layout.preamble)
+        {
+            // In a text file, `# ` before the header marks a comment. Here it is part of a name.
+            names[0] = self.spread(header, &columns)[0].into();
+        }
+        let first_note = self.first_note(layout.width);
+        if let Some(row) = first_note.filter(|_| options.keeps_blank_rows) {
+            return Err(format!(
+                "line {} could be a record or a note; remove it, or the empty row above it",
+                u64::from(row) + 1
+            )
+            .into());
+        }
         let mut gathered: Vec<Gathered> = (0..layout.width).map(|_| Gathered::default()).collect();
         let mut sieve = Sieve::new(&layout, options.keeps_blank_rows);
         let mut lines = Vec::new();
         for cells in self.rows().filter(|cells| u64::from(cells[0].row) >= layout.preamble) {
+            if Some(cells[0].row) == first_note {
+                break;
+            }
             let line = cells[0].row.saturating_add(1);
             if options.keeps_blank_rows {
                 let next = lines.last().map_or(layout.preamble as u32, |last| *last) + 1;

@@ -9,7 +9,8 @@ use rust_xlsxwriter::{Format, Workbook, Worksheet, XlsxError};
 use crate::format::cells_of;
 use crate::frame::cells::Cells;
 use crate::frame::clock::{Clock, DAY_MICROS, Face};
-use crate::frame::convert::{holds_numbers, value_type};
+use crate::frame::convert::{from_texts, holds_numbers, value_type};
+use crate::frame::gathered::CellType;
 
 const MAX_ROWS: usize = 1_048_575;
 const MAX_COLUMNS: usize = 16_384;
@@ -51,37 +52,47 @@ pub fn write<E: From<io::Error>>(
     Ok(workbook.save_to_writer(out).map_err(as_io)?)
 }
 
-fn write_header<'a>(
-    sheet: &mut Worksheet,
-    schema: &'a SchemaRef,
-) -> Result<Vec<Column<'a>>, XlsxError> {
+fn write_header(sheet: &mut Worksheet, schema: &SchemaRef) -> Result<Vec<Column>, XlsxError> {
     let bold = Format::new().set_bold();
     sheet.set_freeze_panes(1, 0)?;
     let mut columns = Vec::new();
     for (field, index) in schema.fields().iter().zip(0..) {
         let data_type = value_type(field.data_type());
-        let pattern = match (Clock::of(data_type).map(|clock| clock.face), data_type) {
-            (Some(Face::Date), _) => "yyyy-mm-dd",
-            (Some(Face::Time), _) => "hh:mm:ss",
-            (Some(Face::Both), _) => "yyyy-mm-dd hh:mm:ss",
-            (None, DataType::Duration(_)) => "[h]:mm:ss",
-            (None, _) => "General",
-        };
-        let width = field.name().chars().count().max(pattern.len()).clamp(8, 40) + 3;
+        let width = field.name().chars().count().max(pattern(data_type).len()).clamp(8, 40) + 3;
         sheet.set_column_width(index, width as f64)?;
         sheet.write_string_with_format(0, index, field.name(), &bold)?;
-        columns.push(Column { index, data_type, format: Format::new().set_num_format(pattern) });
+        columns.push(Column {
+            cell_types: CellType::of_cells(field),
+            ..Column::new(index, data_type.clone())
+        });
     }
     Ok(columns)
 }
 
-struct Column<'a> {
-    index: u16,
-    data_type: &'a DataType,
-    format: Format,
+fn pattern(data_type: &DataType) -> &'static str {
+    match (Clock::of(data_type).map(|clock| clock.face), data_type) {
+        (Some(Face::Date), _) => "yyyy-mm-dd",
+        (Some(Face::Time), _) => "hh:mm:ss",
+        (Some(Face::Both), _) => "yyyy-mm-dd hh:mm:ss",
+        (None, DataType::Duration(_)) => "[h]:mm:ss",
+        (None, _) => "General",
+    }
 }
 
-impl Column<'_> {
+struct Column {
+    index: u16,
+    data_type: DataType,
+    format: Format,
+    /// Empty unless its cells had several types.
+    cell_types: Vec<CellType>,
+}
+
+impl Column {
+    fn new(index: u16, data_type: DataType) -> Self {
+        let format = Format::new().set_num_format(pattern(&data_type));
+        Self { index, data_type, format, cell_types: Vec::new() }
+    }
+
     /// What a number cell cannot hold becomes text: long integers, time zones and days before 1900.
     fn write(
         &self,
@@ -91,7 +102,13 @@ impl Column<'_> {
         row: usize,
         buffer: &mut String,
     ) -> Result<(), XlsxError> {
-        let Self { index, data_type, format } = self;
+        let Self { index, data_type, format, cell_types } = self;
+        if let Some(own) = cell_types.get(row).map(|own| own.data_type())
+            && let Ok(cell) = from_texts(&vec![cells.text(row, buffer)].into(), &own)
+            && let Ok(cell) = Cells::of(&cell)
+        {
+            return Self::new(*index, own).write(sheet, line, &cell, 0, buffer);
+        }
         let days = match (cells, data_type) {
             (Cells::Moments(ticks, clock @ Clock { zone: None, .. }), _) => {
                 let days = clock.micros(ticks.value(row)) as f64 / DAY_MICROS as f64;
