@@ -78,6 +78,7 @@ fn no_command_overwrites_its_input() {
     shell.run("train images.npy --hidden 8 --steps 2 --out images");
     shell.run("sample images -n 2 --out pictures");
     shell.run("sample run -n 30 --out compare.csv");
+    #[cfg_attr(not(unix), allow(unused_mut))]
     let mut cases = vec![
         ("score run compare.csv --out compare.csv", "compare.csv"),
         ("fill run compare.csv --out run/../compare.csv", "compare.csv"),

@@ -3,13 +3,17 @@
 //! Spelling and parsing every cell would be slow. So a value is spelled only the first time, and
 //! once a column has too many values to count, numbers and dates go in as they are.
 
+use arrow_array::Array;
 use hashbrown::HashTable;
 
 use super::cells::Cells;
-use super::clock::MICROS;
+use super::clock::{Clock, MICROS};
 use crate::cells::spellings::Place;
 use crate::profile::collect::Collector;
 use crate::profile::tally::mixed;
+
+/// A date's offset from UTC, and the decimals of its second.
+type DateForm = (Option<i32>, u32);
 
 pub struct Pusher<'a> {
     pub collector: Collector<'a>,
@@ -18,8 +22,8 @@ pub struct Pusher<'a> {
     pub rows: usize,
     /// The number of the spelling of each value, by its bits.
     spelled: HashTable<(u64, u16)>,
-    /// The offsets from UTC and the decimals of a second that dates have been spelled with.
-    date_forms: Vec<(Option<i32>, u8)>,
+    /// Those that dates have been spelled in.
+    date_forms: Vec<DateForm>,
     buffer: String,
 }
 
@@ -50,50 +54,38 @@ impl<'a> Pusher<'a> {
 
     #[inline(always)]
     fn push_keyed(&mut self, cells: &Cells, bits: impl Fn(usize) -> u64) -> Result<(), String> {
-        for row in 0..cells.len() {
-            if cells.is_null(row) {
-                self.spell(cells, row)?;
-            } else if self.collector.is_counting() {
-                self.count(cells, row, bits(row))?;
-            } else if self.take(cells, row) {
-                self.rows += 1;
+        let mut row = 0;
+        while row < cells.len() {
+            let before = self.rows;
+            if self.collector.is_counting() {
+                let spelled = &self.spelled;
+                let known = (row..cells.len()).map_while(|row| {
+                    let bits = (!cells.is_null(row)).then(|| bits(row))?;
+                    Some(spelled.find(mixed(bits), |known| known.0 == bits)?.1)
+                });
+                self.rows += self.collector.repeat(known);
+            } else if let Cells::Moments(ticks, clock) = cells {
+                let forms = &mut self.date_forms;
+                let dates = (row..cells.len()).map_while(|row| {
+                    date(clock, ticks.is_valid(row).then(|| ticks.value(row))?, forms)
+                });
+                self.rows += self.collector.take_dates(dates);
             } else {
-                self.spell(cells, row)?;
+                let numbers = (row..cells.len())
+                    .map_while(|row| (!cells.is_null(row)).then(|| cells.number(row))?);
+                self.rows += self.collector.take_numbers(numbers);
+            }
+            row += self.rows - before;
+            // The run has ended at a cell that needs its text.
+            if row < cells.len() {
+                if let Some(number) = self.spell(cells, row)?.filter(|_| !cells.is_null(row)) {
+                    let bits = bits(row);
+                    self.spelled.insert_unique(mixed(bits), (bits, number), |known| mixed(known.0));
+                }
+                row += 1;
             }
         }
         Ok(())
-    }
-
-    #[inline(always)]
-    fn count(&mut self, cells: &Cells, row: usize, bits: u64) -> Result<(), String> {
-        if let Some(&(_, number)) = self.spelled.find(mixed(bits), |known| known.0 == bits) {
-            self.collector.repeat(number);
-            self.rows += 1;
-        } else if let Some(number) = self.spell(cells, row)? {
-            self.spelled.insert_unique(mixed(bits), (bits, number), |known| mixed(known.0));
-        }
-        Ok(())
-    }
-
-    /// Whether the collector took the cell's value without its text.
-    #[inline(always)]
-    fn take(&mut self, cells: &Cells, row: usize) -> bool {
-        let Cells::Moments(ticks, clock) = cells else {
-            return cells.number(row).is_some_and(|number| self.collector.take_number(number));
-        };
-        let micros = clock.micros(ticks.value(row));
-        let mut decimals = 6;
-        let mut fraction = micros % MICROS;
-        while decimals > 0 && fraction % 10 == 0 {
-            fraction /= 10;
-            decimals -= 1;
-        }
-        let form = (clock.offset(micros).map(|offset| offset.seconds()), decimals);
-        if !self.date_forms.contains(&form) {
-            self.date_forms.push(form);
-            return false;
-        }
-        self.collector.take_date(micros as f64 / 1e6)
     }
 
     #[inline(never)]
@@ -103,4 +95,21 @@ impl<'a> Pusher<'a> {
         let text = cells.text(row, &mut self.buffer).trim_ascii();
         self.collector.push(text.as_bytes(), Place { row: self.rows as u32, line })
     }
+}
+
+/// The seconds since 1970, unless the date is the first of its form.
+#[inline]
+fn date(clock: &Clock, ticks: i64, forms: &mut Vec<DateForm>) -> Option<f64> {
+    let micros = clock.micros(ticks);
+    let fraction = micros % MICROS;
+    let decimals = match fraction {
+        0 => 0,
+        _ => (1..6).find(|decimals| fraction % 10i64.pow(6 - decimals) == 0).unwrap_or(6),
+    };
+    let form = (clock.offset(micros).map(|offset| offset.seconds()), decimals);
+    if forms.contains(&form) {
+        return Some(micros as f64 / 1e6);
+    }
+    forms.push(form);
+    None
 }

@@ -23,6 +23,9 @@ use crate::profile::collect::{Collector, Heading, TypedColumn};
 use crate::profile::infer::Content;
 use crate::{DecimalMark, DeclaredType, ReadOptions, Schema, Table};
 
+/// No number or date is spelled with more letters.
+const VALUE_LETTERS: usize = 200;
+
 /// The pieces of one column. Text may come as a dictionary, whatever its field says.
 pub type Chunks<'a> = Box<dyn Iterator<Item = Result<ArrayRef, String>> + 'a>;
 
@@ -88,7 +91,8 @@ fn first_texts(chunks: Chunks<'_>) -> Vec<String> {
     let mut texts = Vec::new();
     for chunk in chunks.map_while(Result::ok) {
         let start = chunk.slice(0, chunk.len().min(FirstRows::COUNT - texts.len()));
-        texts.extend(Cells::of(&start).iter().flat_map(Cells::texts));
+        let Ok(cells) = Cells::of(&start) else { break };
+        texts.extend(cells.texts().map(|text| text.chars().take(VALUE_LETTERS).collect()));
         if texts.len() == FirstRows::COUNT {
             break;
         }

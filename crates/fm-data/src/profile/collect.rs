@@ -98,31 +98,40 @@ impl<'a> Collector<'a> {
         matches!(self.state, State::Counting(..))
     }
 
-    /// While cells are counted, adds the one that [`Collector::push`] gave this `number`.
+    /// While cells are counted, adds those that [`Collector::push`] gave these `numbers`. Says how many.
     #[inline]
-    pub fn repeat(&mut self, number: u16) {
-        if let State::Counting(spellings, indices) = &mut self.state {
-            spellings.repeat(number);
-            indices.push(number);
-        }
+    pub fn repeat(&mut self, numbers: impl Iterator<Item = u16>) -> usize {
+        let State::Counting(spellings, indices) = &mut self.state else { return 0 };
+        let before = indices.len();
+        indices.extend(numbers.inspect(|&number| spellings.repeat(number)));
+        indices.len() - before
     }
 
-    /// Adds a number if its text would tell no more, and says whether it did.
+    /// Adds `numbers` as long as their text would tell no more, and says how many.
     #[inline]
-    pub fn take_number(&mut self, value: f64) -> bool {
-        value.abs() < HUGE && self.take(value + 0.0, Parser::takes_numbers_as_they_are)
+    pub fn take_numbers(&mut self, numbers: impl Iterator<Item = f64>) -> usize {
+        let exact = numbers.take_while(|number| number.abs() < HUGE);
+        self.take(exact.map(|number| number + 0.0), Parser::takes_numbers_as_they_are)
     }
 
-    /// The same for a date, in seconds since 1970 in UTC.
+    /// The same for dates, in seconds since 1970 in UTC.
     #[inline]
-    pub fn take_date(&mut self, seconds: f64) -> bool {
+    pub fn take_dates(&mut self, seconds: impl Iterator<Item = f64>) -> usize {
         self.take(seconds, Parser::takes_dates_as_they_are)
     }
 
     #[inline]
-    fn take(&mut self, value: f64, allows: impl Fn(&Parser, &Dialect) -> bool) -> bool {
-        let State::Parsing(parser, values) = &mut self.state else { return false };
-        allows(parser, self.dialect).then(|| values.push(value)).is_some()
+    fn take(
+        &mut self,
+        new: impl Iterator<Item = f64>,
+        allows: impl Fn(&Parser, &Dialect) -> bool,
+    ) -> usize {
+        let State::Parsing(parser, values) = &mut self.state else { return 0 };
+        let before = values.len();
+        if allows(parser, self.dialect) {
+            values.extend(new);
+        }
+        values.len() - before
     }
 
     /// Adds `cell`, and gives its number if cells are counted.
