@@ -27,36 +27,37 @@ struct Site {
     scratch: PathBuf,
 }
 
-pub fn run() -> Result<()> {
+pub fn run(is_wheel_only: bool) -> Result<()> {
     let scratch = std::env::temp_dir().join(format!("fm-install-{}", std::process::id()));
     fs::create_dir(&scratch)?;
     let site = Site { root: fm::root().canonicalize()?, scratch };
-    site.check_all()?;
-    fs::remove_dir_all(&site.scratch)?;
-    println!("The packages, both installs, the wheel and both outside programs work.");
-    Ok(())
+    let url = format!("file://{}", site.root.display());
+    fs::copy(site.root.join("examples/data/penguins.csv"), site.scratch.join("penguins.csv"))?;
+    // A profile of its own, since the checkout's optimises in both of the usual ones.
+    fs::write(
+        site.scratch.join("quick.toml"),
+        "[profile.quick]\ninherits = 'release'\nopt-level = 0\n",
+    )?;
+    site.install_wheel(&url)?;
+    println!("The wheel works.");
+    if !is_wheel_only {
+        site.check_crates(&url)?;
+        println!("The packages, both installs and both outside programs work.");
+    }
+    Ok(fs::remove_dir_all(&site.scratch)?)
 }
 
 impl Site {
-    fn check_all(&self) -> Result<()> {
-        let url = format!("file://{}", self.root.display());
-        fs::copy(self.root.join("examples/data/penguins.csv"), self.scratch.join("penguins.csv"))?;
-        self.package(&url)?;
+    fn check_crates(&self, url: &str) -> Result<()> {
+        self.package(url)?;
         self.install_packages()?;
         self.use_fm("from-packages")?;
 
-        // A profile of its own, since the checkout's optimises in both of the usual ones.
-        fs::write(
-            self.scratch.join("quick.toml"),
-            "[profile.quick]\ninherits = 'release'\nopt-level = 0\n",
-        )?;
         let mut install = self.cargo(
             "install --locked --config quick.toml --profile quick --no-default-features --root from-git --git",
         );
-        check(install.args([&url, "fm-cli"]))?;
+        check(install.args([url, "fm-cli"]))?;
         self.use_fm("from-git")?;
-
-        self.install_wheel(&url)?;
 
         self.run_outsider("core", &format!("fm-core = {{ git = '{url}' }}"))?;
         self.run_outsider(

@@ -50,7 +50,11 @@ enum Task {
     /// Builds the Python package without pip, and prints the folder to put on PYTHONPATH
     PythonPackage,
     /// Packages every crate, and installs and uses the last commit as others would
-    CheckInstall,
+    CheckInstall {
+        /// Check only the Python wheel
+        #[arg(long)]
+        wheel: bool,
+    },
 }
 
 fn main() -> ExitCode {
@@ -65,7 +69,7 @@ fn main() -> ExitCode {
         Task::PythonPackage => {
             package::stage(cli.release).map(|folder| println!("{}", folder.display()))
         }
-        Task::CheckInstall => install::run(),
+        Task::CheckInstall { wheel } => install::run(*wheel),
     };
     outcome.map_or_else(
         |error| {

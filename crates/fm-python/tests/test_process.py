@@ -46,6 +46,8 @@ def test_joblib_and_threads_do_too(model):
 @pytest.mark.skipif(os.name != "posix", reason="it sends a signal")
 def test_ctrl_c_saves_a_checkpoint_that_resumes_to_the_same_model(tmp_path, monkeypatch):
     options = {"steps": 40_000, "hidden": [8], "batch_size": 8, "recipe": "plain"}
+    # A job in the background starts with this signal ignored.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     # Another thread sends the signal, so this also needs the GIL to be free.
     has_started = threading.Event()
     monkeypatch.setattr("flowfm._call.Call.on_progress", lambda *_: has_started.set())
