@@ -104,11 +104,6 @@ impl Generator {
         Ok(Self { net: self.net.changed(Learned::halved), ..self })
     }
 
-    /// Where it computes.
-    pub fn device(&self) -> &Device {
-        &self.device
-    }
-
     /// What the generator is.
     pub fn spec(&self) -> &Spec {
         &self.spec

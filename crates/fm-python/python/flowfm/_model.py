@@ -41,6 +41,12 @@ def _output(out: Path | None, force: bool, frame: str | None) -> Output:
     return Output(out, bool(force), frame is not None)
 
 
+def _folder(out: Path | None, force: bool) -> tuple[Path, bool] | None:
+    """Where a comparison writes its files."""
+    path, replace, _ = _output(out, force, None)
+    return None if path is None else (path, replace)
+
+
 def _budgets(nfe: int | Sequence[int] | None) -> Any:
     return None if nfe is None else np.atleast_1d(nfe)
 
@@ -199,11 +205,10 @@ class Model:
 
         With `out`, the table and the plot are also written to that folder.
         """
-        _output(out, force, None)
+        folder = _folder(out, force)
         with Call(options) as call:
             fresh = _optional(data, call)
             keywords = call.options(solvers=solvers, grids=grids, nfe=_budgets(nfe))
-            folder = None if out is None else (out, force)
             found = _native.compare_solvers(
                 call, keywords, self._generator, self._training, fresh, folder
             )
@@ -284,11 +289,10 @@ def compare_training(
     The models are judged at each budget in `nfe`. The recipe is `quick` unless you name another.
     With `out`, the table and the plot are also written to that folder.
     """
-    _output(out, force, None)
+    folder = _folder(out, force)
     with Call(options) as call:
         rows = _rows(data, call)
         keywords = call.options(changes=changes, seeds=seeds, nfe=_budgets(nfe))
-        folder = None if out is None else (out, force)
         found = _native.compare_training(call, keywords, rows, _optional(source), folder)
     return Comparison(*found)
 
