@@ -33,6 +33,9 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         Some(names) => report.line("columns", names.join(", ").escape_debug()),
         None => report.line("items", format!("{} of shape {:?}", schema.dtype, schema.item_shape)),
     }
+    if !spec.codec.rules().is_empty() {
+        report.text += &format!("{}\n", spec.rule_list(usize::MAX));
+    }
     if !schema.conditions.is_empty() {
         let labels = schema.labels();
         report.line(

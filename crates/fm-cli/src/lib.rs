@@ -35,6 +35,7 @@ use common::{Common, STARTED};
 pub use progress::Estimate;
 pub use report::aligned;
 use report::{Report, note};
+pub use train::LISTED_RULES;
 
 const EXAMPLES: &str = "\
 fm train checkerboard --out runs/board       # or a table or an array of your own

@@ -60,5 +60,10 @@ pub fn work(statistics: Statistics) -> String {
         [statistics.nfe, statistics.derivative_passes].map(|mean| (mean * 10.0).round() / 10.0);
     let passes =
         if passes > 0.0 { format!(" and {passes} derivative passes") } else { String::new() };
-    format!("{}{passes} each", counted(nfe, "evaluation"))
+    let each = format!("{}{passes} each", counted(nfe, "evaluation"));
+    if statistics.draws < 1.005 {
+        each
+    } else {
+        format!("{each}, and {:.2} draws for each row", statistics.draws)
+    }
 }

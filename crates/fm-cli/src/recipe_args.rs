@@ -13,6 +13,12 @@ pub struct RecipeArgs {
     /// default, quick, plain or a .toml file
     #[arg(long, value_name = "NAME")]
     recipe: Option<PathBuf>,
+    /// A rule that every sample of a table obeys, such as "net + tax = gross"; repeat it for more
+    #[arg(long, value_name = "RULE", allow_hyphen_values = true)]
+    rule: Vec<String>,
+    /// Look for no rules in the data
+    #[arg(long)]
+    no_rules: bool,
     /// Training steps
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u64).range(1..))]
     steps: Option<u64>,
@@ -94,6 +100,8 @@ impl RecipeArgs {
             prediction: self.prediction,
             loss_weight: self.loss_weight,
             time_sampler: self.time_sampler,
+            rules: (!self.rule.is_empty()).then(|| self.rule.clone()),
+            no_rules: self.no_rules.then_some(true),
             seed,
         }
     }

@@ -33,6 +33,9 @@ pub struct Args {
     /// A table with one row per sample: all conditions, and any other columns to fix
     #[arg(long, value_name = "FILE", conflicts_with = "given")]
     given_file: Option<PathBuf>,
+    /// Draw only rows that pass a test, such as "age > 60 and city = 'Lyon'"
+    #[arg(long = "where", value_name = "TEST", allow_hyphen_values = true, conflicts_with_all = ["from", "log_density"])]
+    filter: Option<String>,
     /// Sample an SDE with this much noise; 1 is the reverse diffusion. For text, the corrector's level
     #[arg(long, default_value_t = 0.0, value_name = "X")]
     noise: f64,
@@ -75,6 +78,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         noise: args.noise,
         log_density: args.log_density,
         given,
+        filter: args.filter.clone(),
         ..args.method.sampling(run.spec(), common)?
     };
     let inputs = SampleInputs {

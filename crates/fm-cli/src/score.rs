@@ -26,6 +26,9 @@ pub struct Args {
     /// Estimate the divergence with this many random probes; 0 is exact [default: exact up to 64 columns]
     #[arg(long, value_name = "N")]
     probes: Option<usize>,
+    /// Name the cells that make a row odd, in a second column [default: for a table without a density]
+    #[arg(long)]
+    explain: bool,
     #[command(flatten)]
     read: ReadArgs,
     #[command(flatten)]
@@ -46,24 +49,39 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let started = Instant::now();
     let mut progress = Progress::start();
     let mut statistics = Statistics::default();
-    let densities = generator.score(&table, &scoring, &mut |so_far| {
+    let on_progress = &mut |so_far: Statistics| {
         statistics = so_far;
         progress.update(so_far.rows as f64 / count as f64, || format!("{} rows", so_far.rows));
         Ok(())
-    })?;
+    };
+    let explains = args.explain || generator.scores_cells() && destination.takes_text();
+    let explanation =
+        explains.then(|| generator.explain(&table, &scoring, on_progress)).transpose()?;
+    let densities = match &explanation {
+        Some(explanation) => explanation.log_densities.clone(),
+        None => generator.score(&table, &scoring, on_progress)?,
+    };
     let seconds = started.elapsed().as_secs_f64();
     drop(progress);
     let scored = densities.iter().filter(|density| !density.is_nan());
     let blank = count - scored.clone().count();
     let mean = scored.sum::<f64>() / (count - blank) as f64;
-    destination.write_scores(densities)?;
+    match explanation {
+        Some(explanation) => destination.write_explanation(explanation)?,
+        None => destination.write_scores(densities)?,
+    }
     if blank > 0 {
         note!("blank rows score NaN: {blank} of {count}");
     }
 
-    let kind = if divergence == Divergence::Exact { "exact" } else { "estimated" };
+    let kind = match divergence {
+        _ if generator.scores_cells() => None,
+        Divergence::Exact => Some("exact"),
+        _ => Some("estimated"),
+    };
+    let method = kind.map_or("cell by cell".into(), |kind| format!("{kind} divergence"));
     note!(
-        "{} in {seconds:.2} s with {}: mean log-density {mean:.4}, {kind} divergence, {}",
+        "{} in {seconds:.2} s with {}: mean log-density {mean:.4}, {method}, {}",
         counted(count, "row"),
         describe(&engine),
         method_args::work(statistics)

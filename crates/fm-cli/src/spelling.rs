@@ -23,7 +23,7 @@ fn option(setting: &str, value: Option<&str>) -> Option<String> {
         ("header", Some("false")) => return Some("--no-header".into()),
         ("count", None) => return Some("-n".into()),
         ("replace", _) => "force".into(),
-        ("conditions" | "types" | "gaps", _) => setting.trim_end_matches('s').into(),
+        ("conditions" | "types" | "gaps" | "rules", _) => setting.trim_end_matches('s').into(),
         _ => setting.replace('_', "-"),
     };
     has_option(&Cli::command(), &long).then(|| match value {

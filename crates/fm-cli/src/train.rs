@@ -17,6 +17,9 @@ use crate::report::{Report, aligned, describe, note};
 use crate::signals::Deferred;
 use crate::{ranks, summary};
 
+/// The rules that are shown with a new model. `fm info` lists them all.
+pub const LISTED_RULES: usize = 30;
+
 #[derive(clap::Args)]
 pub struct Args {
     #[command(flatten)]
@@ -114,6 +117,9 @@ pub fn finish(
     if spec.codec.schema().is_typed() {
         note!("{}", aligned(&spec.column_table()));
     }
+    if !spec.codec.rules().is_empty() {
+        note!("{}", spec.rule_list(LISTED_RULES));
+    }
     let mut read_backs = Traffic::so_far().read_backs;
     let mut steps_reading_back = 0;
     let generator = job.run(&mut |now| {
@@ -176,7 +182,7 @@ pub fn finish(
         report.line("new", format!("{:.0}% of the samples are no training line", 100.0 * share));
     }
     let mut described = spec.to_json();
-    for key in ["columns", "entity"] {
+    for key in ["columns", "entity", "rules"] {
         report.json[key] = described[key].take();
     }
     report.files(&preview.files);

@@ -16,6 +16,11 @@ pub const MAX_VALUES: usize = 500_000_000;
 /// The most distinct values in a category, and in one that is a condition.
 pub const MAX_CATEGORIES: usize = 50_000;
 pub const MAX_CLASSES: usize = 1000;
+/// The most bytes in a rule or a filter, the most values and operations, and the most of those or of
+/// brackets within each other.
+pub const MAX_EXPRESSION_BYTES: usize = 20_000;
+pub const MAX_EXPRESSION_PARTS: usize = 2000;
+pub const MAX_NESTING: usize = 24;
 /// The most tokens in a line, and the most different ones.
 pub const MAX_LINE_TOKENS: usize = 256;
 pub const MAX_VOCABULARY: usize = 10_000;

@@ -10,28 +10,19 @@ const COARSE: usize = 6;
 #[derive(Clone, Debug)]
 pub struct Binned {
     /// Column by column.
-    pub(crate) columns: Vec<Vec<u8>>,
+    columns: Vec<Vec<u8>>,
     coarse: Vec<Vec<u8>>,
-    pub(crate) is_category: Vec<bool>,
-    /// A hash of each row's exact values.
-    pub(crate) hashes: Vec<u64>,
+    is_category: Vec<bool>,
 }
 
 impl Binned {
     /// Bins `sets` of row-major values alike. A NaN is a missing value.
     pub fn together<const N: usize>(sets: [&[f64]; N], is_category: &[bool]) -> [Self; N] {
         let dim = is_category.len();
-        let hash = |row: &[f64]| {
-            row.iter().fold(fm_core::Key::new(0), |key, value| key.index(value.to_bits()))
-        };
-        let mut all = sets.map(|set| Self {
+        let mut all = sets.map(|_| Self {
             columns: Vec::new(),
             coarse: Vec::new(),
             is_category: is_category.into(),
-            hashes: set
-                .chunks_exact(dim)
-                .map(|row| rand::RngExt::random(&mut hash(row).rng()))
-                .collect(),
         });
         for (column, &is_category) in is_category.iter().enumerate() {
             let values =

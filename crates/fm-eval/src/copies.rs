@@ -6,7 +6,7 @@ use fm_kernels::pairwise::map_rows;
 /// A near copy is at most this far from its row, as a share of its distance from any other entity's.
 const NEAR: f32 = 0.5;
 /// Squared distances below this may be rounding errors.
-const ROUNDING: f32 = 1e-4;
+pub(crate) const ROUNDING: f32 = 1e-4;
 
 /// How a row stands to the training rows.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]

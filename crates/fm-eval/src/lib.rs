@@ -12,6 +12,7 @@
 //! ```
 
 mod binned;
+mod boosting;
 mod copies;
 mod detection;
 mod features;
@@ -24,11 +25,13 @@ pub mod plot;
 mod sliced;
 
 pub use binned::Binned;
+pub use boosting::{Booster, Boosting, Features, Forest};
 pub use copies::{Closeness, closeness};
+pub use detection::{Detection, auc, detection};
 pub use features::ImageFeatures;
 pub use mmd::Mmd;
 pub use modes::Modes;
-pub use neighbours::{Neighbourhoods, Overlap, nearest_rows, nearness};
-pub use page::Page;
+pub use neighbours::{Neighbourhoods, Overlap, nearest_distances, nearest_rows, nearness};
+pub use page::{Chart, Page};
 pub use paths::PathShape;
 pub use sliced::{Slices, sliced_wasserstein};

@@ -120,3 +120,23 @@ pub fn nearest_rows(rows: &Rows, others: &Rows, count: usize) -> Result<Vec<Vec<
         found
     }))
 }
+
+/// The distance from each of `rows` to the nearest of `others`, whose rows belong to `owners`. A row that
+/// has an entity in `own` is not compared with that one's rows.
+pub fn nearest_distances(
+    rows: &Rows,
+    own: &[u32],
+    others: &Rows,
+    owners: &[u32],
+) -> Result<Vec<f32>> {
+    Error::check_shape("a row", &[others.dim()], &[rows.dim()])?;
+    Ok(map_rows(rows.values(), others.values(), rows.dim(), |row, distances| {
+        for (distance, owner) in distances.iter_mut().zip(owners) {
+            *distance = if own.get(row) == Some(owner) { f32::MAX } else { *distance };
+        }
+        // Less is a rounding error.
+        Some(min(distances))
+            .filter(|&square| square >= crate::copies::ROUNDING)
+            .map_or(0.0, f32::sqrt)
+    }))
+}

@@ -1,8 +1,10 @@
 //! Models and results as tables and JSON, which the command prints and Python returns.
 
+use fm_core::text::counted;
+use fm_data::Rule;
 use serde_json::{Map, Value, json};
 
-use crate::{Comparison, Evaluation, Spec, Statistics, Summary};
+use crate::{Comparison, Evaluation, Finding, Spec, Statistics, Summary};
 
 impl Spec {
     /// The type of each column, as a table with a header. Of a long one, only the columns that are no
@@ -24,6 +26,31 @@ impl Spec {
         rows
     }
 
+    /// The rules that every sample obeys, in words.
+    pub fn rules(&self) -> Vec<String> {
+        self.codec.rules().iter().map(|rule| rule.words(self.codec.schema())).collect()
+    }
+
+    /// The same as a list under a title, with at `most` so many of them. It is empty without rules.
+    pub fn rule_list(&self, most: usize) -> String {
+        let rules = self.codec.rules();
+        let line = |(rule, words): (&Rule, String)| {
+            let remark = match rule.exceptions() {
+                None => String::new(),
+                Some(0) => " (given)".into(),
+                Some(rows) => format!(" (given; broken by {} of the data)", counted(rows, "row")),
+            };
+            format!("  {}{remark}\n", words.replace(char::is_control, " "))
+        };
+        let title = (!rules.is_empty()).then(|| "rules that every sample obeys\n".into());
+        let more = (rules.len() > most).then(|| format!("  and {} more\n", rules.len() - most));
+        title
+            .into_iter()
+            .chain(rules.iter().zip(self.rules()).take(most).map(line))
+            .chain(more)
+            .collect()
+    }
+
     /// The data, its columns and the recipe.
     pub fn to_json(&self) -> Value {
         let schema = self.codec.schema();
@@ -41,6 +68,7 @@ impl Spec {
             "schema": schema,
             "columns": schema.styles.keys().map(column).collect::<Value>(),
             "entity": entity,
+            "rules": self.rules(),
             "parameters": self.parameters() as u64,
             "recipe": self.recipe,
             "reflows": self.reflows,
@@ -73,21 +101,40 @@ impl Summary {
 impl Statistics {
     /// The work for each row.
     pub fn to_json(&self) -> Value {
-        json!({ "nfe": count(self.nfe), "derivative_passes": count(self.derivative_passes) })
+        json!({ "nfe": count(self.nfe), "draws_per_row": count(self.draws), "derivative_passes": count(self.derivative_passes) })
     }
 }
 
 impl Evaluation<'_> {
-    /// The metrics, and the distances of columns and pairs.
+    /// The verdict, with a line for each finding and each piece of advice. It is empty unless the data is a table.
+    pub fn verdict_table(&self) -> Vec<Vec<String>> {
+        let lines = |Finding { topic, grade, text, advice }| {
+            let advice =
+                advice.map(|advice| vec![String::new(), String::new(), (self.respell)(&advice)]);
+            [vec![topic.into(), grade.to_string(), text]].into_iter().chain(advice)
+        };
+        self.verdict().into_iter().flat_map(lines).collect()
+    }
+
+    /// The metrics, the verdict and what it rests on.
     pub fn to_json(&self) -> Value {
         let metrics = self.metrics.iter().map(|metric| {
             (metric.key.to_owned(), json!({ "model": metric.model, "real": metric.real }))
         });
+        let finding = |mut finding: Finding| {
+            finding.advice = finding.advice.map(|advice| (self.respell)(&advice));
+            (finding.topic.to_owned(), json!(finding))
+        };
         json!({
-            "nfe": count(self.nfe),
+            "nfe": (!self.is_foreign).then(|| count(self.nfe)),
             "metrics": metrics.collect::<Map<_, _>>(),
             "columns": self.columns,
             "pairs": self.pairs,
+            "verdict": self.verdict().into_iter().map(finding).collect::<Map<_, _>>(),
+            "giveaways": self.detection.as_ref().map_or(&[][..], |found| &found.giveaways),
+            "rules": self.rules,
+            "privacy": self.privacy,
+            "usefulness": self.usefulness,
         })
     }
 }

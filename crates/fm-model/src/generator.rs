@@ -1,5 +1,6 @@
 use std::ops::ControlFlow;
 use std::path::Path;
+use std::sync::Arc;
 
 use burn::module::Module;
 use burn::tensor::{DType, Device};
@@ -8,6 +9,7 @@ use fm_data::Table;
 use fm_train::History;
 use serde::{Deserialize, Serialize};
 
+use crate::critic::Critic;
 use crate::generate::source::StoredRows;
 use crate::net::{Learned, Net};
 use crate::store::folder::Folder;
@@ -55,6 +57,7 @@ pub struct Generator {
     pub(crate) summary: Summary,
     pub(crate) net: Net,
     pub(crate) stored: StoredRows,
+    pub(crate) critic: Option<Arc<Critic>>,
     pub(crate) device: Device,
 }
 

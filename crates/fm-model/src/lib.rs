@@ -12,10 +12,12 @@
 //! # Ok::<(), fm_model::Error>(())
 //! ```
 
+mod critic;
 mod describe;
 mod device;
 mod error;
 mod evaluate;
+mod features;
 mod generate;
 mod generator;
 mod kind;
@@ -34,7 +36,9 @@ pub use evaluate::evaluation::{Evaluation, Metric};
 pub use evaluate::fidelity::Mismatch;
 pub use evaluate::preview::Preview;
 pub use evaluate::study::{SolverStudy, TrainingStudy};
+pub use evaluate::verdict::{Finding, Grade};
 pub use fm_kernels::Traffic;
+pub use generate::explain::Explanation;
 pub use generate::fill::{Draws, Filler};
 pub use generate::given::Given;
 pub use generate::input::{SampleInputs, Starts};

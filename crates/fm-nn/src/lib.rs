@@ -13,6 +13,7 @@
 //! ```
 
 mod baseline;
+mod correlations;
 mod cost;
 mod dit;
 mod embedding;

@@ -5,6 +5,7 @@ use fm_core::{AffinePath, Error, Key, Mixed, MixedNetwork, Network, Query, Resul
 use fm_kernels::{Blocks, Waves, add_gated};
 
 use crate::baseline::posterior;
+use crate::correlations::Correlations;
 use crate::layers::Linear;
 use crate::{FourierConfig, Shape, stack};
 
@@ -29,6 +30,9 @@ pub struct MixedMlp {
     frequencies: Option<Param<Tensor<2>>>,
     /// 0 for each number, and the logarithm of each slot's share.
     priors: Param<Tensor<2>>,
+    correlations: Option<Correlations>,
+    #[module(skip)]
+    hints: usize,
     #[module(skip)]
     path: AffinePath,
     #[module(skip)]
@@ -70,11 +74,36 @@ impl MixedMlp {
             skip: (numbers > MAX_UNSKIPPED).then(|| stack::zeros(2, shape.dim, device)),
             frequencies: (numbers > 0).then(|| fixed(along_axes(config, numbers), waves)),
             priors: fixed(std::iter::repeat_n(0.0, numbers).chain(logs).collect(), shape.dim),
+            correlations: None,
+            hints: 0,
             path,
             shape,
             blocks,
             one_hot_scale: layout.one_hot_scale,
         })
+    }
+
+    /// Makes its last so many numbers hints, which it may be told but draws as plain noise.
+    pub fn with_hints(self, hints: usize) -> Self {
+        Self { hints: hints.min(self.blocks.plain), ..self }
+    }
+
+    /// Makes room for the correlations of the other numbers, which [`MixedMlp::fit_correlations`] finds.
+    /// The layers then correct the best Gaussian guess, and not the one for independent columns.
+    pub fn correlated(mut self, seed: u64) -> Self {
+        let count = self.blocks.plain - self.hints;
+        let device = self.priors.device();
+        if count > 1 {
+            self.layers[0] = self.layers[0].widened(count, Key::new(seed).purpose("weights"));
+            self.correlations = Some(Correlations::none(count, self.shape.dim, &device));
+        }
+        self
+    }
+
+    /// Sets those correlations from row-major data `rows`, which start with the numbers and have `width` values.
+    pub fn fit_correlations(mut self, rows: &[f32], width: usize) -> Self {
+        self.correlations = self.correlations.map(|own| own.fitted(rows, width));
+        self
     }
 }
 
@@ -121,11 +150,30 @@ impl MixedNetwork for MixedMlp {
             frequencies: frequencies.val(),
             focus: stack::of_time(&query.time, &x, |t| [1.0, posterior(path, t)[1]]),
         });
+        let guess = self.correlations.as_ref().map(|correlations| {
+            let signal = |t: f64| 1.0 - posterior(path, t)[1];
+            // A known value counts as a state without its noise, which keeps the guess within bounds.
+            let alone = query.known.iter().fold(alone.clone(), |alone, known| {
+                blocks.blend(&known.values, factors(&|t| [signal(t) - 1.0, 0.0]), None, &alone)
+            });
+            correlations.guess(alone, stack::of_time(&query.time, &x, |t| [signal(t)]))
+        });
+        context.extend(guess.as_ref().map(|guess| guess.whitened.clone()));
         let input = blocks.root_softmax(alone.clone(), ROOT_GAIN);
         let times = context[0].clone();
         let mut output = stack::op(&self.layers, context, waves).forward(input.clone());
         if let Some(skip) = &self.skip {
             output = add_gated(output, input, skip.forward(times));
+        }
+        if let Some(guess) = guess {
+            output = guess.corrected(output);
+        }
+        if self.hints > 0 {
+            let hints = blocks.plain - self.hints..blocks.plain;
+            let is_drawn = (0..self.shape.dim).map(|at| f32::from(!hints.contains(&at))).collect();
+            output = output
+                * from_rows(is_drawn, self.shape.dim, &x.device().without_autodiff())
+                    .cast(x.dtype());
         }
         blocks.blend(
             &output,

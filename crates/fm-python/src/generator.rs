@@ -86,10 +86,13 @@ impl Generator {
         [self.0.spec().to_json(), self.0.summary().to_json()].map(|json| json.to_string())
     }
 
-    /// The data in words, and then its columns.
+    /// The data in words, and then its columns and rules.
     fn describe(&self) -> (String, Option<String>) {
         let spec = self.0.spec();
-        let columns = spec.codec.schema().is_typed().then(|| fm_cli::aligned(&spec.column_table()));
+        let columns =
+            spec.codec.schema().is_typed().then(|| {
+                fm_cli::aligned(&spec.column_table()) + &spec.rule_list(fm_cli::LISTED_RULES)
+            });
         (spec.describe_data(), columns)
     }
 
@@ -110,6 +113,7 @@ impl Generator {
         let method: Method = options.fields()?;
         let noise = options.take("noise")?.unwrap_or(0.0);
         let log_density = options.flag("log_density")?;
+        let filter = options.take("where")?;
         let is_half = options.flag("half")?;
         let values = options.take("given")?.map_or(Given::Training, Given::Values);
         let inputs = SampleInputs {
@@ -125,7 +129,7 @@ impl Generator {
             let files = [&inputs.starts, &inputs.given].map(|rows| rows.as_ref()?.path());
             let destination = own.destination(&output, &files)?;
             let mut sampling =
-                Sampling { noise, log_density, given: values, ..method.sampling(spec)? };
+                Sampling { noise, log_density, given: values, filter, ..method.sampling(spec)? };
             let starts = inputs.read(spec, &mut sampling)?;
             let count = starts.start().count();
             let mut generator = own.placed(spec.sampling_workload(count, &sampling), watch)?;
@@ -181,6 +185,7 @@ impl Generator {
         let mut options = Options::parse(options)?;
         let method: Method = options.fields()?;
         let probes = options.take("probes")?;
+        let explains = options.flag("explain")?;
         let reading = options.reading()?;
         options.finish()?;
         let own = self.clone();
@@ -192,12 +197,21 @@ impl Generator {
             let table = spec.read_rows_to_score(data.0, &reading)?;
             let generator = own.placed(spec.scoring_workload(table.count()), watch)?;
             let mut work = fm_model::Statistics::default();
-            destination.write_scores(generator.score(&table, &scoring, &mut |so_far| {
+            let on_progress = &mut |so_far: fm_model::Statistics| {
                 work = so_far;
                 watch.progress(so_far.rows as f64 / table.count() as f64, || {
                     format!("{} rows", so_far.rows)
                 })
-            })?)?;
+            };
+            if explains {
+                destination.write_explanation(generator.explain(
+                    &table,
+                    &scoring,
+                    on_progress,
+                )?)?;
+            } else {
+                destination.write_scores(generator.score(&table, &scoring, on_progress)?)?;
+            }
             Ok((destination.into_rows().map(Dataset), work.to_json().to_string()))
         })
     }

@@ -22,9 +22,12 @@ pub fn evaluate(
     own: Generator,
     training: Option<Dataset>,
     fresh: Option<Dataset>,
+    samples: Option<Dataset>,
 ) -> PyResult<Findings<String>> {
     let mut options = Options::parse(options)?;
-    let method: Method = options.fields()?;
+    // Samples that exist take no solver, so its keywords are left over and refused.
+    let method: Method = if samples.is_some() { Method::default() } else { options.fields()? };
+    let target: Option<String> = options.take("target")?;
     let reading = options.reading()?;
     options.finish()?;
     call.run(move |watch| {
@@ -33,9 +36,21 @@ pub fn evaluate(
         let [training, fresh] = [&training, &fresh].map(|rows| rows.as_ref().map(|rows| &rows.0));
         let (training, fresh) = spec.read_real_rows(training, fresh, &reading)?;
         let generator = own.placed(spec.evaluation_workload(), watch)?;
-        let evaluation = generator.evaluate(training.as_ref(), fresh.as_ref(), &sampling)?;
+        let evaluation = match samples {
+            Some(rows) => generator.evaluate_samples(
+                &spec.read_rows(rows.0, &reading)?,
+                training.as_ref(),
+                fresh.as_ref(),
+            )?,
+            None => generator.evaluate(training.as_ref(), fresh.as_ref(), &sampling)?,
+        };
+        let mut evaluation = evaluation.spelled_by(|text| with_keywords(text));
+        if let Some(column) = &target {
+            evaluation.add_usefulness(column)?;
+        }
         let notes = evaluation.notes.iter().map(with_keywords).collect();
-        let text = fm_cli::aligned(&evaluation.table());
+        let text =
+            fm_cli::aligned(&evaluation.verdict_table()) + &fm_cli::aligned(&evaluation.table());
         Ok((evaluation.to_json().to_string(), text, notes, evaluation.report()?))
     })
 }

@@ -1,5 +1,9 @@
+use burn::tensor::Tensor;
 use fm_core::tensor::from_rows;
-use fm_core::{AffinePath, Error, Known, Mixed, MixedNetwork, Pairs, Result, Rng, TimeSampler};
+use fm_core::{
+    AffinePath, Distribution, Error, Known, Mixed, MixedNetwork, Pairs, Result, Rng,
+    StandardNormal, TimeSampler,
+};
 use fm_kernels::Blocks;
 use rand::RngExt;
 
@@ -17,6 +21,7 @@ pub struct MixedCfm {
     blocks: Blocks,
     one_hot_scale: f64,
     shown: f64,
+    hints: usize,
     dropout: f64,
 }
 
@@ -29,6 +34,7 @@ impl MixedCfm {
             blocks: layout.blocks(),
             one_hot_scale: layout.one_hot_scale,
             shown,
+            hints: 0,
             dropout: DEFAULT_DROPOUT,
         }
     }
@@ -36,6 +42,31 @@ impl MixedCfm {
     /// The chance that a row trains without its condition; 0.1 by default.
     pub fn condition_dropout(self, dropout: f64) -> Self {
         Self { dropout, ..self }
+    }
+
+    /// Makes the last so many numbers hints. The network may be shown them, but where it would have to draw
+    /// them they are noise, so it does not learn them.
+    pub fn with_hints(self, hints: usize) -> Self {
+        Self { hints: hints.min(self.blocks.plain), ..self }
+    }
+
+    /// The data of `pairs`, with noise in place of the hints that are `open` in the whole batch.
+    fn without_hints(&self, pairs: &Pairs, open: &[f32], rng: &mut Rng) -> Tensor<2> {
+        let data = pairs.data.clone();
+        if self.hints == 0 {
+            return data;
+        }
+        let width = self.blocks.width();
+        let hints = self.blocks.plain - self.hints..self.blocks.plain;
+        let is_hidden: Vec<f32> =
+            open.chunks_exact(width).flat_map(|row| &row[hints.clone()]).copied().collect();
+        let noise = StandardNormal(self.hints).draw(pairs.share.total(), rng);
+        let [is_hidden, noise] = [is_hidden, noise].map(|all| {
+            from_rows(pairs.share.keep(all), self.hints, &data.device()).cast(data.dtype())
+        });
+        let own = data.clone().narrow(1, hints.start, self.hints);
+        let [rows, _] = data.dims();
+        data.slice_assign([0..rows, hints], (noise - own.clone()) * is_hidden + own)
     }
 
     /// 1 for each value that the network must draw, and 0 for each that it is shown.
@@ -66,13 +97,14 @@ impl<M: MixedNetwork> Objective<M> for MixedCfm {
         let [_, dim] = pairs.data.dims();
         Error::check_shape("a data row", &[self.blocks.width()], &[dim])?;
         let time = pairs.share.times(self.times, rng);
-        let x = self.path.sample(&time, &pairs.source, &pairs.data)?;
         let mut query = dropout::query(&time, &pairs, self.dropout, rng);
+        let open = self.open(pairs.share.total(), rng);
+        let data = self.without_hints(&pairs, &open, rng);
+        let x = self.path.sample(&time, &pairs.source, &data)?;
         if self.shown > 0.0 {
-            let open = pairs.share.keep(self.open(pairs.share.total(), rng));
-            let open = from_rows(open, dim, &x.device()).cast(x.dtype());
+            let open = from_rows(pairs.share.keep(open), dim, &x.device()).cast(x.dtype());
             query.known = Some(Known {
-                values: self.blocks.blend(&pairs.data, vec![[-1.0; 2]], Some(&open), &pairs.data),
+                values: self.blocks.blend(&data, vec![[-1.0; 2]], Some(&open), &data),
                 open,
             });
         }
@@ -82,7 +114,7 @@ impl<M: MixedNetwork> Objective<M> for MixedCfm {
         Ok(Loss::by_time(
             self.blocks.loss(
                 model.logits(x, &query),
-                &pairs.data,
+                &data,
                 weights,
                 self.one_hot_scale.recip() as f32,
             ),

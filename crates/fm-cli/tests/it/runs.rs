@@ -77,7 +77,7 @@ fn altered_and_newer_runs_are_refused() {
     let spec = String::from_utf8(shell.read("run/spec.json")).unwrap();
     for (altered, expected) in [
         (spec.replace("\"linear\"", "\"trig\""), "was altered"),
-        (spec.replace("\"fm_format\": 1", "\"fm_format\": 99"), "upgrade fm"),
+        (spec.replace("\"fm_format\": 2", "\"fm_format\": 99"), "upgrade fm"),
         (spec[..50].to_owned(), "damaged"),
     ] {
         shell.write("run/spec.json", altered);

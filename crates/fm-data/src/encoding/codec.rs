@@ -10,8 +10,12 @@ use super::scaled::Scaled;
 use super::tabular::Tabular;
 use super::tokens::Tokens;
 use crate::encoding::{AnyEncoding, RowToEncode};
+use crate::rules::expr::Open;
 use crate::table::schema::unknown_value;
-use crate::{Dtype, Geometry, Pixels, Purpose, Schema, Table};
+use crate::{
+    Answers, Dtype, Filter, Geometry, Outcome, Pixels, Purpose, Question, Rule, RuleOptions,
+    Schema, Table,
+};
 
 /// Maps rows between their own units, in `f64`, and the `f32` codes that a network sees.
 ///
@@ -41,19 +45,24 @@ impl Codec {
     /// # Errors
     /// If every column is constant, or one spans more than `f64` can, or is not all numbers.
     pub fn standardizing(table: &Table) -> Result<Self> {
-        Self::new(table, || Scaled::fit(table, true).map(AnyEncoding::Columns))
+        Self::new(table, |_| Scaled::fit(table, true).map(AnyEncoding::Columns))
     }
 
     /// Leaves the modelled values as they are, apart from rounding decoded whole-number columns.
     pub fn unscaled(table: &Table) -> Result<Self> {
-        Self::new(table, || Scaled::fit(table, false).map(AnyEncoding::Columns))
+        Self::new(table, |_| Scaled::fit(table, false).map(AnyEncoding::Columns))
     }
 
     /// Codes for any table. Numbers and dates go through their quantiles to a normal, and categories
     /// and missing values become one-hot; see [`Codec::layout`].
     pub fn tabular(table: &Table) -> Result<Self> {
+        Self::tabular_with(table, &RuleOptions::default())
+    }
+
+    /// The same with a choice of [rules](Codec::rules).
+    pub fn tabular_with(table: &Table, rules: &RuleOptions) -> Result<Self> {
         ensure!(table.schema().image.is_none(), "images take no tabular codes");
-        Self::new(table, || Tabular::fit(table).map(AnyEncoding::Tabular))
+        Self::new(table, |schema| Tabular::fit(table, schema, rules).map(AnyEncoding::Tabular))
     }
 
     /// Codes that are the points of a [`Codec::manifold`].
@@ -65,10 +74,10 @@ impl Codec {
                 && schema.vocabulary.is_none(),
             "only columns of numbers can lie on a sphere or a torus"
         );
-        Self::new(table, || ManifoldEncoding::fit(table, geometry).map(AnyEncoding::Manifold))
+        Self::new(table, |_| ManifoldEncoding::fit(table, geometry).map(AnyEncoding::Manifold))
     }
 
-    fn new(table: &Table, fit: impl FnOnce() -> Result<AnyEncoding>) -> Result<Self> {
+    fn new(table: &Table, fit: impl FnOnce(&Schema) -> Result<AnyEncoding>) -> Result<Self> {
         let schema = table.schema_without_rare_categories()?;
         let conditions = condition::fit_all(table, &schema)?;
         let encoding = match &schema.vocabulary {
@@ -76,7 +85,7 @@ impl Codec {
                 length: schema.item_shape[0],
                 end: vocabulary.tokens.len(),
             }),
-            None => fit()?,
+            None => fit(&schema)?,
         };
         let codec = Self { schema, conditions, encoding };
         ensure!(
@@ -98,11 +107,51 @@ impl Codec {
 
     /// The layout of its modelled values, if the codes are tabular.
     pub fn layout(&self) -> Option<Mixed> {
-        if let AnyEncoding::Tabular(tabular) = &self.encoding {
-            Some(tabular.layout())
-        } else {
-            None
-        }
+        self.table().map(Tabular::layout)
+    }
+
+    fn table(&self) -> Option<&Tabular> {
+        if let AnyEncoding::Tabular(tabular) = &self.encoding { Some(tabular) } else { None }
+    }
+
+    /// So many of that layout's numbers, at their end, belong to columns that are computed from others.
+    /// A network may be told them, but need not draw them.
+    pub fn hints(&self) -> usize {
+        self.table().map_or(0, Tabular::hints)
+    }
+
+    /// Whether a sample can lack a value at `position`.
+    pub fn may_be_missing(&self, position: usize) -> bool {
+        self.table().is_some_and(|tabular| tabular.may_be_missing(position))
+    }
+
+    /// What every decoded row obeys: the rules that were given, and then those that were found.
+    pub fn rules(&self) -> &[Rule] {
+        self.encoding.rules()
+    }
+
+    /// The first rule that the cells of `row` break, whatever is drawn for its NaNs.
+    pub fn contradiction(&self, row: &[f64]) -> Option<&Rule> {
+        self.rules().iter().find(|rule| rule.test.is_broken(&Open(row, |_| None)))
+    }
+
+    /// Why no row with the `known` cells, which are NaN where open, can pass `filter`; `None` if one may.
+    pub fn obstacle(&self, filter: &Filter, known: &[f64]) -> Option<String> {
+        self.table()?.obstacle(&self.schema, filter, known)
+    }
+
+    /// The parts of a tabular code, each of which has a probability given the rest.
+    pub fn questions(&self) -> Vec<Question> {
+        self.table().map(Tabular::questions).unwrap_or_default()
+    }
+
+    /// What `row` says to those `questions`, if the codes are tabular.
+    pub fn answers(&self, questions: &[Question], row: &[f64]) -> Option<Answers> {
+        self.table().map(|tabular| tabular.answers(questions, row, self.dim()))
+    }
+
+    pub(crate) fn step(&self, position: usize) -> f64 {
+        self.encoding.step(position)
     }
 
     /// Whether the codes are tabular.
@@ -163,13 +212,14 @@ impl Codec {
         self.encoding.dim(&self.schema)
     }
 
+    /// The position of the column that each modelled value belongs to.
+    pub fn owners(&self) -> Vec<usize> {
+        self.encoding.owners(&self.schema)
+    }
+
     /// The name of each modelled value.
     pub fn labels(&self) -> Vec<String> {
-        self.encoding
-            .owners(&self.schema)
-            .into_iter()
-            .map(|position| self.schema.label(position))
-            .collect()
+        self.owners().into_iter().map(|position| self.schema.label(position)).collect()
     }
 
     /// The value of a modelled column that has only one; NaN if it has none.
@@ -358,16 +408,30 @@ impl Codec {
 
     /// Replaces the NaNs of the row-major `values` by what `codes` say.
     pub fn complete(&self, codes: &[f32], values: &mut [f64]) {
+        self.complete_for(Purpose::Given, codes, values);
+    }
+
+    /// The same for codes that were drawn for `purpose`, with what it took each row to obey the rules.
+    pub fn complete_for(
+        &self,
+        purpose: Purpose,
+        codes: &[f32],
+        values: &mut [f64],
+    ) -> Vec<Outcome> {
         let dim = self.dim();
         let width = self.width();
-        fm_kernels::parallel::for_rows(values, self.schema.dim(), 64 * width, |index, row| {
+        let rows = values.chunks_exact_mut(self.schema.dim());
+        let mut rows: Vec<(&mut [f64], Outcome)> = rows.map(|row| (row, Outcome::Kept)).collect();
+        fm_kernels::parallel::for_rows(&mut rows, 1, 64 * width, |index, one| {
+            let (row, outcome) = &mut one[0];
             let (code, mut given) = codes[index * width..][..width].split_at(dim);
             for condition in &self.conditions {
                 let own = given.split_off(..condition.width()).unwrap_or_default();
                 let value = &mut row[condition.position];
                 *value = if value.is_nan() { condition.decode(own) } else { *value };
             }
-            self.encoding.decode(&self.schema, code, row);
+            *outcome = self.encoding.complete(&self.schema, code, purpose, row);
         });
+        rows.into_iter().map(|(_, outcome)| outcome).collect()
     }
 }

@@ -11,7 +11,7 @@ mod tokens;
 use fm_core::{Result, Rng};
 use serde::{Deserialize, Serialize};
 
-use crate::{Purpose, Schema};
+use crate::{Outcome, Purpose, Rule, Schema};
 use manifold::ManifoldEncoding;
 use scaled::Scaled;
 use tabular::Tabular;
@@ -39,6 +39,16 @@ pub trait Encoding: Sync {
         None
     }
 
+    /// The step that a column's values are rounded to, or 0.
+    fn step(&self, _column: usize) -> f64 {
+        0.0
+    }
+
+    /// What every decoded row obeys.
+    fn rules(&self) -> &[Rule] {
+        &[]
+    }
+
     /// Writes the code of `row` over `code`.
     fn encode(
         &self,
@@ -58,6 +68,18 @@ pub trait Encoding: Sync {
 
     /// Replaces the NaNs of `row` by what `code` says. They may stay missing values.
     fn decode(&self, schema: &Schema, code: &[f32], row: &mut [f64]);
+
+    /// The same for a code that was drawn for `purpose`, with what it took to obey the rules.
+    fn complete(
+        &self,
+        schema: &Schema,
+        code: &[f32],
+        _purpose: Purpose,
+        row: &mut [f64],
+    ) -> Outcome {
+        self.decode(schema, code, row);
+        Outcome::Kept
+    }
 
     /// Appends `code` as a point whose distances mean something.
     fn embed(&self, code: &[f32], point: &mut Vec<f32>) {

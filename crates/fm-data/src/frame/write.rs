@@ -171,7 +171,7 @@ impl<'a> ColumnWriter<'a> {
         }
     }
 
-    /// The first type that holds the placeholders of all `rows`. They grow with the row.
+    /// The first type that holds the placeholders of all `rows`. Most kinds grow with the row.
     fn type_of_keys(&self, wanted: Option<DataType>, rows: usize) -> DataType {
         let mut formatter = self.schema.formatter(self.position);
         let ends =
@@ -180,6 +180,11 @@ impl<'a> ColumnWriter<'a> {
             let keys = from_texts(&LargeStringArray::from_iter_values(&ends), to);
             keys.and_then(|keys| Cells::of(&keys)).is_ok_and(|keys| keys.texts().eq(ends.clone()))
         };
+        let style = self.schema.styles.get(&self.position);
+        let grows =
+            style.and_then(|style| style.placeholder.as_ref()).is_none_or(|own| own.grows());
+        let wanted =
+            wanted.filter(|to| grows || !to.is_integer() || to.primitive_width() == Some(8));
         wanted.into_iter().chain([DataType::Int64]).find(holds).unwrap_or(DataType::Utf8)
     }
 

@@ -277,7 +277,7 @@ impl<'a> Collector<'a> {
         {
             *style = Style::of_keys(
                 std::mem::take(&mut style.gap),
-                Placeholder::like_numbers(&sorted, origin),
+                Placeholder::like_numbers(self.heading.name, &sorted, origin),
             );
         }
     }

@@ -3,7 +3,6 @@
 use std::collections::BTreeMap;
 
 use super::privacy::key_value;
-use super::privacy::placeholder::may_have_pattern;
 use crate::cells::date::{Calendar, is_zero_date};
 use crate::cells::dialect::Dialect;
 use crate::cells::fault::Fault;
@@ -18,7 +17,7 @@ pub struct Parser {
     least_decimals: Option<usize>,
     most_decimals: Option<usize>,
     gaps: BTreeMap<String, usize>,
-    /// The identifiers, a line each, as long as they may share a pattern.
+    /// The identifiers, a line each.
     keys: Option<String>,
 }
 
@@ -59,11 +58,7 @@ impl Parser {
             ColumnType::Date => self.calendar.parse(cell),
             ColumnType::Identifier | ColumnType::Text => {
                 (!dialect.gaps.among_values(cell)).then(|| {
-                    self.keys = self
-                        .keys
-                        .take()
-                        .filter(|_| may_have_pattern(cell))
-                        .map(|keys| keys + cell + "\n");
+                    self.keys.iter_mut().for_each(|keys| keys.extend([cell, "\n"]));
                     key_value(cell)
                 })
             }
@@ -120,7 +115,7 @@ impl Parser {
                 .least_decimals
                 .filter(|&least| Some(least) == self.most_decimals || least == 1)
                 .unwrap_or(0),
-            placeholder: self.style.kind.is_placeholder().then(|| Placeholder::like(keys)),
+            placeholder: self.style.kind.is_placeholder().then(|| Placeholder::like(name, keys)),
             ..self.style
         };
         self.scale.finish(&mut style);

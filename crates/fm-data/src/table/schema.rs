@@ -195,7 +195,7 @@ impl Schema {
         Ok(parsed)
     }
 
-    fn parse_cell(&self, position: usize, cell: &str) -> Result<f64> {
+    pub(crate) fn parse_cell(&self, position: usize, cell: &str) -> Result<f64> {
         let name = self.label(position);
         let kind = self.kind(position);
         ensure!(!kind.is_placeholder(), "'{name}' is not modelled, since its type is {kind}");
@@ -207,6 +207,14 @@ impl Schema {
         };
         let index = Numbering::new(&mut words.clone()).find(cell);
         index.map(|index| index as f64).ok_or_else(|| unknown_value(&name, cell, words))
+    }
+
+    /// The value of the category that says yes, if the column at `position` has just yes and no.
+    pub(crate) fn yes(&self, position: usize) -> Option<f64> {
+        let words = self.categories.get(&position).filter(|words| words.len() == 2)?;
+        let is_yes =
+            |word: &String| ["true", "t", "yes", "y", "1"].contains(&&*word.to_lowercase());
+        words.iter().position(is_yes).map(|index| index as f64)
     }
 
     /// The text of `value` in the column at `position`, for a plot or a message.

@@ -6,6 +6,10 @@ use fm_eval::{PathShape, nearness};
 use fm_sample::Solver;
 
 use crate::evaluate::evaluator::{Evaluator, METRICS, figure};
+use crate::evaluate::fidelity::Detected;
+use crate::evaluate::privacy::Privacy;
+use crate::evaluate::usefulness::Usefulness;
+use crate::evaluate::verdict::RuleCheck;
 use crate::{Generator, Given, Mismatch, Result, Sampling, Scoring, Start};
 
 /// The multiply-adds that one network call may take for the costlier figures, and their least rows.
@@ -56,9 +60,16 @@ pub struct Evaluation<'a> {
     pub nfe: f64,
     pub(crate) generator: &'a Generator,
     pub(crate) evaluator: Evaluator,
-    pub(crate) samples: Rows,
+    /// The samples, row-major, and whether another tool made them.
+    pub(crate) values: Vec<f64>,
+    pub(crate) is_foreign: bool,
+    pub(crate) detection: Option<Detected>,
+    pub(crate) rules: Vec<RuleCheck>,
+    pub(crate) privacy: Privacy,
+    pub(crate) usefulness: Option<Usefulness>,
     pub(crate) trajectory: Vec<(f64, Rows)>,
     pub(crate) seed: u64,
+    pub(crate) respell: fn(&str) -> String,
 }
 
 impl Generator {
@@ -71,55 +82,32 @@ impl Generator {
         sampling: &Sampling,
     ) -> Result<Evaluation<'_>> {
         sampling.check_plain("an evaluation")?;
-        let is_training = |table: &&Table| self.spec.is_made_for(table);
-        let evaluator = Evaluator::new(
-            &self.spec,
-            training.or(fresh.filter(is_training)),
-            fresh.filter(|table| !is_training(table)),
-        )?;
-        let sampler = sampling.sampler(&self.spec)?;
-        let (samples, nfe) = self.codes(&sampler, evaluator.real.count(), sampling.seed)?;
-        let kind = if evaluator.is_seen {
-            "rows that the model trained on, since too few were held out"
-        } else {
-            "held-out rows"
-        };
-        let count = samples.count();
-        let reference = evaluator.reference.count();
-        let notes = vec![format!(
-            "{count} samples at {nfe:.0} evaluations, and as many real rows, each against {reference} {kind}."
-        )];
-        let scores = METRICS
-            .into_iter()
-            .zip(evaluator.scores(&samples)?)
-            .zip(evaluator.scores(&evaluator.real)?);
-        let metrics = scores
-            .map(|(((key, meaning), model), real)| Metric { key, model, real: Some(real), meaning })
-            .collect();
-        // Only in flat space is a path a list of points to subtract.
-        let is_flat = self.spec.kind().is_flat();
-        let trajectory = if is_flat { self.trajectory(sampling.seed)? } else { Vec::new() };
-        let mut evaluation = Evaluation {
-            metrics,
-            columns: Vec::new(),
-            pairs: Vec::new(),
-            notes,
-            nfe,
-            generator: self,
-            evaluator,
-            samples,
-            trajectory,
-            seed: sampling.seed,
-        };
-        evaluation.add_w2()?;
-        evaluation.add_fidelity();
-        evaluation.add_features()?;
-        evaluation.add_nearness()?;
+        let (training, fresh) = self.sorted_out(training, fresh);
+        let evaluator = Evaluator::new(&self.spec, training, fresh)?;
+        let drawn = self.values(evaluator.wanted_samples(&self.spec), sampling)?;
+        let mut evaluation =
+            Evaluation::new(self, evaluator, drawn.values, Some(drawn.statistics.nfe))?;
+        evaluation.seed = sampling.seed;
+        evaluation.measure(training)?;
         evaluation.add_likelihood()?;
-        if is_flat {
+        // Only in flat space is a path a list of points to subtract.
+        if self.spec.kind().is_flat() {
+            evaluation.trajectory = self.trajectory(sampling.seed)?;
             evaluation.add_paths()?;
         }
         Ok(evaluation)
+    }
+
+    /// The same two tables, with `fresh` as the training data if it is that.
+    pub(crate) fn sorted_out<'t>(
+        &self,
+        training: Option<&'t Table>,
+        fresh: Option<&'t Table>,
+    ) -> (Option<&'t Table>, Option<&'t Table>) {
+        match fresh {
+            Some(table) if self.spec.is_made_for(table) => (training.or(fresh), None),
+            _ => (training, fresh),
+        }
     }
 
     fn trajectory(&self, seed: u64) -> Result<Vec<(f64, Rows)>> {
@@ -140,7 +128,69 @@ impl Generator {
     }
 }
 
-impl Evaluation<'_> {
+impl<'a> Evaluation<'a> {
+    /// With the metrics that every kind of sample has. Those of another tool have no `nfe`.
+    pub(crate) fn new(
+        generator: &'a Generator,
+        evaluator: Evaluator,
+        values: Vec<f64>,
+        nfe: Option<f64>,
+    ) -> Result<Self> {
+        let kind = if evaluator.is_seen {
+            "rows that the model trained on, since too few were held out"
+        } else {
+            "held-out rows"
+        };
+        let first = evaluator.head(&values, evaluator.count);
+        let count = first.len() / generator.spec.codec.schema().dim();
+        let effort = nfe.map(|nfe| format!(" at {nfe:.0} evaluations")).unwrap_or_default();
+        let reference = evaluator.reference.count();
+        let real = evaluator.scores(evaluator.head(&evaluator.real_values, count))?;
+        let scores = METRICS.into_iter().zip(evaluator.scores(first)?).zip(real);
+        Ok(Self {
+            metrics: scores
+                .map(|(((key, meaning), model), real)| Metric {
+                    key,
+                    model,
+                    real: Some(real),
+                    meaning,
+                })
+                .collect(),
+            columns: Vec::new(),
+            pairs: Vec::new(),
+            notes: vec![format!(
+                "{count} samples{effort}, and as many real rows, each against {reference} {kind}."
+            )],
+            nfe: nfe.unwrap_or(0.0),
+            generator,
+            evaluator,
+            values,
+            is_foreign: nfe.is_none(),
+            detection: None,
+            rules: Vec::new(),
+            privacy: Privacy::default(),
+            usefulness: None,
+            trajectory: Vec::new(),
+            seed: 0,
+            respell: str::to_owned,
+        })
+    }
+
+    /// Adds all else that needs only the samples, and not their model.
+    pub(crate) fn measure(&mut self, training: Option<&Table>) -> Result<()> {
+        self.add_w2()?;
+        self.add_fidelity();
+        self.add_features()?;
+        self.add_nearness()?;
+        self.add_rules(training)?;
+        self.add_privacy()
+    }
+
+    /// As many samples as there are real rows to stand beside them.
+    pub(crate) fn first_samples(&self) -> &[f64] {
+        self.evaluator.head(&self.values, self.evaluator.count)
+    }
+
     /// The figures as a table with a header.
     pub fn table(&self) -> Vec<Vec<String>> {
         let row = |found: &Metric| {
@@ -158,10 +208,12 @@ impl Evaluation<'_> {
     }
 
     fn add_w2(&mut self) -> Result<()> {
-        let rows = W2_ROWS.min(self.evaluator.reference.count()).min(self.samples.count());
-        let points = |codes: &Rows| self.evaluator.view(&codes.head(rows));
+        let rows = W2_ROWS
+            .min(self.evaluator.reference.count())
+            .min(self.first_samples().len() / self.generator.spec.codec.schema().dim());
+        let points = |values: &[f64]| self.evaluator.view(self.evaluator.head(values, rows));
         let wide = |rows: Rows| rows.values().iter().copied().map(f64::from).collect::<Vec<_>>();
-        let reference = points(&self.evaluator.reference)?;
+        let reference = points(&self.evaluator.reference_values)?;
         let dim = reference.dim();
         let reference = wide(reference);
         let measure = |codes| -> Result<f64> {
@@ -172,8 +224,8 @@ impl Evaluation<'_> {
             0,
             Metric {
                 key: "w2_squared",
-                model: measure(&self.samples)?,
-                real: Some(measure(&self.evaluator.real)?),
+                model: measure(&self.values)?,
+                real: Some(measure(&self.evaluator.real_values)?),
                 meaning,
             },
         );
@@ -182,8 +234,8 @@ impl Evaluation<'_> {
 
     fn add_features(&mut self) -> Result<()> {
         if self.evaluator.features.is_some() {
-            let model = self.evaluator.distance(&self.samples)?;
-            let real = Some(self.evaluator.distance(&self.evaluator.real)?);
+            let model = self.evaluator.distance(self.first_samples())?;
+            let real = Some(self.evaluator.distance(&self.evaluator.real_values)?);
             self.metrics.insert(
                 0,
                 Metric {
@@ -203,12 +255,12 @@ impl Evaluation<'_> {
             return Ok(());
         };
         let rows = (NEARNESS_WORK / training.values().len()).clamp(MIN_ROWS, 2000);
-        let measure = |codes: &Rows| -> Result<f64> {
-            Ok(nearness(&self.evaluator.view(&codes.head(rows))?, training)?)
+        let measure = |values: &[f64]| -> Result<f64> {
+            Ok(nearness(&self.evaluator.view(self.evaluator.head(values, rows))?, training)?)
         };
         let meaning = "median distance to a training row; far less means copying";
-        let model = measure(&self.samples)?;
-        let real = measure(&self.evaluator.reference)?;
+        let model = measure(&self.values)?;
+        let real = measure(&self.evaluator.reference_values)?;
         if real == 0.0 && model > 0.0 && !self.evaluator.is_seen {
             let note = "Most of those rows also occur in the training data, so the figures may flatter the model.";
             self.notes.push(note.into());

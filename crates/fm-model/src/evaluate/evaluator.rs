@@ -13,7 +13,10 @@ const MAX_EXPENSIVE_ROWS: usize = 1000;
 const MAX_VALUES: usize = 2_000_000;
 /// Beyond this many values, nearness is to a part of the training rows.
 const MAX_TRAINING_VALUES: usize = 16_000_000;
-const MIN_ROWS: usize = 6;
+pub const MIN_ROWS: usize = 6;
+/// A classifier and the tests of privacy take more samples: as many as there are real rows, within these.
+const MIN_TABLE_SAMPLES: usize = 3000;
+pub const MAX_TABLE_ROWS: usize = 35_000;
 
 /// The metrics that need only samples: each one's key, and how to read it.
 pub(crate) const METRICS: [(&str, &str); 5] = [
@@ -30,15 +33,18 @@ pub(crate) struct Evaluator {
     rescaling: Option<Codec>,
     /// Real rows to compare with, as codes.
     pub reference: Rows,
-    /// Other real rows, which stand for a perfect model.
-    pub real: Rows,
-    /// The same two in the data's units.
+    /// The same in the data's units.
     pub reference_values: Vec<f64>,
+    /// Other real rows, which stand for a perfect model, and their number.
     pub real_values: Vec<f64>,
+    pub count: usize,
+    /// All real rows that are not in the reference.
+    pub others: Records,
+    /// The training data and the fresh rows, where they are at hand.
+    pub split: Option<Split>,
+    pub fresh: Option<Records>,
     /// The view of the training rows that are not in the reference, if they are at hand.
     pub training: Option<Rows>,
-    /// All of those rows.
-    pub training_records: Option<Records>,
     pub features: Option<ImageFeatures>,
     /// Whether the model has trained on the reference.
     pub is_seen: bool,
@@ -60,11 +66,9 @@ impl Evaluator {
         let fresh = fresh.as_ref();
         let split = training.map(|table| Split::new(spec, table)).transpose()?;
         let (training_rows, held_out) =
-            split.map_or((None, None), |split| (Some(split.train), split.held_out));
-        let unseen = match fresh {
-            Some(table) => Some(Records::usable(table, codec)?),
-            None => held_out.filter(|rows| rows.count() >= MIN_ROWS),
-        };
+            split.clone().map_or((None, None), |split| (Some(split.train), split.held_out));
+        let fresh_rows = fresh.map(|table| Records::usable(table, codec)).transpose()?;
+        let unseen = fresh_rows.clone().or(held_out.filter(|rows| rows.count() >= MIN_ROWS));
         let is_seen = unseen.is_none();
         let has_training = training_rows.is_some();
         let (reference, others) = match (unseen, training_rows) {
@@ -101,11 +105,13 @@ impl Evaluator {
             training: has_training
                 .then(|| rescaling.as_ref().unwrap_or(codec).embed(&training.values()))
                 .transpose()?,
-            training_records: has_training.then_some(others),
+            others,
+            split,
+            fresh: fresh_rows,
             features: spec.kind().features(spec, &seen)?,
             codec: codec.clone(),
             rescaling,
-            real: real.codes(codec, Purpose::Measuring)?,
+            count: real.count(),
             reference_values,
             real_values: real.values(),
             is_seen,
@@ -117,34 +123,43 @@ impl Evaluator {
         })
     }
 
-    /// `codes` as the metrics see them.
-    pub fn view(&self, codes: &Rows) -> Result<Rows> {
-        Ok(self
-            .rescaling
-            .as_ref()
-            .unwrap_or(&self.codec)
-            .embed(&self.codec.decode(codes.values()))?)
+    /// How many samples an evaluation takes. Most metrics take only the first [`Evaluator::count`].
+    pub fn wanted_samples(&self, spec: &Spec) -> usize {
+        let rows =
+            self.fresh.as_ref().map_or(0, Records::count).max(spec.rows).max(MIN_TABLE_SAMPLES);
+        let most = MAX_TABLE_ROWS.min(MAX_VALUES / spec.codec.schema().dim());
+        if spec.entity.is_some() { rows.min(most).max(self.count) } else { self.count }
+    }
+
+    /// The first so many `rows` of the row-major `values`.
+    pub fn head<'a>(&self, values: &'a [f64], rows: usize) -> &'a [f64] {
+        &values[..values.len().min(rows * self.codec.schema().dim())]
+    }
+
+    /// `values` as the metrics see them.
+    pub fn view(&self, values: &[f64]) -> Result<Rows> {
+        Ok(self.rescaling.as_ref().unwrap_or(&self.codec).embed(values)?)
     }
 
     /// What to add to the entropy of the metrics' view to get that of the data.
     pub fn entropy_shift(&self) -> Result<f64> {
         let codec = self.rescaling.as_ref().unwrap_or(&self.codec);
-        let seen = self.view(&self.reference)?;
+        let seen = self.view(&self.reference_values)?;
         Ok(-codec.log_jacobians(seen.values()).sum::<f64>() / seen.count() as f64)
     }
 
-    /// The sliced Wasserstein distance of `codes`, or for images of their features.
-    pub fn distance(&self, codes: &Rows) -> Result<f64> {
-        let seen = self.view(codes)?;
+    /// The sliced Wasserstein distance of `values`, or for images of their features.
+    pub fn distance(&self, values: &[f64]) -> Result<f64> {
+        let seen = self.view(values)?;
         Ok(self
             .features
             .as_ref()
             .map_or_else(|| self.slices.distance(&seen), |features| features.distance(&seen))?)
     }
 
-    /// The [`METRICS`] of `codes`.
-    pub fn scores(&self, codes: &Rows) -> Result<[f64; METRICS.len()]> {
-        let rows = self.view(codes)?;
+    /// The [`METRICS`] of `values`.
+    pub fn scores(&self, values: &[f64]) -> Result<[f64; METRICS.len()]> {
+        let rows = self.view(values)?;
         let overlap = self.neighbourhoods.overlap(&rows)?;
         Ok([
             self.slices.distance(&rows)?,

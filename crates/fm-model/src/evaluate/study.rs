@@ -56,7 +56,7 @@ impl SolverStudy {
         let spec = generator.spec();
         let evaluator = Evaluator::new(generator.spec(), training, fresh)?;
         let draw = |sampling: Sampling| {
-            generator.codes(&sampling.sampler(spec)?, evaluator.real.count(), self.seed)
+            generator.codes(&sampling.sampler(spec)?, evaluator.count, self.seed)
         };
         let converged = (!spec.kind().is_discrete() && !spec.is_distilled)
             .then(|| draw(Sampling { tolerance: Some(1e-5), ..Sampling::default() }))
@@ -64,7 +64,7 @@ impl SolverStudy {
         let mut entries = Vec::new();
         let mut notes = vec![format!(
             "{} samples against {} real rows.",
-            evaluator.real.count(),
+            evaluator.count,
             evaluator.reference.count()
         )];
         let methods: Vec<_> = self
@@ -85,7 +85,11 @@ impl SolverStudy {
                     Ok((samples, nfe)) => {
                         let error =
                             converged.iter().map(|(end, _)| root_mean_square(&samples, end));
-                        let scores = evaluator.scores(&samples)?.into_iter().chain(error).collect();
+                        let scores = evaluator
+                            .scores(&spec.codec.decode(samples.values()))?
+                            .into_iter()
+                            .chain(error)
+                            .collect();
                         entries.push(Entry::new(&choice, Some(budget), &[(nfe, scores)]));
                     }
                     Err(Error::Sample(fm_sample::Error::Budget { needed, .. })) => {
@@ -98,7 +102,7 @@ impl SolverStudy {
         }
         ensure!(!entries.is_empty(), "no solver fits any of the budgets");
         let real = evaluator
-            .scores(&evaluator.real)?
+            .scores(&evaluator.real_values)?
             .into_iter()
             .chain(converged.is_some().then_some(f64::NAN));
         entries.push(Entry::new(REAL, None, &[(0.0, real.collect())]));
@@ -234,13 +238,16 @@ impl TrainingStudy {
                 for (results, sampling) in by_budget.iter_mut().zip(&samplings) {
                     let (samples, nfe) = generator.codes(
                         &sampling.sampler(generator.spec())?,
-                        evaluator.real.count(),
+                        evaluator.count,
                         seed,
                     )?;
-                    results.push((nfe, evaluator.scores(&samples)?.to_vec()));
+                    results.push((
+                        nfe,
+                        evaluator.scores(&generator.spec.codec.decode(samples.values()))?.to_vec(),
+                    ));
                 }
                 if index == 0 {
-                    real.push((0.0, evaluator.scores(&evaluator.real)?.to_vec()));
+                    real.push((0.0, evaluator.scores(&evaluator.real_values)?.to_vec()));
                 }
             }
             entries.extend(

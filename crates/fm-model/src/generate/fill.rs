@@ -1,11 +1,14 @@
 //! Drawing the missing cells of a table, given the others.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use fm_core::{Idle, Key, ensure};
 use fm_data::{ColumnType, FileToFill, Table, check_memory};
-use fm_sample::Guidance;
+use fm_sample::{Guidance, chunks};
 use rand::RngExt;
 
 use crate::generate::given::Fixed;
+use crate::generate::request::Request;
 use crate::{Destination, Generator, Result, Sampling, Start, Statistics};
 
 /// The draws behind an average, unless they are named, and the most that there may be.
@@ -51,6 +54,8 @@ pub struct Filler<'a> {
     is_free: bool,
     /// The row and column of each cell to draw, row by row.
     gaps: Vec<(usize, usize)>,
+    /// For each rule, the first row that a result has broken it in, or `usize::MAX`.
+    broken: Vec<AtomicUsize>,
 }
 
 impl Generator {
@@ -78,7 +83,8 @@ impl Generator {
         let cells =
             (0..table.count()).flat_map(|row| columns.iter().map(move |&column| (row, column)));
         let gaps = cells.filter(|&(row, column)| table.get(row, column).is_nan()).collect();
-        Ok(Filler { generator: self, original, table, is_free, gaps })
+        let broken = codec.rules().iter().map(|_| AtomicUsize::new(usize::MAX)).collect();
+        Ok(Filler { generator: self, original, table, is_free, gaps, broken })
     }
 
     /// `table` with one draw in each of its missing values; see [`Generator::filler`].
@@ -122,10 +128,17 @@ impl Filler<'_> {
             )
         });
         let unseen = self.unseen_categories();
-        left.chain(
-            unseen.map(|unseen| format!("{unseen}; such cells stay, and tell the model nothing")),
-        )
-        .collect()
+        let unseen =
+            unseen.map(|unseen| format!("{unseen}; such cells stay, and tell the model nothing"));
+        let rules = self.generator.spec.codec.rules().iter().zip(&self.broken);
+        let broken = rules.filter_map(|(rule, first)| {
+            let row = first.load(Relaxed).checked_add(1)?;
+            Some(format!(
+                "row {row}: the cells that it has stay, though they break the rule: {}",
+                rule.words(schema)
+            ))
+        });
+        left.chain(unseen).chain(broken).collect()
     }
 
     /// Writes the `file` that the table comes from, filled, and gives the work of one draw.
@@ -204,13 +217,18 @@ impl Filler<'_> {
             .collect::<Result<Vec<_>>>()?;
         let best = |(index, &(_, column)): (usize, &(usize, usize))| {
             let mut values: Vec<f64> = all.iter().map(|draw| draw[index]).collect();
+            // A rule may keep the cell missing in some draws.
+            values.retain(|value| !value.is_nan());
+            if 2 * values.len() < draws {
+                return f64::NAN;
+            }
             values.sort_unstable_by(f64::total_cmp);
             match self.generator.spec.codec.schema().kind(column) {
-                ColumnType::Date => values[draws / 2],
+                ColumnType::Date => values[values.len() / 2],
                 ColumnType::Number | ColumnType::Integer
                     if !self.generator.spec.kind().is_discrete() =>
                 {
-                    fm_data::rounded_like(values.iter().sum::<f64>() / draws as f64, &values)
+                    fm_data::rounded_like(values.iter().sum::<f64>() / values.len() as f64, &values)
                 }
                 _ => values
                     .chunk_by(f64::eq)
@@ -218,7 +236,46 @@ impl Filler<'_> {
                     .map_or(f64::NAN, |run| run[0]),
             }
         };
-        self.with(self.gaps.iter().enumerate().map(best).collect())
+        let mut values: Vec<f64> = self.gaps.iter().enumerate().map(best).collect();
+        self.keep_rules(&mut values, &all);
+        self.with(values)
+    }
+
+    /// Single guesses may break a rule together. Such a row gets the one of `all` draws that is nearest to them.
+    fn keep_rules(&self, values: &mut [f64], all: &[Vec<f64>]) {
+        let codec = &self.generator.spec.codec;
+        let mut row = vec![0.0; codec.schema().dim()];
+        let mut first = 0;
+        for gaps in self.by_row().take_while(|_| !codec.rules().is_empty()) {
+            let own = first..first + gaps.len();
+            first = own.end;
+            self.table.read_row(gaps[0].0, &mut row);
+            let mut broken = |cells: &[f64]| {
+                gaps.iter().zip(cells).for_each(|(&(_, column), &cell)| row[column] = cell);
+                codec.rules().iter().filter(|rule| rule.is_broken_by(&row)).count()
+            };
+            // A draw is as far from the guesses as there are nearer draws in each cell.
+            let miss = |draw: &[f64], at: usize| {
+                if draw[at].total_cmp(&values[at]).is_eq() {
+                    0.0
+                } else {
+                    (draw[at] - values[at]).abs().min(f64::MAX)
+                }
+            };
+            let distance = |draw: &[f64]| {
+                own.clone()
+                    .map(|at| all.iter().filter(|other| miss(other, at) < miss(draw, at)).count())
+                    .sum::<usize>()
+            };
+            let as_guessed = broken(&values[own.clone()]);
+            if as_guessed > 0
+                && let Some(draw) =
+                    all.iter().min_by_key(|draw| (broken(&draw[own.clone()]), distance(draw)))
+                && broken(&draw[own.clone()]) < as_guessed
+            {
+                values[own.clone()].copy_from_slice(&draw[own]);
+            }
+        }
     }
 
     /// One value for each missing value.
@@ -250,23 +307,32 @@ impl Filler<'_> {
         let mut values = Vec::with_capacity(self.gaps.len());
         let mut statistics = Statistics::default();
         let mut gaps = self.by_row();
-        for chunk in generator.integrate(
-            sampler,
-            generator.request_with(Start::Random(rows.len()), Some(fixed), seed)?,
-        ) {
-            let mut chunk = chunk?;
-            for (row, gaps) in
-                chunk.values(&generator.spec).chunks_exact(schema.dim()).zip(&mut gaps)
-            {
+        let request = generator.request_with(Start::Random(rows.len()), Some(fixed), seed)?;
+        let request = Request { is_stochastic: sampling.noise > 0.0, ..request };
+        for chunk in chunks(rows.len(), generator.chunk_rows()) {
+            let drawn = generator.draw(&sampler, &request, chunk)?;
+            for (row, gaps) in drawn.values.chunks_exact(schema.dim()).zip(&mut gaps) {
                 values.extend(gaps.iter().map(|&(_, column)| row[column]));
             }
-            statistics.add(&chunk.solution);
+            statistics.merge(drawn.statistics);
             on_progress(statistics)?;
         }
         Ok(values)
     }
 
     fn with(&self, drawn: Vec<f64>) -> Result<Table> {
+        let rules = self.generator.spec.codec.rules();
+        let mut row = vec![0.0; self.table.schema().dim()];
+        let mut cells = drawn.iter();
+        for gaps in self.by_row().take_while(|_| !rules.is_empty()) {
+            self.table.read_row(gaps[0].0, &mut row);
+            gaps.iter().zip(&mut cells).for_each(|(&(_, column), &cell)| row[column] = cell);
+            for (_, first) in
+                rules.iter().zip(&self.broken).filter(|(rule, _)| rule.is_broken_by(&row))
+            {
+                first.fetch_min(gaps[0].0, Relaxed);
+            }
+        }
         Ok(self.original.with_cells(self.generator.spec.codec.schema(), &self.gaps, drawn)?)
     }
 }

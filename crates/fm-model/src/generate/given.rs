@@ -8,7 +8,7 @@ use fm_core::{Distribution, Error, Key, Rows, ensure};
 use fm_data::{Codec, Purpose, Schema, Table};
 use fm_kernels::parallel;
 
-use super::source::RowSource;
+use super::source::{Draw, RowSource};
 use crate::{Result, Spec};
 
 /// Conditions that are left open come from at least this many training rows.
@@ -54,10 +54,10 @@ impl Given {
 pub(crate) struct Fixed {
     /// One row for each sample, unless `is_shared`. A NaN is open.
     cells: Table,
-    is_shared: bool,
+    pub is_shared: bool,
     /// The model's position of each of its columns.
-    positions: Vec<usize>,
-    purpose: Purpose,
+    pub positions: Vec<usize>,
+    pub purpose: Purpose,
     key: Key,
 }
 
@@ -107,46 +107,76 @@ impl Fixed {
                 }
             }
         }
-        Ok(Some(Self {
-            cells,
-            is_shared,
-            positions,
-            purpose: Purpose::Given,
-            key: Key::new(seed).purpose("given"),
-        }))
+        let fixed = Self { is_shared, ..Self::listed(cells, positions, Key::new(seed)) };
+        fixed.refuse_contradictions(codec)?;
+        Ok(Some(fixed))
     }
 
-    /// Rows whose missing values are to be filled. Only their first so many `columns` count.
-    pub fn to_fill(cells: Table, columns: usize, seed: u64) -> Self {
-        let positions = (0..columns).collect();
+    /// One row of `cells` for each sample, whose columns are those at `positions`.
+    pub fn listed(cells: Table, positions: Vec<usize>, key: Key) -> Self {
         Self {
             cells,
             is_shared: false,
             positions,
+            purpose: Purpose::Given,
+            key: key.purpose("given"),
+        }
+    }
+
+    /// Rows whose missing values are to be filled. Only their first so many `columns` count.
+    pub fn to_fill(cells: Table, columns: usize, seed: u64) -> Self {
+        Self {
             purpose: Purpose::Filling,
-            key: Key::new(seed).purpose("given"),
+            ..Self::listed(cells, (0..columns).collect(), Key::new(seed))
+        }
+    }
+
+    fn refuse_contradictions(&self, codec: &Codec) -> Result<()> {
+        let schema = codec.schema();
+        let mut row = vec![f64::NAN; schema.dim()];
+        for index in (0..self.cells.count()).take_while(|_| !codec.rules().is_empty()) {
+            self.read(index, &mut row);
+            let Some(rule) = codec.contradiction(&row) else { continue };
+            let given = rule.columns().into_iter().filter(|&column| !row[column].is_nan());
+            let cells: Vec<String> = given
+                .map(|column| {
+                    format!("{}={}", schema.label(column), schema.cell(column, row[column]))
+                })
+                .collect();
+            let place = if self.is_shared { String::new() } else { format!("row {}: ", index + 1) };
+            return Err(Error::Invalid(format!(
+                "{place}{} would break the rule: {}",
+                cells.join(" with "),
+                rule.words(schema)
+            ))
+            .into());
+        }
+        Ok(())
+    }
+
+    /// Writes the cells of sample number `sample` into `row`.
+    fn read(&self, sample: usize, row: &mut [f64]) {
+        let from = if self.is_shared { 0 } else { sample };
+        for (column, &position) in self.positions.iter().enumerate() {
+            row[position] = self.cells.get(from, column);
         }
     }
 
     /// The cells of these samples, and their codes if any of them is modelled. Both are NaN elsewhere.
-    pub fn rows(&self, codec: &Codec, samples: Range<usize>) -> (Vec<f64>, Option<Vec<f32>>) {
+    pub fn rows(&self, codec: &Codec, samples: &[Draw]) -> (Vec<f64>, Option<Vec<f32>>) {
         let schema = codec.schema();
         let dim = codec.dim();
         let columns = codec.schema().dim();
         let mut values = vec![f64::NAN; samples.len() * columns];
-        for (row, sample) in values.chunks_exact_mut(columns).zip(samples.clone()) {
-            let from = if self.is_shared { 0 } else { sample };
-            self.positions
-                .iter()
-                .enumerate()
-                .for_each(|(column, &position)| row[position] = self.cells.get(from, column));
+        for (row, sample) in values.chunks_exact_mut(columns).zip(samples) {
+            self.read(sample.row, row);
         }
         let codes =
             self.positions.iter().any(|position| !schema.conditions.contains(position)).then(
                 || {
                     let mut codes = vec![0.0; samples.len() * dim];
                     parallel::for_rows(&mut codes, dim, 1000 * columns, |row, code| {
-                        let mut rng = self.key.index((samples.start + row) as u64).rng();
+                        let mut rng = samples[row].key(self.key).rng();
                         codec.encode_modelled(
                             &values[row * columns..][..columns],
                             self.purpose,

@@ -1,13 +1,18 @@
 //! Using a generator: sampling, conditions, filling and scoring.
 
+pub mod cells;
+pub mod draw;
+pub mod explain;
 pub mod fill;
 pub mod given;
 pub mod guess;
 pub mod input;
 pub mod method;
 pub mod output;
+pub mod region;
 pub mod request;
 pub mod samples;
 pub mod sampling;
 pub mod score;
 pub mod source;
+pub mod tilt;

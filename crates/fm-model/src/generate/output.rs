@@ -6,8 +6,8 @@ use std::sync::{Arc, OnceLock};
 
 use fm_core::ensure;
 use fm_data::{
-    Dataset, FileToFill, Format, Frame, Pixels, Schema, Style, Table, check_memory, check_size,
-    write_folder, write_packed, write_rows,
+    ColumnType, Dataset, FileToFill, Format, Frame, Pixels, Schema, Style, Table, check_memory,
+    check_size, write_folder, write_packed, write_rows,
 };
 use fm_train::Partial;
 use strum::VariantArray;
@@ -16,7 +16,7 @@ use crate::error::At;
 use crate::evaluate::gallery::Gallery;
 use crate::kind::images;
 use crate::store::files::{check_writable, free_path, write_file};
-use crate::{Error, Result, Spec};
+use crate::{Error, Explanation, Result, Spec};
 
 /// The most values that go into a picture.
 const MAX_PICTURE_VALUES: usize = 20_000_000;
@@ -94,6 +94,43 @@ impl Destination {
         let styles = [(0, Style { gap: "NaN".into(), ..Style::default() })].into();
         let schema = Schema { item_shape: Vec::new(), styles, ..Schema::named(["log_density"]) };
         self.write_all(&schema, log_densities)
+    }
+
+    /// The same, with the names of each row's odd cells in the column `odd_cells`.
+    pub fn write_explanation(&self, explanation: Explanation) -> Result<()> {
+        let mut lists = std::collections::BTreeMap::new();
+        let mut values = Vec::new();
+        for (score, names) in explanation.log_densities.into_iter().zip(explanation.odd_cells) {
+            let next = lists.len() as f64;
+            values.extend([
+                score,
+                if names.is_empty() {
+                    f64::NAN
+                } else {
+                    *lists.entry(names.join("; ")).or_insert(next)
+                },
+            ]);
+        }
+        let mut words = vec![String::new(); lists.len()];
+        lists.into_iter().for_each(|(list, index)| words[index as usize] = list);
+        let styles = [
+            Style { gap: "NaN".into(), ..Style::default() },
+            Style { kind: ColumnType::Category, ..Style::default() },
+        ];
+        let schema = Schema {
+            styles: (0..).zip(styles).collect(),
+            categories: [(1, words)].into(),
+            ..Schema::named(["log_density", "odd_cells"])
+        };
+        self.write_all(&schema, values)
+    }
+
+    /// Whether it can hold text, and not just numbers.
+    pub fn takes_text(&self) -> bool {
+        !matches!(
+            self.place,
+            Place::Rows(_, Format::Npy | Format::Npz) | Place::Picture(_) | Place::Folder(_)
+        )
     }
 
     pub(crate) fn write(

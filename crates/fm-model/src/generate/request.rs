@@ -1,17 +1,18 @@
 //! A request for samples, and its integration a chunk at a time.
 
-use std::ops::Range;
 use std::sync::Arc;
 
 use fm_core::tensor::{from_rows, to_vec};
 use fm_core::{Key, Known, Rows, ensure};
+use fm_data::{Filter, Purpose};
 use fm_sample::{Sampler, Solution, chunk_rows, chunks};
 use rand::RngExt;
 
 use super::given::Fixed;
 use super::guess::{self, Guesses};
-use super::source::RowSource;
-use crate::{Generator, Given, Result, Sampling, Spec, Start};
+use super::source::{Draw, RowSource};
+use crate::critic::Critic;
+use crate::{Generator, Given, Result, Sampling, Start};
 
 /// The starts and conditions of some samples.
 #[derive(Clone)]
@@ -21,6 +22,43 @@ pub(crate) struct Request {
     pub conditions: Option<RowSource>,
     pub fixed: Option<Fixed>,
     pub guesses: Option<Guesses>,
+    /// Where a row starts that must be drawn again, if `starts` are listed.
+    pub restarts: Option<RowSource>,
+    pub filter: Option<Filter>,
+    /// What turns some draws down, and the key of its luck.
+    pub critic: Option<(Arc<Critic>, Key)>,
+    /// Whether the sampler adds noise of its own.
+    pub is_stochastic: bool,
+}
+
+impl Request {
+    /// For rows that start at `starts`, and are given nothing but their `conditions`.
+    pub fn plain(count: usize, starts: RowSource, conditions: Option<RowSource>) -> Self {
+        Self {
+            count,
+            starts,
+            conditions,
+            fixed: None,
+            guesses: None,
+            restarts: None,
+            filter: None,
+            critic: None,
+            is_stochastic: false,
+        }
+    }
+
+    pub fn purpose(&self) -> Purpose {
+        self.fixed.as_ref().map_or(Purpose::Given, |fixed| fixed.purpose)
+    }
+
+    /// `draws` are all first attempts, or none is.
+    pub fn starts_of(&self, draws: &[Draw]) -> Vec<f32> {
+        self.restarts
+            .as_ref()
+            .filter(|_| draws[0].attempt > 0)
+            .unwrap_or(&self.starts)
+            .values(draws)
+    }
 }
 
 /// One chunk of a [`Request`], integrated.
@@ -53,10 +91,10 @@ impl Generator {
             ))),
             rows => rows.map(RowSource::Listed),
         };
+        let drawn = RowSource::Drawn(self.stored.source(&self.spec)?, key.purpose("source"));
+        let restarts = matches!(start, Start::Points(_)).then(|| drawn.clone());
         let starts = match (start, &self.spec.source) {
-            (Start::Random(_), _) => {
-                RowSource::Drawn(self.stored.source(&self.spec)?, key.purpose("source"))
-            }
+            (Start::Random(_), _) => drawn,
             (Start::Points(table), Some(codec)) => {
                 listed(codec.encode(table.aligned_to(codec.schema())?.rows())?)?
             }
@@ -82,18 +120,17 @@ impl Generator {
             None => None,
         };
         Ok(Request {
-            count: start.count(),
             guesses,
-            starts,
-            conditions: conditions.transpose()?,
             fixed,
+            restarts,
+            ..Request::plain(start.count(), starts, conditions.transpose()?)
         })
     }
 
     /// For `count` rows with these `fixed` cells; `None` if the network needs no guess.
     fn guesses(&self, fixed: &Fixed, count: usize, key: Key) -> Result<Option<Guesses>> {
         let spec = &self.spec;
-        let (_, known) = fixed.rows(&spec.codec, 0..count.min(guess::MEASURED_ROWS));
+        let (_, known) = fixed.rows(&spec.codec, &Draw::all(0..count.min(guess::MEASURED_ROWS)));
         let Some(known) = known.filter(|_| !spec.kind().takes_known(spec)) else { return Ok(None) };
         let size = self.affordable_rows(guess::WORK).clamp(guess::MIN_SAMPLES, guess::MAX_SAMPLES);
         let (samples, _) =
@@ -107,28 +144,41 @@ impl Generator {
         sampler: Sampler,
         request: Request,
     ) -> impl Iterator<Item = Result<Chunk>> {
-        chunks(request.count, self.chunk_rows())
-            .map(move |rows| self.integrate_chunk(&sampler, &request, rows))
+        chunks(request.count, self.chunk_rows()).map(move |rows| {
+            let draws = Draw::all(rows);
+            self.integrate_draws(&sampler, &request, &draws, request.starts_of(&draws))
+        })
     }
 
     pub(crate) fn chunk_rows(&self) -> usize {
         chunk_rows(self.spec.codec.dim(), &self.net, &self.device)
     }
 
-    pub(crate) fn integrate_chunk(
+    pub(crate) fn integrate_draws(
         &self,
         sampler: &Sampler,
         request: &Request,
-        rows: Range<usize>,
+        draws: &[Draw],
+        mut starts: Vec<f32>,
     ) -> Result<Chunk> {
         let codec = &self.spec.codec;
         let device = &self.device;
         let dim = codec.dim();
         let given_width = codec.conditioning().width();
-        let mut starts = request.starts.values(rows.clone());
-        let given = request.conditions.as_ref().map(|all| all.values(rows.clone()));
-        let fixed = request.fixed.as_ref().map(|fixed| fixed.rows(codec, rows.clone()));
-        let mut sampler = sampler.clone().first_row(rows.start);
+        // A row keeps its conditions when it is drawn again, unless a filter may be asking for others.
+        let kept = |draw: &Draw| {
+            if request.filter.is_some() { *draw } else { Draw { attempt: 0, ..*draw } }
+        };
+        let given = request
+            .conditions
+            .as_ref()
+            .map(|all| all.values(&draws.iter().map(kept).collect::<Vec<_>>()));
+        let fixed = request.fixed.as_ref().map(|fixed| fixed.rows(codec, draws));
+        let first = match draws[0] {
+            Draw { row, attempt: 0 } => row,
+            again => again.key(Key::new(0)).rng().random::<u32>() as usize,
+        };
+        let mut sampler = sampler.clone().first_row(first);
         if let Some(given) = &given {
             sampler = sampler.given(from_rows(given.clone(), given_width, device));
         }
@@ -137,7 +187,7 @@ impl Generator {
             if let Some(guesses) = &request.guesses {
                 guesses.advance(
                     &mut starts,
-                    rows.start,
+                    first,
                     known,
                     given.as_deref().unwrap_or_default(),
                     dim,
@@ -156,14 +206,5 @@ impl Generator {
                 .collect();
         }
         Ok(Chunk { starts, codes, fixed: fixed.map(|(values, _)| values), solution })
-    }
-}
-
-impl Chunk {
-    /// The rows in the data's units. What was given comes back as it was, not rounded through its code.
-    pub fn values(&mut self, spec: &Spec) -> Vec<f64> {
-        let Some(mut values) = self.fixed.take() else { return spec.codec.decode(&self.codes) };
-        spec.codec.complete(&self.codes, &mut values);
-        values
     }
 }

@@ -2,17 +2,16 @@
 
 use std::ops::Range;
 
-use fm_core::Rows;
-use fm_core::tensor::to_vec;
+use fm_core::{Key, Rows, ensure};
 use fm_data::{Schema, Table, check_memory, check_size};
 use fm_sample::{Sampler, Solution, chunks};
 use fm_train::{Alone, Team};
 
+use super::draw::Drawn;
+use super::region::Region;
+use super::request::Request;
 use crate::train::team::agree;
 use crate::{Destination, Generator, Given, Result, Sampling, Start};
-
-/// Decoded rows, and the work that they took.
-type Decoded = (Vec<f64>, Statistics);
 
 /// The work done so far, as measured.
 #[derive(Clone, Copy, Debug, Default)]
@@ -20,25 +19,38 @@ type Decoded = (Vec<f64>, Statistics);
 pub struct Statistics {
     /// The rows.
     pub rows: usize,
-    /// Their mean number of network evaluations.
+    /// The mean number of draws for each. A row is drawn again if it breaks a rule or fails a filter.
+    pub draws: f64,
+    /// The mean number of network evaluations in one draw.
     pub nfe: f64,
     /// Their mean number of derivative passes.
     pub derivative_passes: f64,
 }
 
 impl Statistics {
-    fn of(solution: &Solution<2>) -> Self {
+    pub(crate) fn of(solution: &Solution<2>) -> Self {
         let Solution { end, nfe, derivative_passes, .. } = solution;
-        Self { rows: end.dims()[0], nfe: *nfe, derivative_passes: *derivative_passes }
+        Self { rows: end.dims()[0], draws: 1.0, nfe: *nfe, derivative_passes: *derivative_passes }
     }
 
     pub(crate) fn add(&mut self, solution: &Solution<2>) {
         self.merge(Self::of(solution));
     }
 
-    fn merge(&mut self, more: Self) {
+    /// These draws as the work for so many `rows`.
+    pub(crate) fn for_rows(self, rows: usize) -> Self {
+        Self { rows, draws: self.rows as f64 / rows as f64, ..self }
+    }
+
+    /// The reverse.
+    pub(crate) fn of_all_draws(self) -> Self {
+        Self { rows: (self.rows as f64 * self.draws).round() as usize, draws: 1.0, ..self }
+    }
+
+    pub(crate) fn merge(&mut self, more: Self) {
         self.rows += more.rows;
-        let share = more.rows as f64 / self.rows as f64;
+        let share = more.rows as f64 / self.rows.max(1) as f64;
+        self.draws += (more.draws - self.draws) * share;
         self.nfe += (more.nfe - self.nfe) * share;
         self.derivative_passes += (more.derivative_passes - self.derivative_passes) * share;
     }
@@ -59,7 +71,7 @@ impl Generator {
         check_memory("a table of these samples", 8.0 * (count * schema.dim()) as f64, remedy)?;
         let mut values = Vec::with_capacity(count * schema.dim());
         for rows in chunks(count, self.chunk_rows()) {
-            values.extend(draw(rows)?.0);
+            values.extend(draw(rows)?.values);
         }
         Ok(Table::new(schema, values)?)
     }
@@ -93,19 +105,27 @@ impl Generator {
         let turns = chunks(start.count(), size as usize).zip((0..team.ranks()).cycle());
         if team.rank() > 0 {
             for (rows, _) in turns.filter(|&(_, rank)| rank == team.rank()) {
-                let (mut values, work) = draw(rows)?;
-                values.extend([work.nfe, work.derivative_passes]);
+                let Drawn { mut values, statistics: work } = draw(rows)?;
+                values.extend([work.draws, work.nfe, work.derivative_passes]);
                 team.send(&values);
             }
             return Ok(statistics);
         }
         let chunks = turns.map(|(rows, rank)| {
-            let (values, work) = if rank == 0 {
+            let Drawn { values, statistics: work } = if rank == 0 {
                 draw(rows)?
             } else {
                 let mut values = team.receive(rank);
                 let work = values.split_off(rows.len() * schema.dim());
-                (values, Statistics { rows: rows.len(), nfe: work[0], derivative_passes: work[1] })
+                Drawn {
+                    values,
+                    statistics: Statistics {
+                        rows: rows.len(),
+                        draws: work[0],
+                        nfe: work[1],
+                        derivative_passes: work[2],
+                    },
+                }
             };
             statistics.merge(work);
             on_progress(statistics).map(|()| values)
@@ -124,11 +144,15 @@ impl Generator {
         &self,
         start: Start<'_>,
         sampling: &Sampling,
-    ) -> Result<(Schema, impl Fn(Range<usize>) -> Result<Decoded>)> {
+    ) -> Result<(Schema, impl Fn(Range<usize>) -> Result<Drawn>)> {
         let codec = &self.spec.codec;
+        let (filter, sampling) = &sampling.filtered(&self.spec)?;
+        ensure!(
+            filter.is_none() || matches!(start, Start::Random(_)),
+            "`where` cannot apply to the points of `from`, since each leads to just one sample"
+        );
         let mut sampler = sampling.sampler(&self.spec)?;
         let mut schema = codec.schema().clone().for_seed(sampling.seed);
-        let width = codec.schema().dim();
         if sampling.log_density {
             self.check_density()?;
             sampler = sampler.divergence(self.default_divergence());
@@ -142,24 +166,34 @@ impl Generator {
                 ..Schema::named(names.collect::<Vec<_>>())
             };
         }
-        let request = self.request(start, &sampling.given, sampling.seed)?;
-        let draw = move |rows| {
-            let mut chunk = self.integrate_chunk(&sampler, &request, rows)?;
-            let mut values = chunk.values(&self.spec);
-            if let Some(densities) = &chunk.solution.log_density {
-                let densities = to_vec::<f64, 1>(densities.clone())?
-                    .into_iter()
-                    .zip(codec.log_jacobians(&chunk.codes));
-                let rows = values.chunks_exact(width).zip(densities);
-                values = rows
-                    .flat_map(|(row, (density, shift))| {
-                        row.iter().copied().chain([density + shift])
-                    })
-                    .collect();
-            }
-            Ok((values, Statistics::of(&chunk.solution)))
+        // These ask for the flow itself, or for another distribution than the critic has learnt.
+        let is_raw = sampling.log_density
+            || sampling.guidance.is_some()
+            || matches!(start, Start::Points(_));
+        let critic = self.critic.clone().filter(|_| !is_raw);
+        let request = Request {
+            filter: filter.clone(),
+            critic: critic.map(|critic| (critic, Key::new(sampling.seed).purpose("critic"))),
+            is_stochastic: sampling.noise > 0.0,
+            ..self.request(start, &sampling.given, sampling.seed)?
         };
-        Ok((schema, draw))
+        let region = Region::find(self, sampling, &sampler, &request)?;
+        Ok((schema, move |rows| match &region {
+            Some(region) => region.draw(rows),
+            None => self.draw(&sampler, &request, rows),
+        }))
+    }
+
+    /// `count` samples, row-major, and the work that they took.
+    pub(crate) fn values(&self, count: usize, sampling: &Sampling) -> Result<Drawn> {
+        let (_, draw) = self.rows(Start::Random(count), sampling)?;
+        let mut all = Drawn { values: Vec::new(), statistics: Statistics::default() };
+        for rows in chunks(count, self.chunk_rows()) {
+            let drawn = draw(rows)?;
+            all.values.extend(drawn.values);
+            all.statistics.merge(drawn.statistics);
+        }
+        Ok(all)
     }
 
     /// The codes of `count` samples with the training data's conditions, and their evaluations each.

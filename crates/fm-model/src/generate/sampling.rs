@@ -50,6 +50,8 @@ pub struct Sampling {
     pub schedule: Option<NamedSchedule>,
     /// The conditions.
     pub given: Given,
+    /// A test that every sample passes, such as `age > 60 and city = 'Lyon'`; see [`fm_data::Filter`].
+    pub filter: Option<String>,
     /// Classifier-free guidance.
     pub guidance: Option<Guidance>,
     /// Adds the column `log_density`.
@@ -86,8 +88,8 @@ impl Sampling {
     /// Refuses what only new samples can have, when the `work` is on rows that exist.
     pub(crate) fn check_plain(&self, work: &str) -> Result<()> {
         ensure!(
-            matches!(self.given, Given::Training) && !self.log_density,
-            "`given` and `log_density` cannot apply to {work}, which takes its rows from a table"
+            matches!(self.given, Given::Training) && self.filter.is_none() && !self.log_density,
+            "`given`, `where` and `log_density` cannot apply to {work}, which takes its rows from a table"
         );
         Ok(())
     }

@@ -16,6 +16,8 @@ const MAX_EXACT_DIM: usize = 64;
 const FAR: f32 = 30.0;
 /// A code beyond this many deviations would overflow `f32` when squared. It scores minus infinity.
 const MAX_CODE: f32 = 1e15;
+/// A missing number is scored as the mean of so many draws.
+const FILL_DRAWS: usize = 8;
 
 /// Choices for one call of scoring.
 ///
@@ -53,6 +55,9 @@ impl Generator {
     /// outliers. Constant columns do not count, but a row that differs in one scores minus infinity.
     /// A blank row scores NaN. Columns and categories are [matched by name](Table::aligned_to).
     ///
+    /// A table with categories, dates, missing or repeated values has no density. Its rows get the score of
+    /// [`Generator::explain`].
+    ///
     /// `on_progress` is called after each chunk, and an error from it ends the work.
     pub fn score(
         &self,
@@ -61,16 +66,26 @@ impl Generator {
         on_progress: &mut dyn FnMut(Statistics) -> Result<()>,
     ) -> Result<Vec<f64>> {
         let codec = &self.spec.codec;
+        if self.scores_cells() {
+            return Ok(self.explain(table, scoring, on_progress)?.log_densities);
+        }
         self.check_density()?;
         scoring.method.check_plain("scoring")?;
         let table = &table.aligned_to(codec.schema())?;
         let filled: Vec<usize> = (0..table.count()).filter(|&row| !table.is_blank(row)).collect();
         let measured = (0..codec.schema().dim()).filter(|&column| codec.constant(column).is_none());
-        table.refuse_missing_in(
-            filled.iter().copied(),
-            measured,
-            "a row with a missing value has no density, so remove it or use `fill()`",
-        )?;
+        let remedy = "a row with a missing value has no density, so remove it or use `fill()`";
+        let table = &match table.refuse_missing_in(filled.iter().copied(), measured, remedy) {
+            Err(_)
+                if codec.schema().is_typed()
+                    && self.spec.kind().is_flat()
+                    && scoring.method.sampler_given(&self.spec, true).is_ok() =>
+            {
+                let sampling = Sampling { seed: scoring.method.seed, ..Sampling::default() };
+                self.filler(table)?.average(FILL_DRAWS, &sampling, &mut |_| Ok(()))?
+            }
+            checked => checked.map(|()| table.clone())?,
+        };
         for &condition in &codec.schema().conditions {
             codec.check_categories(table, condition, condition)?;
         }
@@ -84,7 +99,11 @@ impl Generator {
         let mut densities = vec![f64::NAN; table.count()];
         for (index, (code, row)) in codes.chunks_exact(width).zip(rows).enumerate() {
             match code.iter().fold(0.0, |most, value| value.abs().max(most)) {
-                reach if reach > MAX_CODE || !codec.keeps_constants(row) => {
+                reach
+                    if reach > MAX_CODE
+                        || !codec.keeps_constants(row)
+                        || codec.contradiction(row).is_some() =>
+                {
                     densities[filled[index]] = f64::NEG_INFINITY
                 }
                 reach if reach > FAR && self.spec.recipe.scale => far.push(index),
@@ -140,13 +159,11 @@ impl Generator {
             Rows::new(columns_of(codes.values(), width, columns.clone()), columns.len())
                 .map(RowSource::Listed)
         };
-        let request = Request {
-            count: codes.count(),
-            starts: part(0..dim)?,
-            conditions: (width > dim).then(|| part(dim..width)).transpose()?,
-            fixed: None,
-            guesses: None,
-        };
+        let request = Request::plain(
+            codes.count(),
+            part(0..dim)?,
+            (width > dim).then(|| part(dim..width)).transpose()?,
+        );
         for chunk in self.integrate(sampler, request) {
             let solution = chunk?.solution;
             on_progress(&solution)?;

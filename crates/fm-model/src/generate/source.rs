@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use fm_core::{Distribution, Key, Rows};
 use fm_data::Table;
+use fm_kernels::parallel;
 
 use crate::train::split::Records;
 use crate::{Result, Spec};
@@ -67,11 +68,38 @@ pub(crate) enum RowSource {
     Listed(Rows),
 }
 
+/// One attempt at a sample.
+#[derive(Clone, Copy)]
+pub(crate) struct Draw {
+    pub row: usize,
+    pub attempt: usize,
+}
+
+impl Draw {
+    /// The first attempts at these `rows`.
+    pub fn all(rows: Range<usize>) -> Vec<Self> {
+        rows.map(|row| Self { row, attempt: 0 }).collect()
+    }
+
+    /// Its own branch of `key`.
+    pub fn key(self, key: Key) -> Key {
+        let key = key.index(self.row as u64);
+        if self.attempt == 0 { key } else { key.index(self.attempt as u64) }
+    }
+}
+
 impl RowSource {
-    pub fn values(&self, rows: Range<usize>) -> Vec<f32> {
+    pub fn values(&self, draws: &[Draw]) -> Vec<f32> {
         match self {
-            Self::Drawn(from, key) => from.sequence_values(*key, rows),
-            Self::Listed(all) => all.values()[rows.start * all.dim()..rows.end * all.dim()].into(),
+            Self::Drawn(from, key) => {
+                let dim = from.dim();
+                let mut values = vec![0.0; draws.len() * dim];
+                parallel::for_rows(&mut values, dim, 64 * dim, |index, row| {
+                    from.fill(row, &mut draws[index].key(*key).rng())
+                });
+                values
+            }
+            Self::Listed(all) => draws.iter().flat_map(|draw| all.row(draw.row)).copied().collect(),
         }
     }
 }

@@ -167,7 +167,7 @@ fn map(evaluation: &Evaluation<'_>, axes: [(usize, [f64; 2]); 2]) -> Result<Vec<
         values.chunks_exact(schema.dim()).map(|row| axes.map(|(column, _)| row[column])).collect()
     };
     let names = axes.map(|(column, _)| schema.label(column));
-    let samples = codec.decode(evaluation.samples.values());
+    let samples = evaluation.first_samples().to_vec();
     Ok(plot::map(Map {
         axes: [0, 1].map(|side| (names[side].as_str(), axes[side].1)),
         log_densities: &log_densities,

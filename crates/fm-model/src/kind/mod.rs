@@ -125,6 +125,11 @@ pub(crate) trait Kind: Sync {
         Ok(None)
     }
 
+    /// Sets those weights of a new `network` that follow from the training `rows` directly.
+    fn prepared(&self, _spec: &Spec, network: Learned, _rows: &Records) -> Result<Learned> {
+        Ok(network)
+    }
+
     fn loss(&self, spec: &Spec) -> Result<Loss> {
         Ok(objective::loss(&spec.recipe))
     }

@@ -24,8 +24,10 @@ impl Kind for Points {
         preset.sized(table.count(), table.schema().dim(), task)
     }
 
-    fn own_keys(&self, _: &Spec) -> Vec<&'static str> {
-        [&["scale", "tabular"][..], &FOURIER_KEYS].concat()
+    fn own_keys(&self, spec: &Spec) -> Vec<&'static str> {
+        // Without the search, a table that has rules may be modelled as points.
+        let search = spec.codec.schema().is_typed().then_some("no_rules");
+        [&["scale", "tabular"][..], search.as_slice(), &FOURIER_KEYS].concat()
     }
 }
 
@@ -120,6 +122,13 @@ pub fn preview(generator: &Generator, real: &[f64], samples: Vec<f64>) -> Result
 
 /// Scatter plots are shown only if there are more columns of numbers than `shown_already`.
 pub fn show(evaluation: &Evaluation<'_>, page: &mut Page, shown_already: usize) -> Result<()> {
+    // A scatter plot would show the rows of a table one by one.
+    let is_table = evaluation.generator.spec.codec.schema().is_typed()
+        && evaluation.generator.spec.kind().is_flat();
+    if is_table {
+        evaluation.show_summaries(page);
+        return show_flow(evaluation, page);
+    }
     let mut gallery = evaluation.gallery();
     gallery.sets.truncate(2);
     let numbers = gallery.variables.iter().filter(|variable| variable.words.is_none());
@@ -130,6 +139,10 @@ pub fn show(evaluation: &Evaluation<'_>, page: &mut Page, shown_already: usize) 
     page.heading("Marginals")
         .text("The data is blue, and the samples are orange.")
         .picture("A histogram per column", &gallery.marginals()?);
+    show_flow(evaluation, page)
+}
+
+fn show_flow(evaluation: &Evaluation<'_>, page: &mut Page) -> Result<()> {
     if !evaluation.trajectory.is_empty() {
         let labels = evaluation.generator.spec.codec.labels();
         page.heading("The flow")

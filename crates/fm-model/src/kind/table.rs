@@ -1,8 +1,9 @@
 //! Tables: numbers, dates, categories and missing values side by side.
 
 use burn::tensor::Device;
-use fm_core::{Idle, Mixed, Prediction, TimeSampler, ensure};
-use fm_data::{Codec, Entity, Profile, Table};
+use fm_core::{Idle, Key, Mixed, Prediction, TimeSampler, ensure};
+use fm_data::{Codec, Entity, Profile, RuleOptions, Table};
+use fm_eval::Page;
 use fm_nn::MixedMlp;
 use fm_sample::Grid;
 use fm_train::{HeldOut, MixedCfm};
@@ -11,12 +12,22 @@ use super::points::{self, FOURIER_KEYS, Points};
 use super::{Kind, Loss};
 use crate::net::Learned;
 use crate::objective;
-use crate::{Model, NamedObjective, Preset, Recipe, Result, Spec, Task};
+use crate::train::split::Records;
+use crate::{Evaluation, Model, NamedObjective, Preset, Recipe, Result, Spec, Task};
 
 /// The multiply-adds that the default recipe spends on a large table: about 20 seconds on two cores.
 const WORK: f64 = 4.2e11;
+const USUAL_MINUTES: f64 = 1.0 / 3.0;
+/// So many rows justify as much work again.
+const ROWS_PER_EFFORT: f64 = 4000.0;
+const MAX_WIDTH: f64 = 768.0;
+/// With fewer rows, a critic would have too few held-out ones to be checked on.
+const MIN_CRITIC_ROWS: usize = 3000;
 /// With fewer entities, none is held out to show when a table is being memorised.
 const MIN_ENTITIES: usize = 10;
+/// The most numbers whose correlations the network starts from, and the values that those are measured on.
+const MAX_CORRELATED: usize = 256;
+const CORRELATION_VALUES: usize = 2_000_000;
 
 pub struct Tables;
 
@@ -40,8 +51,10 @@ impl Kind for Tables {
         let profile = Profile::of(table);
         let other_model = task.model.filter(|&model| model != Model::Mlp);
         let is_usual = preset != Preset::Plain
-            && Task { minutes: None, model: other_model, ..task } == Task::default();
-        if !(profile.needs_tabular || profile.suits_tabular && is_usual) {
+            && Task { minutes: None, model: other_model, has_rules: None, ..task }
+                == Task::default();
+        let has_rules = || task.has_rules.unwrap_or_else(|| is_usual && Profile::has_rules(table));
+        if !(profile.needs_tabular || profile.suits_tabular && is_usual || has_rules()) {
             return Points.recipe(preset, table, task);
         }
         // An identical row adds nothing to learn, and a further row of one entity less than a new one.
@@ -53,11 +66,14 @@ impl Kind for Tables {
             return general;
         }
         let held_out = (40.0 / *entities as f64).clamp(0.05, 0.1);
-        Recipe { held_out, ..with_mixed_network(preset, rows, profile, general) }
+        Recipe { held_out, ..with_mixed_network(preset, rows, profile, task.minutes, general) }
     }
 
-    fn codec(&self, table: &Table, _: &Recipe) -> fm_core::Result<Codec> {
-        Codec::tabular(table)
+    fn codec(&self, table: &Table, recipe: &Recipe) -> fm_core::Result<Codec> {
+        Codec::tabular_with(
+            table,
+            &RuleOptions { given: recipe.rules.clone(), no_search: recipe.no_rules },
+        )
     }
 
     fn check(&self, spec: &Spec) -> Result<()> {
@@ -76,7 +92,8 @@ impl Kind for Tables {
     }
 
     fn own_keys(&self, _: &Spec) -> Vec<&'static str> {
-        [&["tabular", "shown"][..], &FOURIER_KEYS].concat()
+        [&["tabular", "shown", "rules", "no_rules", "correlated", "critic"][..], &FOURIER_KEYS]
+            .concat()
     }
 
     fn idle_keys(&self, spec: &Spec) -> Idle {
@@ -84,6 +101,7 @@ impl Kind for Tables {
         Idle::default()
             .when(is_mixed, &["blur", "loss_weight"], "the network for tables has its own")
             .when(!is_mixed, &["shown"], "only the network for tables is shown known columns")
+            .when(!is_mixed, &["correlated"], "it is only for the network for tables")
     }
 
     fn network(&self, spec: &Spec, device: &Device) -> Result<Learned> {
@@ -100,7 +118,30 @@ impl Kind for Tables {
             recipe.seed,
             device,
         )?;
-        Ok(Learned::Mixed(network))
+        let network = network.with_hints(spec.codec.hints());
+        Ok(Learned::Mixed(if recipe.correlated {
+            network.correlated(recipe.seed)
+        } else {
+            network
+        }))
+    }
+
+    fn prepared(&self, spec: &Spec, network: Learned, rows: &Records) -> Result<Learned> {
+        let Learned::Mixed(network) = network else { return Ok(network) };
+        let count =
+            if spec.recipe.correlated { CORRELATION_VALUES / spec.codec.width() } else { 1 };
+        let codes = rows
+            .shuffled(count, &mut Key::new(0).purpose("correlations").rng())
+            .training_codes(spec)?;
+        Ok(Learned::Mixed(network.fit_correlations(codes.values(), spec.codec.width())))
+    }
+
+    fn check_density(&self, spec: &Spec) -> Result<()> {
+        ensure!(
+            spec.has_table_network || spec.codec.hints() == 0,
+            "some columns follow from others, and only the network for tables leaves them out of its density; train with `no_rules`"
+        );
+        Ok(spec.codec.check_density()?)
     }
 
     fn takes_known(&self, spec: &Spec) -> bool {
@@ -111,7 +152,9 @@ impl Kind for Tables {
         let recipe = &spec.recipe;
         let Some(layout) = mixed_layout(spec) else { return Ok(objective::loss(recipe)) };
         let loss = MixedCfm::new(recipe.path(), recipe.time_sampler, &layout, recipe.shown);
-        Ok(Box::new(loss.condition_dropout(recipe.condition_dropout)))
+        Ok(Box::new(
+            loss.with_hints(spec.codec.hints()).condition_dropout(recipe.condition_dropout),
+        ))
     }
 
     /// Ties that are spread anew at each draw cannot be memorised, either.
@@ -124,6 +167,11 @@ impl Kind for Tables {
         rule.pairs /= 2;
     }
 
+    fn show(&self, evaluation: &Evaluation<'_>, page: &mut Page) -> Result<()> {
+        evaluation.show_summaries(page);
+        Ok(())
+    }
+
     fn why_not_pinned(&self, spec: &Spec) -> Option<String> {
         spec.has_table_network.then(|| "its recipe has shown = 0".into())
     }
@@ -134,16 +182,23 @@ fn with_mixed_network(
     preset: Preset,
     rows: usize,
     Profile { numbers, slots, .. }: Profile,
+    minutes: Option<f64>,
     recipe: Recipe,
 ) -> Recipe {
     let is_quick = preset == Preset::Quick;
     let dim = numbers + slots;
-    let width = (96 + numbers / 32 * 64).min(256) + if is_quick { 0 } else { 32 };
+    // More time is better spent on a wider network, as far as there are rows to learn from.
+    let effort = minutes
+        .map_or(1.0, |minutes| minutes / USUAL_MINUTES)
+        .min(rows as f64 / ROWS_PER_EFFORT)
+        .max(1.0);
+    let usual_width = (96 + numbers / 32 * 64).min(256) + if is_quick { 0 } else { 32 };
+    let width = (usual_width as f64 * effort.powf(0.4)).min(MAX_WIDTH) as usize / 16 * 16;
     // Small tables are noisy. High frequencies would only learn their rows, so they get fewer
     // Fourier features and more weight decay.
     let is_large = rows >= 8000;
     let waves = (numbers * if is_large { 8 } else { 4 }).next_multiple_of(16).clamp(16, 96);
-    let weight_decay = (100.0 / rows as f64).clamp(0.01, 0.1);
+    let weight_decay = (100.0 / rows as f64).clamp((0.01 * effort).min(0.05), 0.1);
     let batch_size = match rows {
         ..600 => 256,
         _ if is_large && !is_quick => 1024,
@@ -157,12 +212,21 @@ fn with_mixed_network(
     let affordable_steps = (WORK / step_work).max(600.0) / if is_quick { 4.0 } else { 1.0 };
     Recipe {
         shown: if rows < 1000 { 0.5 } else { 0.3 },
+        correlated: numbers <= MAX_CORRELATED,
         hidden: vec![width; 3],
         waves,
         band: [2.0, if is_large { 48.0 } else { 24.0 }],
         prediction: Prediction::Data,
         time_sampler: TimeSampler::logit_normal(0.9, 1.3).expect("the deviation is positive"),
-        steps: Some(useful_steps.min(affordable_steps) as u64),
+        steps: Some(
+            minutes.map_or(useful_steps.min(affordable_steps), |_| 2.0 * useful_steps) as u64
+        ),
+        minutes,
+        critic: if is_quick || rows < MIN_CRITIC_ROWS {
+            0.0
+        } else {
+            (2.0 * effort.powf(0.4)).min(6.0).round()
+        },
         batch_size,
         lr: 0.012,
         muon_weight_decay: (weight_decay * 1e3).round() / 1e3,

@@ -184,7 +184,7 @@ impl Kind for Text {
         let codec = &evaluation.generator.spec.codec;
         let columns = codec.schema().dim();
         let line = |row: &[f64]| vocabulary(codec.schema()).line(&row[..codec.dim()]);
-        let samples = codec.decode(evaluation.samples.head(SHOWN_LINES).values());
+        let samples = evaluation.evaluator.head(&evaluation.values, SHOWN_LINES);
         let real = evaluation.evaluator.real_values.chunks_exact(columns);
         let mut rows = vec![vec!["samples".into(), "data".into()]];
         rows.extend(

@@ -79,6 +79,8 @@ impl RecipeSource {
             coupling: asked.coupling,
             objective: asked.objective,
             is_special: has_source || asked.bridge > 0.0,
+            has_rules: (asked.no_rules || !asked.rules.is_empty())
+                .then_some(!asked.rules.is_empty()),
         };
         Ok(overrides.apply(self.changed(self.base.recipe_for(table, task))?))
     }

@@ -6,8 +6,10 @@ use fm_train::Optimizer;
 use crate::{Pairing, Sampling, Spec};
 
 /// The keys that only some kinds of data or network have a use for, and why the others have none.
-const KIND_KEYS: [(&[&str], &str); 6] = [
+const KIND_KEYS: [(&[&str], &str); 8] = [
     (&["scale", "tabular"], "these rows are coded in another way"),
+    (&["rules", "no_rules"], "only a table has rules"),
+    (&["correlated", "critic"], "it is only for a table"),
     (&["shown"], "only the network for tables is shown known columns"),
     (&["token_source", "token_loss"], "it is only for lines of text"),
     (&["patch"], "only a network for images takes patches"),
@@ -27,7 +29,13 @@ impl Spec {
                 idle = idle.when(!own_keys.contains(key), &[key], reason);
             }
         }
-        idle.when(self.reflows > 0, &["held_out"], "reflow holds out no rows")
+        idle.when(self.reflows > 0, &["held_out", "critic"], "reflow holds out no rows")
+            .when(
+                self.reflows > 0,
+                &["rules", "no_rules"],
+                "reflow keeps the rules of the first model",
+            )
+            .when(recipe.held_out == 0.0, &["critic"], "a critic is checked on held-out rows")
             .when(
                 self.codec.conditioning().width() == 0,
                 &["condition_dropout", "respect_conditions"],

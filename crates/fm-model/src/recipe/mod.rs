@@ -70,6 +70,18 @@ pub struct Recipe {
     /// The share of a table's rows that train with some columns known, which filling needs.
     #[serde(default)]
     pub shown: f64,
+    /// Rules that every sample of a table obeys, such as `net + tax = gross`, besides those that are found.
+    #[serde(default)]
+    pub rules: Vec<String>,
+    /// Whether no rules are sought.
+    #[serde(default)]
+    pub no_rules: bool,
+    /// Whether the network for tables starts from the correlations of the numbers.
+    #[serde(default)]
+    pub correlated: bool,
+    /// How many draws a sample of a table may take on average, when a critic turns some down; 0 for no critic.
+    #[serde(default)]
+    pub critic: f64,
     /// The share of rows that is held out to stop training, up to 10,000 rows; 0 for none.
     pub held_out: f64,
     /// The space that the rows lie in.
@@ -155,6 +167,8 @@ impl Recipe {
         self.geometry == other.geometry
             && self.scale == other.scale
             && self.tabular == other.tabular
+            && self.rules == other.rules
+            && self.no_rules == other.no_rules
     }
 
     /// How many rows of a built-in set to train on, if not the usual number. The exact field and
@@ -186,9 +200,10 @@ impl Recipe {
 
     pub(crate) fn train_config(&self) -> TrainConfig {
         let steps = self.steps.unwrap_or(u64::MAX);
+        let share = if self.critic > 1.0 { 1.0 - crate::critic::TIME_SHARE } else { 1.0 };
         TrainConfig {
             steps,
-            seconds: self.minutes.map(|minutes| 60.0 * minutes),
+            seconds: self.minutes.map(|minutes| 60.0 * minutes * share),
             batch_size: self.batch_size,
             optimizer: self.optimizer,
             lr: self.lr,

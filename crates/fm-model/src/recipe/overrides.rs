@@ -39,6 +39,8 @@ pub struct Overrides {
     pub prediction: Option<Prediction>,
     pub loss_weight: Option<Weighting>,
     pub time_sampler: Option<TimeSampler>,
+    pub rules: Option<Vec<String>>,
+    pub no_rules: Option<bool>,
     pub seed: Option<u64>,
 }
 
@@ -46,8 +48,10 @@ impl Overrides {
     /// `recipe` with these changes. Steps or minutes replace both of the recipe's own limits.
     pub fn apply(&self, recipe: Recipe) -> Recipe {
         let is_bounded = self.steps.is_some() || self.minutes.is_some();
+        // A preset that was fitted to these minutes knows how many steps can be of use.
+        let is_fitted = self.steps.is_none() && self.minutes == recipe.minutes;
         Recipe {
-            steps: if is_bounded { self.steps } else { recipe.steps },
+            steps: if is_bounded && !is_fitted { self.steps } else { recipe.steps },
             minutes: if is_bounded { self.minutes } else { recipe.minutes },
             batch_size: self.batch_size.unwrap_or(recipe.batch_size),
             lr: self.lr.unwrap_or(recipe.lr),
@@ -65,6 +69,8 @@ impl Overrides {
             geometry: self.geometry.unwrap_or(recipe.geometry),
             token_source: self.token_source.unwrap_or(recipe.token_source),
             token_loss: self.token_loss.unwrap_or(recipe.token_loss),
+            rules: self.rules.clone().unwrap_or(recipe.rules),
+            no_rules: self.no_rules.unwrap_or(recipe.no_rules),
             seed: self.seed.unwrap_or(recipe.seed),
             ..recipe
         }

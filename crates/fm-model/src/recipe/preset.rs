@@ -56,6 +56,8 @@ pub struct Task {
     pub objective: NamedObjective,
     /// Whether the flow starts at a data set, or has a bridge.
     pub is_special: bool,
+    /// Whether a table's samples are to obey rules, if that is not left to the data.
+    pub has_rules: Option<bool>,
 }
 
 impl Preset {
@@ -106,6 +108,10 @@ impl Preset {
             token_source: TokenSource::Mask,
             token_loss: TokenLoss::CrossEntropy,
             shown: 0.0,
+            rules: Vec::new(),
+            no_rules: false,
+            correlated: false,
+            critic: 0.0,
             held_out: 0.0,
             model: Model::Mlp,
             hidden: vec![256; 3],

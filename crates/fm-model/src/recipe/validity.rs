@@ -7,6 +7,7 @@ use fm_data::check_memory;
 use crate::{NamedObjective, Pairing, Recipe, Result, Sampling, Spec};
 use fm_nn::Cost;
 
+const MAX_CRITIC_DRAWS: f64 = 20.0;
 const MAX_LAYERS: usize = 64;
 const MAX_PARAMETERS: f64 = 2e8;
 /// The most activations in one training step.
@@ -45,6 +46,11 @@ impl Recipe {
             (0.0..1.0).contains(&self.shown),
             "shown must be at least 0 and below 1, not {}",
             self.shown
+        );
+        ensure!(
+            self.critic == 0.0 || (1.0..=MAX_CRITIC_DRAWS).contains(&self.critic),
+            "critic must be 0, or from 1 to {MAX_CRITIC_DRAWS}, not {}",
+            self.critic
         );
         Ok(())
     }

@@ -6,11 +6,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::migrate;
+use crate::critic::Critic;
 use crate::generate::source::StoredRows;
 use crate::{Generator, Result, Spec, Summary};
 
 const CONDITIONS: &str = "conditions";
 const SOURCE: &str = "source";
+const CRITIC: &str = "critic";
 
 /// What a run folder keeps beside the weights.
 #[derive(Serialize, Deserialize)]
@@ -56,7 +58,12 @@ impl Generator {
     /// The weights and the stored rows, with `notes`.
     pub(super) fn archive(&self, notes: &impl Serialize) -> Result<Archive> {
         let mut archive = self.net.archive(notes)?;
-        for (name, rows) in [(CONDITIONS, &self.stored.conditions), (SOURCE, &self.stored.source)] {
+        let critic = self.critic.as_ref().map(|critic| critic.to_rows()).transpose()?;
+        for (name, rows) in [
+            (CONDITIONS, &self.stored.conditions),
+            (SOURCE, &self.stored.source),
+            (CRITIC, &critic),
+        ] {
             if let Some(rows) = rows {
                 archive.insert_rows(name, rows);
             }
@@ -73,6 +80,15 @@ impl Generator {
         let net = spec.kind().load(&spec, archive, device)?;
         let stored =
             StoredRows { conditions: archive.rows(CONDITIONS), source: archive.rows(SOURCE) };
-        Ok(Self { spec, summary, net, stored, device: device.clone() })
+        let critic =
+            archive.rows(CRITIC).map(|rows| Critic::from_rows(&rows, &spec.codec)).transpose()?;
+        Ok(Self {
+            critic: critic.map(Into::into),
+            spec,
+            summary,
+            net,
+            stored,
+            device: device.clone(),
+        })
     }
 }

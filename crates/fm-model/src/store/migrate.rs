@@ -15,13 +15,18 @@ pub fn check_format(json: &Value) -> Result<()> {
 }
 
 pub fn spec(json: &Value) -> serde_json::Result<Spec> {
-    let Some(fields) = json.as_object().filter(|fields| !fields.contains_key("kind")) else {
+    if json["fm_format"] != 1 {
         return Spec::deserialize(json);
-    };
+    }
+    let mut json = json.clone();
+    json["fm_format"] = FORMAT.into();
+    fm_data::upgrade_codec(&mut json["codec"])?;
+    if json.get("kind").is_some() {
+        return Spec::deserialize(json);
+    }
     // The first specs did not state what their model is. That follows from their recipe.
-    let mut fields = fields.clone();
-    fields.insert("kind".into(), json!(DataKind::Points));
-    fields.insert("has_table_network".into(), false.into());
-    fields.insert("is_distilled".into(), false.into());
-    Spec::deserialize(Value::from(fields)).map(Spec::classified)
+    json["kind"] = json!(DataKind::Points);
+    json["has_table_network"] = false.into();
+    json["is_distilled"] = false.into();
+    Spec::deserialize(json).map(Spec::classified)
 }

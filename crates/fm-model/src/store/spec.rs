@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::{DataKind, Model, NamedObjective, Origin, Recipe, Result, kind};
 
 /// The version of the run folder's layout.
-pub(crate) const FORMAT: u64 = 1;
+pub(crate) const FORMAT: u64 = 2;
 
 /// All that a generator is, apart from its weights. A run folder keeps it as `spec.json`.
 ///

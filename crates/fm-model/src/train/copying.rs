@@ -8,6 +8,7 @@ use fm_eval::{Closeness, closeness};
 use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
+use crate::critic::Critic;
 use crate::train::split::{Records, Split};
 use crate::{Error, Generator, Result, Sampling};
 
@@ -74,7 +75,7 @@ struct Owned {
     owners: Vec<u32>,
 }
 
-struct Check {
+pub(crate) struct Check {
     /// Whole rows; and the entities' own details, which a model can copy while it invents the rest.
     views: Vec<View>,
     /// The entities among the unseen rows, which set the error of their shares.
@@ -100,7 +101,7 @@ impl Owned {
 }
 
 impl Check {
-    fn new(codec: &Codec, split: &Split) -> Result<Self> {
+    pub fn new(codec: &Codec, split: &Split) -> Result<Self> {
         let mut rng = Key::new(0).purpose("copies").rng();
         let most = TRAINING_ROWS.min(TRAINING_VALUES / codec.width());
         let training = split.train.shuffled(most, &mut rng);
@@ -142,28 +143,39 @@ impl Check {
         Ok(Self { views, unseen_entities: distinct(&unseen.owners()) })
     }
 
-    /// In the view where `generator` copies most.
     fn copies(&self, generator: &Generator) -> Result<Copies> {
         let spec = &generator.spec;
         let count =
             generator.affordable_rows(WORK / spec.recipe.nfe as f64).clamp(MIN_COUNTED, COUNTED);
         // The data may itself be samples, of a young model like this one and with a usual seed.
         let seed = Key::new(0).purpose("copies").rng().random();
-        let (codes, _) = generator.codes(&Sampling::default().sampler(spec)?, count, seed)?;
-        let values = spec.codec.decode(codes.values());
-        // With each column from another sample, nothing is left of any row.
-        let dim = spec.codec.schema().dim();
-        let mixed: Vec<f64> =
-            (0..values.len()).map(|at| values[(at + at % dim * dim) % values.len()]).collect();
+        self.copies_among(
+            &spec.codec,
+            &generator.values(count, &Sampling { seed, ..Sampling::default() })?.values,
+        )
+    }
+
+    /// Those among the first of the row-major `values`, in the view that has most.
+    pub fn copies_among(&self, codec: &Codec, values: &[f64]) -> Result<Copies> {
+        let dim = codec.schema().dim();
+        let count = COUNTED.min(values.len() / dim);
+        let values = values[..count * dim].to_vec();
+        // With each column from another sample, nothing is left of any row but the rules.
+        let codes = codec.encode(values.chunks_exact(dim))?;
+        let width = codec.width();
+        let owners = codec.owners();
+        let other = |at: usize| at + owners.get(at % width).map_or(0, |owner| owner + 1) * width;
+        let mixed = codec
+            .decode(&(0..codes.len()).map(|at| codes[other(at) % codes.len()]).collect::<Vec<_>>());
         let excess = |samples: f64, chance: f64, allowed: f64| {
             let inverse_count = 1.0 / count as f64 + 1.0 / self.unseen_entities as f64;
             (samples - chance) / (allowed + 3.0 * (chance * (1.0 - chance) * inverse_count).sqrt())
         };
         let mut all = Vec::new();
         for View { hidden, training, held_out, unseen } in &self.views {
-            let drawn = points(&spec.codec, values.clone(), hidden)?;
+            let drawn = points(codec, values.clone(), hidden)?;
             let samples = training.copied_by(&drawn, &[])?;
-            let mixed = training.copied_by(&points(&spec.codec, mixed.clone(), hidden)?, &[])?;
+            let mixed = training.copied_by(&points(codec, mixed.clone(), hidden)?, &[])?;
             let mut chance = CopyShares {
                 exact: unseen.exact.max(mixed.exact),
                 near: unseen.near.max(mixed.near),
@@ -201,10 +213,14 @@ impl Fallbacks {
         }
     }
 
-    /// `last` with its copies counted, or else the latest earlier model that does not copy.
+    /// `last` with its critic and its copies counted, or else the latest earlier model that does not copy.
     pub fn vet(&self, mut last: Generator, split: &Split) -> Result<Generator> {
         let check = Check::new(&last.spec.codec, split)?;
-        let copies = check.copies(&last)?;
+        last.critic = Critic::fit(&last, split)?.map(Into::into);
+        let mut copies = check.copies(&last)?;
+        if copies.excess > 1.0 && last.critic.take().is_some() {
+            copies = check.copies(&last)?;
+        }
         if copies.excess <= 1.0 {
             last.summary.copies = Some(copies);
             return Ok(last);

@@ -148,7 +148,8 @@ impl Job {
         let closed_form = spec.kind().closed_form(&spec, &split.train)?;
         let mut trainer = None;
         if closed_form.is_none() {
-            let network = spec.kind().network(&spec, device)?;
+            let network =
+                spec.kind().prepared(&spec, spec.kind().network(&spec, device)?, &split.train)?;
             let mut new =
                 Trainer::new(network, spec.recipe.train_config(), device)?.with_plain_batches();
             if let Some(held_out) = held_out {
@@ -277,7 +278,7 @@ impl Job {
         folder.write_weights(&self.generator())
     }
 
-    fn generator(&self) -> Generator {
+    pub(crate) fn generator(&self) -> Generator {
         if let Some(vetted) = &self.vetted {
             return vetted.clone();
         }
@@ -302,6 +303,7 @@ impl Job {
             summary,
             net,
             stored: self.stored.clone(),
+            critic: None,
             device: self.device.clone(),
         }
     }

@@ -1,6 +1,6 @@
 //! Which rows of a table are trained on, and their codes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use fm_core::{Distribution, Key, Rng, Rows, ensure};
@@ -23,6 +23,7 @@ pub(crate) struct Records {
     rows: Arc<[u32]>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Split {
     pub train: Records,
     pub held_out: Option<Records>,
@@ -86,6 +87,13 @@ impl Records {
             table: self.table.clone(),
             rows: indices.into_iter().map(|index| self.rows[index]).collect(),
         }
+    }
+
+    /// The first row of each of the first so many `entities`.
+    pub fn one_each(&self, entities: usize) -> Self {
+        let mut seen = HashSet::new();
+        let firsts = self.owners().into_iter().enumerate().filter(|&(_, owner)| seen.insert(owner));
+        self.pick(firsts.map(|(index, _)| index).take(entities))
     }
 
     /// These rows, and then `others` of the same table.

@@ -127,6 +127,14 @@ impl Linear {
         on_rows(x, |rows| crate::stack::op(layers, Vec::new(), None).forward(rows))
     }
 
+    /// A new layer like this one, with so many `more` inputs.
+    pub(crate) fn widened(&self, more: usize, key: Key) -> Self {
+        let [inputs, outputs] = self.weight.dims();
+        let layer =
+            LinearConfig::new(inputs + more, outputs).with_key(key).init(&self.weight.device());
+        Self { activation: self.activation, ..layer }
+    }
+
     pub(crate) fn operands(&self) -> Layer {
         Layer { dense: dense(&self.weight, &self.bias), activation: self.activation }
     }
@@ -137,4 +145,10 @@ pub(super) fn dense(weight: &Param<Tensor<2>>, bias: &Option<Param<Tensor<1>>>) 
     let no_bias =
         || Tensor::zeros([weight.dims()[1]], (&weight.device().without_autodiff(), weight.dtype()));
     Dense { bias: bias.as_ref().map_or_else(no_bias, Param::val), weight }
+}
+
+/// `x` times a fixed `matrix`, by the layers' own kernel.
+pub(crate) fn product(x: Tensor<2>, matrix: &Param<Tensor<2>>) -> Tensor<2> {
+    let layers = vec![Layer { dense: dense(matrix, &None), activation: None }];
+    fm_kernels::Mlp { layers, context: Vec::new(), waves: None }.forward(x)
 }

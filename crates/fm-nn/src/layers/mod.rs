@@ -17,7 +17,7 @@
 
 mod attention;
 mod conv;
-mod linear;
+pub(crate) mod linear;
 mod norm;
 mod time;
 

@@ -93,6 +93,7 @@ class Model:
         n: int | None = None,
         *,
         given: Mapping[Any, Any] | Data = None,
+        where: str | None = None,
         start: Data = None,
         frame: Library | None = None,
         out: Path | None = None,
@@ -107,6 +108,7 @@ class Model:
             n: How many. The default is one for each row of `given` or `start`, or else 1,000.
             given: Values that all samples have, as `{"city": "Lyon"}`, or a table with some of the
                 columns and one row for each sample.
+            where: A test that all samples pass, as `"age > 60 and city = 'Lyon'"`.
             start: The points to start from: rows of the model's source, or standard normal noise.
             frame: The library of the result, if not that of the training data.
             out: A file to stream the rows to. The result is then None.
@@ -118,7 +120,7 @@ class Model:
             values = [(str(name), spelled(value)) for name, value in given.items()] or None
             given = None
         with Call(options) as call:
-            keywords = call.options(n=n, given=values)
+            keywords = call.options(n=n, given=values, where=where)
             result = self._generator.sample(
                 call, keywords, _optional(start), _optional(given), output
             )
@@ -163,6 +165,9 @@ class Model:
     ) -> Any:
         """The log-density of each row of `data`, as a NumPy vector. The lowest are outliers.
 
+        For a table with categories, dates, gaps or repeated values, it is the sum of each cell's
+        log-probability given the rest of its row.
+
         Args:
             probes: Estimate the divergence with this many random probes; 0 is exact.
             out, force: As for `sample`.
@@ -174,20 +179,53 @@ class Model:
         scores = self._result(result, "dict")
         return None if scores is None else scores["log_density"]
 
+    def explain(
+        self,
+        data: Data,
+        *,
+        frame: Library | None = None,
+        out: Path | None = None,
+        force: bool = False,
+        **options: Unpack[OnRows],
+    ) -> Any:
+        """A table with the `log_density` of each row, and the names of its `odd_cells`.
+
+        `frame`, `out` and `force` are as for `sample`.
+        """
+        output = _output(out, force, frame)
+        with Call(options) as call:
+            rows = _rows(data, call)
+            result = self._generator.score(call, call.options(explain=True), rows, output)
+        return self._result(result, frame or library_of(data))
+
     def _result(
         self, result: tuple[Dataset | None, str], library: str | None, like: Data = None
     ) -> Any:
         self.work = json.loads(result[1])
         return to_result(result[0], library, like)
 
-    def evaluate(self, data: Data = None, **options: Unpack[OnRows]) -> Evaluation:
+    def evaluate(
+        self,
+        data: Data = None,
+        *,
+        target: str | None = None,
+        samples: Data = None,
+        **options: Unpack[OnRows],
+    ) -> Evaluation:
         """Judge samples against real rows: those held out in training, or else fresh `data`.
 
         A model that was loaded or unpickled no longer has a training frame, so pass that as `data`.
+
+        Args:
+            target: A column to predict, after learning from samples and from real rows.
+            samples: Rows from another tool, to judge in place of the model's own.
         """
         with Call(options) as call:
             fresh = _optional(data, call)
-            found = _native.evaluate(call, call.options(), self._generator, self._training, fresh)
+            keywords = call.options(target=target)
+            found = _native.evaluate(
+                call, keywords, self._generator, self._training, fresh, _optional(samples)
+            )
         return Evaluation(*found)
 
     def compare_solvers(
@@ -256,12 +294,15 @@ def fit(
     """
     if data is None and not resume:
         raise TypeError("fit needs data, and got None")
+    # A run finds its files again, but not labels that are only in memory.
+    labels = options.get("labels")
+    is_on_disk = is_path(data) and (labels is None or is_path(labels))
     with Call(options) as call:
         rows = _optional(data, call)
         generator = _native.fit(
             call, call.options(), rows, _optional(source), Target(out, resume, force)
         )
-    return Model(generator, None if is_path(data) else rows)
+    return Model(generator, None if is_on_disk else rows)
 
 
 def load(path: Path) -> Model:

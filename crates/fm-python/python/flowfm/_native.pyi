@@ -62,7 +62,12 @@ def fit(
 ) -> Generator: ...
 def reflow(call: Call, options: str, teacher: Generator, target: Target) -> Generator: ...
 def evaluate(
-    call: Call, options: str, own: Generator, training: Dataset | None, fresh: Dataset | None
+    call: Call,
+    options: str,
+    own: Generator,
+    training: Dataset | None,
+    fresh: Dataset | None,
+    samples: Dataset | None,
 ) -> tuple[str, str, list[str], str]: ...
 def compare_solvers(
     call: Call,

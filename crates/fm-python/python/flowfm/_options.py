@@ -51,6 +51,8 @@ class Recipe(Common, total=False):
     """How to train."""
 
     recipe: Path
+    rules: str | Sequence[str]
+    no_rules: bool
     steps: int
     minutes: float
     batch_size: int
@@ -99,8 +101,8 @@ class OnRows(Reading, Method, total=False):
     """The options of the calls that take rows with the model's columns."""
 
 
-ALIASES = {"condition": "conditions", "type": "types", "gap": "gaps"}
-TEXT_LISTS = {"columns", "conditions", "entity", "gaps", "solvers", "grids", "changes"}
+ALIASES = {"condition": "conditions", "type": "types", "gap": "gaps", "rule": "rules"}
+TEXT_LISTS = {"columns", "conditions", "entity", "gaps", "rules", "solvers", "grids", "changes"}
 
 
 def spelled(value: object) -> str:

@@ -28,9 +28,19 @@ class Evaluation(_Findings):
     columns: list[dict[str, Any]]
     #: The same for the pairs of columns that fit worst.
     pairs: list[dict[str, Any]]
-    #: The measured network evaluations for each sample.
-    nfe: float
-    #: The report, as a page that needs no other file. It shows real rows.
+    #: For a table, the `grade`, `text` and `advice` on its fidelity, rules and privacy.
+    verdict: dict[str, dict[str, str | None]]
+    #: The columns that a classifier tells samples by.
+    giveaways: list[dict[str, Any]]
+    #: Each rule of the data, and the share of the samples that break it.
+    rules: list[dict[str, Any]]
+    #: The tests for copies, closeness and membership, and the columns that were replaced.
+    privacy: dict[str, Any]
+    #: How well the `target` is predicted after learning from samples, and from real rows.
+    usefulness: dict[str, Any] | None
+    #: The measured network evaluations for each sample; None for another tool's samples.
+    nfe: float | None
+    #: The report, as a page that needs no other file. That of a table shows no single real row.
     html: str
 
     def __init__(self, figures: str, text: str, notes: list[str], page: str) -> None:

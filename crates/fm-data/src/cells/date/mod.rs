@@ -28,7 +28,7 @@ fn seconds_of(moment: DateTime) -> f64 {
 }
 
 /// Not through a `Timestamp`, which ends before the 9999-12-31 that stands for "never".
-fn moment(seconds: f64) -> DateTime {
+pub fn moment(seconds: f64) -> DateTime {
     EPOCH.saturating_add(SignedDuration::from_micros(micros(seconds)))
 }
 

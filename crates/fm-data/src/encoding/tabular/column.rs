@@ -6,9 +6,10 @@ use super::levels::Levels;
 use super::quantiles::Quantiles;
 use super::timeline::markers_of;
 use crate::profile::tally::{NEVER, Tally};
+use crate::rules::calendar::DAY;
+use crate::rules::derive::Latent;
 use crate::{ColumnType, Table};
 
-pub const DAY: f64 = 86_400.0;
 /// With fewer entities' values than this, a column has no distribution but those values.
 const MIN_OWNERS: usize = 3;
 
@@ -23,12 +24,8 @@ pub enum ColumnEncoding {
     Number(Quantiles),
     /// A day and a time of day, which has a rhythm of its own.
     Moment([Quantiles; 2]),
-    /// A date as its delay after the one in the column `anchor`.
-    After {
-        anchor: usize,
-        typical: f64,
-        delay: Quantiles,
-    },
+    /// A column without a code, which a formula always gives.
+    Derived,
 }
 
 impl ColumnEncoding {
@@ -45,9 +42,7 @@ impl ColumnEncoding {
             return Self::Constant(tally.values().next());
         }
         if has_levels {
-            let counts: Vec<_> =
-                tally.entries.iter().map(|entry| (entry.value, entry.rows)).collect();
-            return Self::Levels(Levels::separate(&counts));
+            return Self::of_levels(&tally);
         }
         let whole = Quantiles::fit(&tally);
         if kind != ColumnType::Date
@@ -64,6 +59,47 @@ impl ColumnEncoding {
         Self::Moment([days.shared_from(NEVER / DAY), times].map(|tally| Quantiles::fit(&tally)))
     }
 
+    /// The field of a latent, which keeps no value of a single entity either.
+    pub fn of_latent(table: &Table, latent: &Latent) -> Self {
+        let tally = Tally::owned(
+            (0..table.count()).map(|row| latent.value(&(table, row))),
+            table.entities(),
+        );
+        let has_levels = !matches!(latent, Latent::Number(_)) || tally.is_few();
+        let tally = if has_levels || tally.owners < MIN_OWNERS { tally.shared() } else { tally };
+        match tally.entries[..] {
+            [] | [_] => Self::Constant(Some(tally.values().next().unwrap_or(0.0))),
+            _ if has_levels => Self::of_levels(&tally),
+            _ => Self::Number(Quantiles::fit(&tally)),
+        }
+    }
+
+    fn of_levels(tally: &Tally) -> Self {
+        let counts: Vec<_> = tally.entries.iter().map(|entry| (entry.value, entry.rows)).collect();
+        Self::Levels(Levels::separate(&counts))
+    }
+
+    /// The value that its first `numbers` and its set `slot` stand for.
+    #[inline]
+    pub fn decode(&self, numbers: &[f32], slot: usize) -> f64 {
+        match self {
+            Self::Given | Self::Derived => f64::NAN,
+            Self::Constant(value) => value.unwrap_or(f64::NAN),
+            Self::Number(map) => map.decode(numbers[0]),
+            Self::Moment([day, time]) => DAY * day.decode(numbers[0]) + time.decode(numbers[1]),
+            Self::Levels(levels) => levels.decode(slot, numbers.first().copied().unwrap_or(0.0)),
+        }
+    }
+
+    /// Whether a sample can fall on the day of `date`.
+    pub fn has_day(&self, date: f64) -> bool {
+        match self {
+            Self::Number(map) => map.has(date),
+            Self::Moment([days, _]) => days.has(day_and_time(date)[0]),
+            _ => false,
+        }
+    }
+
     pub fn levels(&self) -> Option<&Levels> {
         if let Self::Levels(levels) = self { Some(levels) } else { None }
     }
@@ -72,9 +108,9 @@ impl ColumnEncoding {
     #[inline]
     pub fn numbers(&self) -> usize {
         match self {
-            Self::Given | Self::Constant(_) => 0,
+            Self::Given | Self::Constant(_) | Self::Derived => 0,
             Self::Levels(levels) => usize::from(levels.shares_slots()),
-            Self::Number(_) | Self::After { .. } => 1,
+            Self::Number(_) => 1,
             Self::Moment(_) => 2,
         }
     }

@@ -1,58 +1,96 @@
 //! From the cells of a row to its code.
 
+use fm_core::Rng;
 use rand::RngExt;
 use rand_distr::StandardNormal;
 
 use super::column::ColumnEncoding;
 use super::quantiles::Quantiles;
-use super::{Purpose, Tabular, delay_between};
+use super::{Purpose, Tabular};
 use crate::encoding::RowToEncode;
+use crate::rules::expr::Open;
 
 /// A known value this far out tells the network no more than one at this code does.
-const MAX_KNOWN_CODE: f32 = 5.0;
+pub const MAX_KNOWN_CODE: f32 = 5.0;
 
 impl Tabular {
-    /// The field of `column` has its first number `at` one place, and its first slot at another.
+    /// A field at a time, so that its quantiles stay in the cache.
+    pub(super) fn encode_rows(&self, purpose: Purpose, rows: &mut [RowToEncode<'_>]) {
+        let count = self.fields.len();
+        let mut values = Vec::with_capacity(rows.len() * count);
+        rows.iter().for_each(|row| self.extend(row.values, purpose, &mut values));
+        for field in 0..count {
+            for (RowToEncode { rng, code, .. }, values) in
+                rows.iter_mut().zip(values.chunks_exact(count))
+            {
+                let luck =
+                    |rng: &mut Rng| if purpose == Purpose::Measuring { 0.5 } else { rng.random() };
+                self.encode_field(field, values[field], purpose, rng, luck, code);
+            }
+        }
+        rows.iter_mut().for_each(|row| self.encode_gaps(purpose, row));
+    }
+
+    /// Appends the value of each field. Given cells also fix those that are computed from them.
+    pub(super) fn extend(&self, row: &[f64], purpose: Purpose, values: &mut Vec<f64>) {
+        let first = values.len();
+        values.extend_from_slice(row);
+        values.resize(first + self.fields.len(), f64::NAN);
+        let values = &mut values[first..];
+        if matches!(purpose, Purpose::Filling | Purpose::Given) {
+            for derivation in
+                self.derived.iter().filter(|derivation| row[derivation.column].is_nan())
+            {
+                values[derivation.column] =
+                    self.index().grids[derivation.column].round(derivation.formula.value(&*values));
+            }
+        }
+        for (field, latent) in (row.len()..).zip(&self.latents) {
+            values[field] = latent.value(&*values);
+        }
+    }
+
+    /// Many codes stand for one value. `luck` chooses among them, from 0 to 1.
     #[inline]
-    pub(super) fn encode_cell(
+    pub(super) fn encode_field(
         &self,
-        column: usize,
-        [at, first_slot]: [usize; 2],
+        field: usize,
+        value: f64,
         purpose: Purpose,
-        RowToEncode { values: row, rng, code }: &mut RowToEncode<'_>,
+        rng: &mut Rng,
+        luck: impl Fn(&mut Rng) -> f64,
+        code: &mut [f32],
     ) {
-        let mut number = |map: &Quantiles, value: f64| match purpose {
-            Purpose::Training if value.is_nan() => rng.sample(StandardNormal),
-            Purpose::Measuring if value.is_nan() => 0.0,
-            Purpose::Measuring => map.encode(value, None),
-            _ if value.is_nan() => f32::NAN,
-            _ => map.encode(value, Some(rng)).clamp(-MAX_KNOWN_CODE, MAX_KNOWN_CODE),
+        let [at, first_slot] = self.index().places[field];
+        let unknown = |rng: &mut Rng| match purpose {
+            Purpose::Training => rng.sample(StandardNormal),
+            Purpose::Measuring => 0.0,
+            _ => f32::NAN,
         };
-        match &self.fields[column] {
-            ColumnEncoding::Given | ColumnEncoding::Constant(_) => {}
-            ColumnEncoding::Number(map) => code[at] = number(map, self.implied(row, column)),
+        let mut number = |map: &Quantiles, value: f64| match purpose {
+            _ if value.is_nan() => unknown(rng),
+            Purpose::Measuring => map.encode(value, luck(rng)),
+            _ => map.encode(value, luck(rng)).clamp(-MAX_KNOWN_CODE, MAX_KNOWN_CODE),
+        };
+        match &self.fields[field] {
+            ColumnEncoding::Given | ColumnEncoding::Constant(_) | ColumnEncoding::Derived => {}
+            ColumnEncoding::Number(map) => code[at] = number(map, value),
             ColumnEncoding::Moment(maps) => {
-                let parts = self.timeline.day_and_time(column, self.implied(row, column));
+                let parts = self.timeline.day_and_time(field, value);
                 code[at..at + 2]
                     .copy_from_slice(&[0, 1].map(|part| number(&maps[part], parts[part])));
             }
-            ColumnEncoding::After { anchor, delay, .. } => {
-                code[at] = number(delay, delay_between(row[*anchor], row[column]))
-            }
             ColumnEncoding::Levels(levels) => {
-                let found = levels
-                    .encode(row[column], (purpose != Purpose::Measuring).then_some(&mut **rng));
+                let level = levels.index(value);
                 self.set(
                     purpose,
                     &mut code[first_slot..][..levels.counts.len()],
-                    found.map(|(slot, _)| slot),
+                    level.map(|level| levels.slot(level)),
                 );
                 if levels.shares_slots() {
-                    code[at] = match (found, purpose) {
-                        (Some((_, within)), _) => within,
-                        (None, Purpose::Training) => rng.sample(StandardNormal),
-                        (None, Purpose::Measuring) => 0.0,
-                        (None, _) => f32::NAN,
+                    code[at] = match level {
+                        Some(level) => levels.within(level, luck(rng)),
+                        None => unknown(rng),
                     };
                 }
             }
@@ -60,21 +98,41 @@ impl Tabular {
     }
 
     /// Writes which pattern of missing values the row has in each group.
-    pub(super) fn encode_gaps(
+    fn encode_gaps(
         &self,
         purpose: Purpose,
         RowToEncode { values: row, rng, code }: &mut RowToEncode<'_>,
     ) {
-        let mut end = code.len();
-        for group in self.gaps.iter().rev() {
+        for (place, (group, slots)) in self.gaps.iter().zip(&self.index().gap_slots).enumerate() {
             let pattern = match purpose {
-                Purpose::Filling => Some(0),
+                Purpose::Filling => self.pattern_to_fill(place, row),
                 Purpose::Given => group.draw_given(row, rng),
                 _ => group.pattern_of(row),
             };
-            self.set(purpose, &mut code[end - group.counts.len()..end], pattern);
-            end -= group.counts.len();
+            self.set(purpose, &mut code[slots.clone()], pattern);
         }
+    }
+
+    /// The fullest pattern that the rules allow; `None` if that depends on cells still to be drawn.
+    fn pattern_to_fill(&self, place: usize, row: &[f64]) -> Option<usize> {
+        let group = &self.gaps[place];
+        let obeys = |pattern: &Vec<usize>| {
+            let cells = Open(row, |column| {
+                group.columns.contains(&column).then(|| pattern.contains(&column))
+            });
+            let mut answers = self.index().gap_rules[place]
+                .iter()
+                .map(|&rule| self.rules[rule].test.test(&cells));
+            let is_open = answers.clone().any(|answer| answer.is_none());
+            let fits = pattern.iter().all(|&column| row[column].is_nan());
+            (fits && answers.all(|answer| answer != Some(false))).then_some(!is_open)
+        };
+        let allowed = group
+            .patterns
+            .iter()
+            .enumerate()
+            .filter_map(|(index, pattern)| Some((pattern.len(), index, obeys(pattern)?)));
+        allowed.min().map_or(Some(0), |(_, index, is_certain)| is_certain.then_some(index))
     }
 
     /// Makes `slots` one-hot. Without a `slot` they are all 0, or NaN if they are to be drawn.

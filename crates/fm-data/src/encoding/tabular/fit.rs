@@ -4,18 +4,24 @@ use fm_core::{Key, Result, ensure};
 use fm_kernels::parallel;
 
 use super::column::ColumnEncoding;
+use super::index::LazyIndex;
 use super::levels::Levels;
-use super::links::Link;
 use super::missing::MissingGroup;
-use super::quantiles::Quantiles;
 use super::similar::Centroids;
 use super::timeline::Timeline;
-use super::{Purpose, Tabular, delay_between};
+use super::{Purpose, Tabular, ties};
 use crate::encoding::Encoding;
 use crate::limits::{MAX_CATEGORIES, MAX_DATES, MAX_TABLE_COLUMNS};
-use crate::profile::tally::Tally;
-use crate::{ColumnType, Table};
+use crate::rules::calendar::{DAY, Part, has_days};
+use crate::rules::derive::{Derivation, Latent, Plan};
+use crate::rules::expr::Expr;
+use crate::rules::find::Search;
+use crate::rules::sample::Sample;
+use crate::{ColumnType, Rule, RuleOptions, Schema, Table};
 
+/// Dates get a weekday of their own if they span so many days, and so many rows can show its effect.
+const MIN_WEEKDAY_SPAN: f64 = 14.0;
+const MIN_WEEKDAY_ROWS: usize = 500;
 /// The one-hot slots that all categories share, and the range of those that one of them may have.
 const SLOTS: usize = 400;
 const MIN_SLOTS: usize = 20;
@@ -44,8 +50,8 @@ pub fn slots(levels: &[usize]) -> Vec<usize> {
 }
 
 impl Tabular {
-    pub fn fit(table: &Table) -> Result<Self> {
-        let schema = table.schema();
+    /// `schema` is the table's own, without its rare categories.
+    pub fn fit(table: &Table, schema: &Schema, options: &RuleOptions) -> Result<Self> {
         let dim = table.schema().dim();
         ensure!(
             dim <= MAX_TABLE_COLUMNS,
@@ -70,18 +76,31 @@ impl Tabular {
             "the table has {} columns of dates, and the limit is {MAX_DATES}",
             dates.len()
         );
-        let timeline = Timeline::find(table, &dates);
-        for order in (0..dates.len()).filter_map(|index| timeline.anchor(index)) {
-            let delays = table
-                .column(order.earlier)
-                .zip(table.column(order.later))
-                .map(|(a, b)| delay_between(a, b));
-            fields[order.later] = ColumnEncoding::After {
-                anchor: order.earlier,
-                typical: order.typical,
-                delay: Quantiles::fit(&Tally::owned(delays, table.entities())),
-            };
+        let mut timeline = Timeline::fit(table, &dates);
+
+        let sample = Sample::new(table, schema);
+        let Search { rules, mut plan, .. } = Search::run(&sample, options)?;
+        ties::add(&sample, &mut plan);
+        add_weekdays(&sample, &rules, &mut plan, &mut timeline);
+        fields.extend(parallel::map(parallel::threads(), &plan.latents, |latent| {
+            ColumnEncoding::of_latent(table, latent)
+        }));
+        let mut hinted = Vec::new();
+        for derivation in plan.derivations.iter().filter(|derivation| is_total(table, derivation)) {
+            let field = &mut fields[derivation.column];
+            if plan
+                .reads(derivation.column)
+                .is_some_and(|reads| reads.iter().all(|&read| read >= dim))
+            {
+                *field = ColumnEncoding::Derived;
+            } else if field.slots() == 0 {
+                hinted.push(derivation.column);
+            }
         }
+        let order = (0..fields.len())
+            .filter(|field| !hinted.contains(field))
+            .chain(hinted.iter().copied())
+            .collect();
 
         let has_missings = |&column: &usize| {
             !matches!(fields[column], ColumnEncoding::Given | ColumnEncoding::Constant(None))
@@ -90,18 +109,25 @@ impl Tabular {
         let gaps = MissingGroup::find(table, (0..dim).filter(has_missings));
         let mut tabular = Self {
             one_hot_scale: ONE_HOT_SCALE,
-            links: Link::find(table, &fields),
             fields,
+            latents: plan.latents,
+            order,
+            hints: hinted.len(),
             gaps,
             timeline,
+            rules,
+            derived: plan.derivations,
+            index: LazyIndex::default(),
         };
         tabular.share_slots(table);
+        tabular.index = LazyIndex::default();
         Ok(tabular)
     }
 
     /// Lets similar values of the large categories share their slots.
     fn share_slots(&mut self, table: &Table) {
-        let levels: Vec<usize> = self.fields.iter().map(ColumnEncoding::slots).collect();
+        let levels: Vec<usize> =
+            self.fields[..self.columns()].iter().map(ColumnEncoding::slots).collect();
         let mut large = Vec::new();
         for (column, slots) in slots(&levels).into_iter().enumerate() {
             if slots < levels[column]
@@ -114,6 +140,7 @@ impl Tabular {
         let (telling, rest) = large.split_at(TELLING.min(large.len()));
         for one in telling {
             self.fields[one.0] = self.grouped(table, std::slice::from_ref(one)).remove(0);
+            self.index = LazyIndex::default();
         }
         let most = rest.iter().map(|(.., levels)| levels.counts.len()).max().unwrap_or(1);
         let passes = rest.chunks((MAX_CATEGORIES / most).max(1));
@@ -124,7 +151,7 @@ impl Tabular {
 
     /// The field of each category, given its column, its slots and its levels.
     fn grouped(&self, table: &Table, categories: &[(usize, usize, Levels)]) -> Vec<ColumnEncoding> {
-        let mut row = vec![0.0; self.fields.len()];
+        let mut row = vec![0.0; self.columns()];
         let mut code = vec![0.0; self.dim(table.schema())];
         let mut rng = Key::new(0).rng();
         let mut all: Vec<_> =
@@ -151,5 +178,37 @@ impl Tabular {
                 ColumnEncoding::Levels(Levels::new(&entries, centroids.groups(*slots)))
             },
         )
+    }
+}
+
+/// Whether the formula has a value in every row that samples can have.
+fn is_total(table: &Table, derivation: &Derivation) -> bool {
+    let dim = table.schema().dim();
+    derivation.formula.nodes().all(|node| match node {
+        Expr::Column(field) => *field >= dim || !table.has_missing(*field),
+        // Other keys may be new in a sample.
+        Expr::Lookup(key, _) => {
+            matches!(**key, Expr::Column(column) if table.schema().categories.contains_key(&column))
+        }
+        Expr::Choose(_) => false,
+        _ => true,
+    })
+}
+
+fn add_weekdays(sample: &Sample<'_>, rules: &[Rule], plan: &mut Plan, timeline: &mut Timeline) {
+    for &(column, [low, high], _) in &timeline.dates {
+        let part = |part| Expr::part(part, sample.schema, column);
+        let is_about = |own: Part| {
+            let own_rules = rules.iter().filter(|rule| rule.columns() == [column]);
+            own_rules.flat_map(|rule| rule.test.nodes()).any(|node| *node == part(own))
+        };
+        let is_monthly = is_about(Part::Day) || is_about(Part::DaysToMonthEnd);
+        let is_worth_it = is_about(Part::Weekday)
+            || sample.table.count() >= MIN_WEEKDAY_ROWS && high - low >= MIN_WEEKDAY_SPAN * DAY;
+        let is_drawn = has_days(sample.schema, column) && plan.reads(column).is_none();
+        if is_drawn && is_worth_it && !is_monthly {
+            timeline.weekdays.push((column, sample.columns.len() + plan.latents.len()));
+            plan.add_latent(Latent::Class(part(Part::Weekday)));
+        }
     }
 }

@@ -69,7 +69,7 @@ impl Levels {
         self.members.len() < self.levels.len()
     }
 
-    pub fn values(&self) -> impl ExactSizeIterator<Item = f64> {
+    pub fn values(&self) -> impl ExactSizeIterator<Item = f64> + Clone {
         self.levels.iter().map(|level| level.value)
     }
 
@@ -80,13 +80,26 @@ impl Levels {
         (self.levels.get(index)?.value == value).then_some(index)
     }
 
-    /// The slot of `value` and its code within it, if it is one of the levels.
+    /// The slot of the level at this `index`.
     #[inline]
-    pub fn encode(&self, value: f64, rng: Option<&mut Rng>) -> Option<(usize, f32)> {
-        let Level { slot, from, to, .. } = self.levels[self.index(value)?];
-        let within =
-            || probit((from + rng.map_or(0.5, |rng| rng.random::<f32>()) * (to - from)).into());
-        Some((slot, if self.shares_slots() { within() } else { 0.0 }))
+    pub fn slot(&self, index: usize) -> usize {
+        self.levels[index].slot
+    }
+
+    /// One of the codes for that level within its slot, from the least to the greatest as `luck` goes from 0 to 1.
+    pub fn within(&self, index: usize, luck: f64) -> f32 {
+        let Level { from, to, .. } = self.levels[index];
+        probit(f64::from(from) + luck * f64::from(to - from))
+    }
+
+    /// A value, as often as in the data.
+    pub fn draw(&self, rng: &mut Rng) -> f64 {
+        let mut left = i64::from(rng.random_range(0..self.counts.iter().sum::<u32>()));
+        let slot = self.counts.iter().position(|&count| {
+            left -= i64::from(count);
+            left < 0
+        });
+        self.decode(slot.unwrap_or(0), probit(rng.random()))
     }
 
     pub fn decode(&self, slot: usize, within: f32) -> f64 {

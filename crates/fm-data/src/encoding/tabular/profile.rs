@@ -1,8 +1,11 @@
 //! A quick look at a table, to choose its codes and the size of its network.
 
 use crate::Table;
+use crate::limits::MAX_TABLE_COLUMNS;
 use crate::profile::rounding::Rounding;
 use crate::profile::tally::Tally;
+use crate::rules::find::Search;
+use crate::rules::sample::Sample;
 
 const SAMPLE_ROWS: usize = 10_000;
 /// Up to this many smooth columns are points in space, and more than the other are a signal.
@@ -23,6 +26,15 @@ pub struct Profile {
 }
 
 impl Profile {
+    /// Whether rows of plain numbers have rules, which only tabular codes keep. In a signal of many
+    /// columns, only sums and products count.
+    pub fn has_rules(table: &Table) -> bool {
+        let schema = table.schema();
+        schema.is_typed()
+            && (2..=MAX_TABLE_COLUMNS).contains(&schema.dim())
+            && Search::finds_any(&Sample::new(table, schema), schema.dim() <= MAX_RECORD_COLUMNS)
+    }
+
     /// Looks at up to 10,000 rows.
     pub fn of(table: &Table) -> Self {
         let schema = table.schema();

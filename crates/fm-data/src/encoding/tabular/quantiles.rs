@@ -145,13 +145,19 @@ impl Quantiles {
         })
     }
 
-    /// With `rng`, a draw from the codes that stand for `value`; else their middle.
+    /// Whether some code stands for `value`.
+    pub fn has(&self, value: f64) -> bool {
+        self.bins
+            .get(self.bins.partition_point(|bin| bin.high < value))
+            .is_some_and(|bin| bin.low <= value)
+    }
+
+    /// One of the codes that stand for `value`: the least if `luck` is 0, and the greatest if it is 1.
     #[inline]
-    pub fn encode(&self, value: f64, rng: Option<&mut Rng>) -> f32 {
+    pub fn encode(&self, value: f64, luck: f64) -> f32 {
         let index = self.bins.partition_point(|bin| bin.high < value).min(self.bins.len() - 1);
         let Bin { low, high, share, code, units } = self.bins[index];
         let (first_share, first_code) = self.start(index);
-        let luck: f64 = rng.map_or(0.5, |rng| rng.random());
         let along = if low < high {
             let along = (value + (luck - 0.5) * Rounding { units, ..self.grid }.step() - low)
                 / (high - low);

@@ -80,6 +80,14 @@ impl Entities {
         Self { entity: Entity { columns, count }, of_row, attributes: Vec::new() }
     }
 
+    /// Those of some `rows`.
+    pub(crate) fn among(&self, rows: &[usize]) -> Self {
+        let mut firsts = HashMap::new();
+        let first = |(index, &row): (u32, &usize)| *firsts.entry(self.of(row)).or_insert(index);
+        let of_row = (0..).zip(rows).map(first).collect();
+        Self { attributes: self.attributes.clone(), ..Self::numbered(of_row, Vec::new()) }
+    }
+
     /// What tells them apart, and how many there are.
     pub fn entity(&self) -> &Entity {
         &self.entity

@@ -172,18 +172,22 @@ fn refuse_personal_condition(table: &Table, column: usize) -> Result<()> {
 
 /// For a category, or a column of whole numbers.
 fn make_identifier(table: &mut Table, column: usize) {
+    let name = &table.schema().label(column);
     let placeholder = match table.schema_mut().categories.remove(&column) {
         Some(words) => {
             // So the rows are the same as if the column had been read as an identifier.
             table.change_values(column, |word| {
                 if is_missing(&words[word as usize]) { f64::NAN } else { word }
             });
-            Placeholder::like(words.iter().map(String::as_str).filter(|word| !is_missing(word)))
+            Placeholder::like(
+                name,
+                words.iter().map(String::as_str).filter(|word| !is_missing(word)),
+            )
         }
         None => {
             let values: Vec<f64> = Tally::of(table.column(column)).values().collect();
             let origin = table.schema().styles.get(&column).and_then(Style::origin);
-            Placeholder::like_numbers(&values, origin.unwrap_or(0))
+            Placeholder::like_numbers(name, &values, origin.unwrap_or(0))
         }
     };
     let style = table.schema_mut().styles.entry(column).or_default();

@@ -19,6 +19,11 @@ const DETAILS: &str = "addr address adresse bic card cell cellphone email fax ib
 /// What stands before `name` in a part of a person's name.
 const NAME_PARTS: &str =
     "display family first fore full given last maiden middle nach nick sur vor";
+/// The words of a column of family names, of given names, and of telephone numbers.
+const FAMILY_NAMES: &str =
+    "apellido cognome family last lastname maiden nach nazwisko nom sur surname";
+const GIVEN_NAMES: &str = "first fore given middle nick prenom vor";
+const TELEPHONES: &str = "cell cellphone fax mobile msisdn phone tel telefon telefono telephone";
 /// Things and places, which are nobody's secret.
 const THINGS: &str = "airline airport article borough branch brand campaign carrier category city \
     class country county course currency department dept destination diagnosis district flight \
@@ -107,6 +112,16 @@ impl Name {
     /// Whether `cell` repeats one of its words, as the `customer` `Loyal Customer` does.
     pub fn is_echoed_by(&self, cell: &str) -> bool {
         cell.contains(' ') && self.has_any(&cell.to_lowercase())
+    }
+
+    /// Whether it holds family names or else given names, if it says so.
+    pub fn name_part(&self) -> Option<bool> {
+        let is_family = self.has_any(FAMILY_NAMES);
+        (is_family != self.has_any(GIVEN_NAMES)).then_some(is_family)
+    }
+
+    pub fn is_telephone(&self) -> bool {
+        self.has_any(TELEPHONES)
     }
 
     /// Whether each person has one such value, as with a date of birth.

@@ -139,7 +139,7 @@ impl Kind for Images {
     fn show(&self, evaluation: &Evaluation<'_>, page: &mut Page) -> Result<()> {
         let codec = &evaluation.generator.spec.codec;
         let Some(pixels) = codec.pixels() else { return Ok(()) };
-        let samples = codec.decode(evaluation.samples.head(SHOWN_IMAGES).values());
+        let samples = evaluation.evaluator.head(&evaluation.values, SHOWN_IMAGES).to_vec();
         for (title, values) in [("Samples", &samples), ("Data", &evaluation.evaluator.real_values)]
         {
             let shown = images(values, codec.schema().dim(), SHOWN_IMAGES);

@@ -43,10 +43,12 @@ impl Generator {
 impl Evaluation<'_> {
     /// Samples on the first line, and below each the training images that are nearest to it.
     pub(crate) fn neighbour_sheet(&self, pixels: Pixels) -> Result<Option<Vec<u8>>> {
-        let Some(training) = &self.evaluator.training_records else { return Ok(None) };
+        let Some(training) = self.evaluator.split.as_ref().map(|_| &self.evaluator.others) else {
+            return Ok(None);
+        };
         let codec = &self.generator.spec.codec;
         let columns = self.generator.spec.codec.schema().dim();
-        let samples = codec.decode(self.samples.head(COMPARED).values());
+        let samples = self.evaluator.head(&self.values, COMPARED).to_vec();
         let seen = codec.embed(&samples)?;
         let block = (SEARCHED_VALUES / columns).max(1);
         let mut nearest = vec![Vec::new(); seen.count()];

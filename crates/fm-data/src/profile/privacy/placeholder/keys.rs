@@ -1,8 +1,8 @@
-//! The cells that samples have in place of keys and personal details.
-
-use std::fmt::Write;
+//! Keys that are spelled like the real ones, and are none of them.
 
 use serde::{Deserialize, Serialize};
+
+use super::free::Free;
 
 /// The sets of characters that a place in a key may hold, narrowest first, each with its symbol.
 const ALPHABETS: [(u8, &str); 8] = [
@@ -19,35 +19,13 @@ const PUNCTUATION: &[u8] = b"-_/#:";
 const MAX_KEY_BYTES: usize = 64;
 /// Only as many places at the end of a key vary as have this many spellings.
 const MAX_SPELLINGS: u64 = 1 << 60;
-/// New keys come from the largest blocks that leave one spelling in this many free. The run then says
-/// next to nothing about whether a key is real.
-const FREE_SHARE: u64 = 10;
 const MIN_BLOCK: u64 = 16;
-const MAX_RUNS: usize = 1024;
-/// How many seeds may take turns at the free keys. A prime rarely divides the difference of two seeds.
-const TURNS: [u64; 5] = [11, 101, 1009, 10_007, 1_000_003];
-/// More seeds take turns only if each still has this many keys, and ten for each real one.
-const MIN_KEYS: u64 = 100_000;
 
-/// How a column's new cells are made. No two rows or seeds get the same one.
-#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
-pub struct Placeholder {
-    /// Without it, cells are `synthetic-1` and so on.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    keys: Option<Keys>,
-    #[serde(skip)]
-    pub(crate) seed: u64,
-}
-
-/// Keys that are spelled like the real ones, and are none of them.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-struct Keys {
+pub struct Keys {
     pattern: Pattern,
-    /// The spellings in a block.
-    block: u64,
-    /// Each run of blocks without a real key: its first block, and the free blocks up to its end.
-    runs: Vec<[u64; 2]>,
-    turns: u64,
+    #[serde(flatten)]
+    free: Free,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -66,35 +44,8 @@ pub fn may_have_pattern(cell: &str) -> bool {
         && cell.bytes().any(|byte| byte.is_ascii_digit())
 }
 
-impl Placeholder {
-    /// For a column of these real `cells`.
-    pub(crate) fn like<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Self {
-        Self { keys: Keys::avoiding(cells), seed: 0 }
-    }
-
-    /// For a column of whole numbers, which are `origin` plus each of `values`.
-    pub(crate) fn like_numbers(values: &[f64], origin: i128) -> Self {
-        let mut lines = String::new();
-        for &value in values {
-            writeln!(lines, "{}", origin.saturating_add(value as i128))
-                .expect("a string takes any text");
-        }
-        Self::like(lines.lines())
-    }
-
-    /// Appends the cell of row number `row`, from 0.
-    pub(crate) fn write(&self, row: u64, text: &mut String) {
-        match (&self.keys, self.seed) {
-            (Some(keys), seed) => return keys.write(row * keys.turns + seed % keys.turns, text),
-            (None, 0) => write!(text, "synthetic-{}", row + 1),
-            (None, seed) => write!(text, "synthetic-{seed}-{}", row + 1),
-        }
-        .expect("a string takes any text");
-    }
-}
-
 impl Keys {
-    fn avoiding<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Option<Self> {
+    pub fn avoiding<'a>(cells: impl Iterator<Item = &'a str> + Clone) -> Option<Self> {
         let pattern = Pattern::of(cells.clone())?;
         let bodies = cells.map(|cell| &cell[pattern.prefix.len()..]);
         let widest = bodies.clone().filter(|body| body.len() == pattern.body.len());
@@ -108,48 +59,15 @@ impl Keys {
             [first, ..] if pattern.body.starts_with('9') && first >= end / 10 => end / 10,
             _ => 0,
         };
-        let mut block = (end / 16).next_power_of_two().max(MIN_BLOCK);
-        let mut free = free_runs(&taken, [start, end], block);
-        let blocks =
-            |runs: &[[u64; 2]]| runs.iter().map(|[first, after]| after - first).sum::<u64>();
-        while block > MIN_BLOCK && blocks(&free) * block < (end - start) / FREE_SHARE {
-            block /= 2;
-            free = free_runs(&taken, [start, end], block);
-        }
-        free.sort_by_key(|[first, after]| std::cmp::Reverse(after - first));
-        free.truncate(MAX_RUNS);
-        free.sort_unstable();
-        let wanted = MIN_KEYS.max(10 * taken.len() as u64);
-        let turns = TURNS.into_iter().rfind(|turns| blocks(&free) * block / turns >= wanted);
-        let mut total = 0;
-        let runs = free.into_iter().map(|[first, after]| {
-            total += after - first;
-            [first, total]
-        });
-        Some(Self { runs: runs.collect(), pattern, block, turns: turns.unwrap_or(TURNS[0]) })
+        Some(Self { pattern, free: Free::avoiding(&taken, [start, end], MIN_BLOCK) })
     }
 
-    /// Appends free key number `index`. Those past the last are longer than any real key.
-    fn write(&self, index: u64, text: &mut String) {
-        let run = self.runs.partition_point(|[_, total]| total * self.block <= index);
-        let before = run.checked_sub(1).map_or(0, |last| self.runs[last][1] * self.block);
-        let first = self.runs.get(run).map_or(self.pattern.spellings(), |run| run[0] * self.block);
-        self.pattern.write(first + index - before, text);
+    /// Those past the last free key are longer than any real one.
+    pub fn write(&self, row: u64, seed: u64, text: &mut String) {
+        let place = self.free.place(row, seed);
+        let beyond = || self.pattern.spellings() + place - self.free.count();
+        self.pattern.write(self.free.number(place).unwrap_or_else(beyond), text);
     }
-}
-
-/// The runs of blocks from `start` to `end` that hold none of the rising `taken`, each as its first
-/// block and the one after its last.
-fn free_runs(taken: &[u64], [start, end]: [u64; 2], block: u64) -> Vec<[u64; 2]> {
-    let mut first = start.div_ceil(block);
-    let mut runs = Vec::new();
-    for after in taken.iter().chain([&end]).map(|number| number / block) {
-        if first < after {
-            runs.push([first, after]);
-        }
-        first = first.max(after + 1);
-    }
-    runs
 }
 
 fn alphabet(symbol: u8) -> Option<&'static [u8]> {
@@ -172,8 +90,8 @@ impl Pattern {
         }
         let bodies = cells.map(|cell| &cell.as_bytes()[prefix.len()..]);
         let width = bodies.clone().map(<[u8]>::len).max()?;
-        // Only plain numbers may differ in width.
-        if prefix.is_empty() && bodies.clone().all(|body| body.iter().all(u8::is_ascii_digit)) {
+        // Only numbers may differ in width.
+        if bodies.clone().all(|body| !body.is_empty() && body.iter().all(u8::is_ascii_digit)) {
             return Some(Self { prefix: prefix.into(), body: "9".repeat(width) });
         }
         // One bit for each ASCII character.
