@@ -31,7 +31,7 @@ pub use dataset::Dataset;
 pub use encoding::codec::Codec;
 pub use encoding::manifold::Geometry;
 pub use encoding::tabular::migrate::upgrade_codec;
-pub use encoding::tabular::{Answers, Disguise, Outcome, Profile, Purpose, Question};
+pub use encoding::tabular::{Answers, Disguise, Outcome, Profile, Purpose, Question, RareEnd};
 pub use error::{Error, Result};
 pub use format::builtin::Builtin;
 pub use format::csv::write_cells;

@@ -25,7 +25,7 @@ pub mod plot;
 mod sliced;
 
 pub use binned::Binned;
-pub use boosting::{Booster, Boosting, Features, Forest};
+pub use boosting::{Booster, Boosting, Features, Forest, Steps};
 pub use copies::{Closeness, closeness};
 pub use detection::{Detection, auc, detection};
 pub use features::ImageFeatures;

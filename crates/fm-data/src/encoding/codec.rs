@@ -13,8 +13,8 @@ use crate::encoding::{AnyEncoding, RowToEncode};
 use crate::rules::expr::Open;
 use crate::table::schema::unknown_value;
 use crate::{
-    Answers, Dtype, Filter, Geometry, Outcome, Pixels, Purpose, Question, Rule, RuleOptions,
-    Schema, Table,
+    Answers, Dtype, Filter, Geometry, Outcome, Pixels, Purpose, Question, RareEnd, Rule,
+    RuleOptions, Schema, Table,
 };
 
 /// Maps rows between their own units, in `f64`, and the `f32` codes that a network sees.
@@ -135,9 +135,19 @@ impl Codec {
         self.rules().iter().find(|rule| rule.test.is_broken(&Open(row, |_| None)))
     }
 
-    /// Why no row with the `known` cells, which are NaN where open, can pass `filter`; `None` if one may.
-    pub fn obstacle(&self, filter: &Filter, known: &[f64]) -> Option<String> {
+    /// Why no row with the `known` cells, which are NaN where open, can obey the rules and pass `filter`; `None` if one may.
+    pub fn obstacle(&self, filter: Option<&Filter>, known: &[f64]) -> Option<String> {
         self.table()?.obstacle(&self.schema, filter, known)
+    }
+
+    /// These `columns` and all that they are computed from, rising.
+    pub fn sources(&self, columns: Vec<usize>) -> Vec<usize> {
+        self.table().map_or(columns.clone(), |tabular| tabular.sources(columns))
+    }
+
+    /// The ends of the numbers' ranges that only about one of the data's `rows` is near.
+    pub fn rare_ends(&self, rows: usize) -> Vec<RareEnd> {
+        self.table().map(|tabular| tabular.rare_ends(rows)).unwrap_or_default()
     }
 
     /// The parts of a tabular code, each of which has a probability given the rest.

@@ -39,6 +39,34 @@ impl Node {
     }
 }
 
+/// A term for each stretch of one column's values, and a last one for a missing value.
+#[derive(Clone, Debug)]
+pub struct Steps {
+    column: usize,
+    /// Where each stretch but the first starts, rising.
+    edges: Vec<f32>,
+    /// They start as 0.
+    pub terms: Vec<f32>,
+}
+
+impl Steps {
+    /// With these `edges`, in any order.
+    pub fn new(column: usize, mut edges: Vec<f32>) -> Self {
+        edges.sort_unstable_by(f32::total_cmp);
+        edges.dedup();
+        Self { column, terms: vec![0.0; edges.len() + 2], edges }
+    }
+
+    /// The place of the term for `value`.
+    pub fn bin(&self, value: f32) -> usize {
+        if value.is_nan() {
+            self.edges.len() + 1
+        } else {
+            self.edges.partition_point(|&edge| edge <= value)
+        }
+    }
+}
+
 /// What a [`Booster`](crate::Booster) has learnt.
 #[derive(Clone, Debug)]
 pub struct Forest {
@@ -64,6 +92,25 @@ impl Forest {
 
     pub(super) fn set(&mut self, index: usize, node: Node) {
         self.nodes[index] = node;
+    }
+
+    /// Adds `steps` as one more tree.
+    pub fn add_steps(&mut self, steps: &Steps) {
+        let root = self.add_tree();
+        self.set_steps(root, steps, 0..steps.terms.len());
+    }
+
+    fn set_steps(&mut self, node: usize, steps: &Steps, bins: std::ops::Range<usize>) {
+        if bins.len() == 1 {
+            return self.set(node, Node::leaf(steps.terms[bins.start]));
+        }
+        // A missing value is below no edge, so it ends in the last bin.
+        let middle = bins.start + bins.len() / 2;
+        let edge = steps.edges.get(middle - 1).copied().unwrap_or(f32::MAX);
+        let children = self.add_pair();
+        self.set(node, Node::cut(steps.column, Test::Below, edge, false, children));
+        self.set_steps(children, steps, bins.start..middle);
+        self.set_steps(children + 1, steps, middle..bins.end);
     }
 
     /// The number of trees, the constant first one included.

@@ -5,7 +5,7 @@ mod forest;
 
 use fm_kernels::parallel;
 
-pub use forest::Forest;
+pub use forest::{Forest, Steps};
 
 use bins::{BINS, Bins, MISSING};
 use forest::Node;
@@ -25,7 +25,8 @@ pub struct Features<'a> {
 }
 
 impl<'a> Features<'a> {
-    pub(crate) fn rows(self) -> std::slice::ChunksExact<'a, f32> {
+    /// Each row.
+    pub fn rows(self) -> std::slice::ChunksExact<'a, f32> {
         self.values.chunks_exact(self.is_category.len())
     }
 }

@@ -68,7 +68,13 @@ impl Bins {
         let mut sorted: Vec<f64> = drawn.column(column).filter(|value| !value.is_nan()).collect();
         sorted.sort_unstable_by(f64::total_cmp);
         let mut runs: Vec<&[f64]> = sorted.chunk_by(f64::eq).collect();
-        let cell = |value: f64| schema.cell(column, value);
+        let cell = |value: f64| {
+            let text = schema.cell(column, value);
+            let without_midnight = [" 00:00:00", "T00:00:00"]
+                .into_iter()
+                .find_map(|midnight| text.strip_suffix(midnight));
+            without_midnight.map_or(text.clone(), Into::into)
+        };
         let has_words = schema.categories.contains_key(&column);
         let are_borders = !has_words && runs.len() > count;
         let (values, mut labels): (Vec<f64>, Vec<String>);
@@ -101,6 +107,8 @@ impl Bins {
                     _ if inside.len() >= MIN_ENTITIES && inside.first() == inside.last() => {
                         cell(inside[0])
                     }
+                    (Some(from), _) if is_date => format!("from {}", cell(from)),
+                    (None, Some(to)) if is_date => format!("before {}", cell(to)),
                     (Some(from), Some(to)) => format!("{} to under {}", cell(from), cell(to)),
                     (Some(from), None) => format!("{} or more", cell(from)),
                     (None, to) => to.map_or("any value".into(), |to| format!("under {}", cell(to))),

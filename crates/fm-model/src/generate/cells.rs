@@ -14,10 +14,12 @@ const NFE: usize = 8;
 /// Beyond so many numbers, several are asked about at once.
 const MAX_PASSES: usize = 32;
 const MAX_CODE: f32 = 6.0;
+/// A foreign cell may also be a mistake, so no value is less likely for it than this.
+const STRAY: f64 = 0.001;
 /// What the data never had is this many nats less likely than what one of its rows had.
 const NEVER: f64 = 8.0;
 
-/// The logarithm of a cell's probability, given the others and alone.
+/// The logarithm of a cell's probability, given the others and if it were from another row.
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Cell {
     pub given: f64,
@@ -138,7 +140,7 @@ impl Inquiry<'_> {
         let columns = self.cells.len() / self.answers.len();
         let cell = &mut self.cells[row * columns + question.column];
         cell.given += given;
-        cell.alone += alone;
+        cell.alone += (alone.exp() + STRAY).ln();
     }
 
     /// From pure noise, the network's guess at a category is its probabilities.

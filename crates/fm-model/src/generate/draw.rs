@@ -1,10 +1,8 @@
 //! Rows that obey the rules. One that does not is drawn again, and is mended only if that does not help.
 
-use std::ops::Range;
-
 use fm_core::Error;
 use fm_core::tensor::to_vec;
-use fm_data::{Outcome, Purpose};
+use fm_data::Outcome;
 use fm_sample::Sampler;
 use rand::RngExt;
 
@@ -17,7 +15,7 @@ const MENDED_DRAWS: usize = 4;
 const STRETCHED_DRAWS: usize = 12;
 /// After so many, the given cells are taken to contradict a rule.
 const MAX_DRAWS: usize = 200;
-const MAX_FILL_DRAWS: usize = 50;
+const MAX_LENIENT_DRAWS: usize = 50;
 /// The critic may turn down this many times as many draws of a row as it usually takes.
 const CRITIC_PATIENCE: f64 = 3.0;
 /// The most draws in search of one row that passes a filter.
@@ -40,6 +38,8 @@ pub(crate) struct Merit {
 /// A row that is not settled yet.
 struct Pending {
     row: usize,
+    /// Its place in the result.
+    place: usize,
     attempts: usize,
     /// Those that the critic turned down.
     refused: usize,
@@ -86,23 +86,33 @@ impl Generator {
         &self,
         sampler: &Sampler,
         request: &Request,
-        rows: Range<usize>,
+        rows: impl Iterator<Item = usize>,
     ) -> Result<Drawn> {
-        let mut pending: Vec<Pending> = rows
-            .clone()
-            .map(|row| Pending { row, attempts: 0, refused: 0, passed: 0, best: None })
-            .collect();
+        let pending = rows.enumerate().map(|(place, row)| Pending {
+            row,
+            place,
+            attempts: 0,
+            refused: 0,
+            passed: 0,
+            best: None,
+        });
+        let mut pending: Vec<Pending> = pending.collect();
+        let count = pending.len();
+        let is_run = pending.array_windows().all(|[a, b]| a.row + 1 == b.row);
         let mut values = Vec::new();
         let mut work = Statistics::default();
         while let Some(first) = pending.first() {
-            // An SDE numbers its noise by the rows of a batch, so those must follow each other.
-            let is_alone = first.attempts > 0 && request.is_stochastic && request.filter.is_none();
-            let room = if first.attempts == 0 {
-                rows.len()
-            } else if is_alone {
-                1
-            } else {
-                self.chunk_rows()
+            let room = match first.attempts {
+                // An SDE numbers its noise by the rows of a batch, so those must follow each other.
+                _ if request.is_stochastic
+                    && request.filter.is_none()
+                    && !(first.attempts == 0 && is_run) =>
+                {
+                    1
+                }
+                0 => count,
+                _ if first.passed > STRETCHED_DRAWS && !request.is_lenient => MAX_DRAWS,
+                _ => self.chunk_rows(),
             };
             // The first rows go ahead, so that a request that cannot be met fails soon.
             let wanted = pending.iter().flat_map(|one| {
@@ -114,7 +124,7 @@ impl Generator {
                 self.attempt(sampler, request, &draws, request.starts_of(&draws))?;
             work.merge(drawn.statistics);
             let width = drawn.values.len() / draws.len();
-            values.resize(rows.len() * width, f64::NAN);
+            values.resize(count * width, f64::NAN);
             let mut results =
                 draws.iter().zip(drawn.values.chunks_exact(width)).zip(merits).peekable();
             let mut left = Vec::new();
@@ -125,7 +135,7 @@ impl Generator {
                 {
                     if !is_settled {
                         if one.note(request, row, merit, self.spec.recipe.critic) {
-                            values[(one.row - rows.start) * width..][..width].copy_from_slice(row);
+                            values[one.place * width..][..width].copy_from_slice(row);
                         }
                         is_settled = self.is_settled(request, &one)?;
                     }
@@ -134,7 +144,7 @@ impl Generator {
             }
             pending = left;
         }
-        Ok(Drawn { values, statistics: work.for_rows(rows.len()) })
+        Ok(Drawn { values, statistics: work.for_rows(count) })
     }
 
     fn is_settled(&self, request: &Request, one: &Pending) -> Result<bool> {
@@ -148,9 +158,8 @@ impl Generator {
             Some(Outcome::Kept) => return Ok(true),
             Some(Outcome::Mended) => return Ok(one.passed >= MENDED_DRAWS || !may_redraw),
             Some(Outcome::Stretched) => return Ok(one.passed >= STRETCHED_DRAWS || !may_redraw),
-            // The cells of a file stay, whatever they lead to.
-            Some(_) if request.purpose() == Purpose::Filling => {
-                return Ok(one.passed >= MAX_FILL_DRAWS);
+            Some(_) if request.is_lenient => {
+                return Ok(one.passed >= MAX_LENIENT_DRAWS);
             }
             Some(_) if one.passed < MAX_DRAWS => return Ok(false),
             Some(Outcome::OutOfRange(column)) => format!(
@@ -189,6 +198,9 @@ impl Pending {
         let draw = Draw { row: self.row, attempt: self.attempts };
         self.attempts += 1;
         if request.filter.as_ref().is_some_and(|filter| !filter.takes(row)) {
+            return false;
+        }
+        if self.attempts < STRETCHED_DRAWS && request.ends.iter().any(|end| end.holds(row)) {
             return false;
         }
         if let Some((_, key)) = request.critic

@@ -5,7 +5,9 @@ use fm_data::Table;
 
 use crate::{Generator, Result, Scoring, Statistics};
 
-/// A cell is odd if the rest of its row makes it at least this many nats less likely.
+/// The odds that a cell is from another row, before the rest of its own is seen: one in ten is.
+const FOREIGN_ODDS: f64 = 1.0 / 9.0;
+/// From these odds up, once the rest is seen, a cell is odd.
 const ODD: f64 = 3.0;
 const MAX_ODD_CELLS: usize = 3;
 
@@ -27,8 +29,8 @@ impl Generator {
 
     /// The scores of the rows of `table`, with the cells that do not fit the rest of their row.
     ///
-    /// Where rows have no density, a score is the sum over a row's cells of the logarithm of each one's
-    /// probability, given all the others.
+    /// Where rows have no density, a score is the sum over a row's cells of the logarithm of the probability
+    /// that the cell belongs there, and was not taken from a random other row. `docs/tables.md` has the formula.
     pub fn explain(
         &self,
         table: &Table,
@@ -64,24 +66,12 @@ impl Generator {
         for rows in filled.chunks(self.chunk_rows().div_ceil(4)) {
             let (cells, nfe) = self.cells(&sampler, &aligned.gather(rows.iter().copied()))?;
             for (&row, cells) in rows.iter().zip(cells.chunks_exact(schema.dim())) {
-                log_densities[row] = cells.iter().map(|cell| cell.given).sum();
-                if std::env::var("X_DUMP").is_ok() {
-                    eprintln!(
-                        "DUMP {}",
-                        cells
-                            .iter()
-                            .map(|cell| format!("{} {}", cell.given, cell.alone))
-                            .collect::<Vec<_>>()
-                            .join(" ")
-                    );
-                }
-                let mut odd: Vec<(f64, usize)> = cells
-                    .iter()
-                    .map(|cell| cell.given - cell.alone)
-                    .zip(0..)
-                    .filter(|cell| cell.0 <= -ODD)
-                    .collect();
-                odd.sort_by(|a, b| a.0.total_cmp(&b.0));
+                let doubts =
+                    cells.iter().map(|cell| FOREIGN_ODDS * (cell.alone - cell.given).exp());
+                log_densities[row] = -doubts.clone().map(f64::ln_1p).sum::<f64>();
+                let mut odd: Vec<(f64, usize)> =
+                    doubts.zip(0..).filter(|cell| cell.0 >= ODD).collect();
+                odd.sort_by(|a, b| b.0.total_cmp(&a.0));
                 odd_cells[row] = odd
                     .into_iter()
                     .take(MAX_ODD_CELLS)

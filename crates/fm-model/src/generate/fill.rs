@@ -308,7 +308,7 @@ impl Filler<'_> {
         let mut statistics = Statistics::default();
         let mut gaps = self.by_row();
         let request = generator.request_with(Start::Random(rows.len()), Some(fixed), seed)?;
-        let request = Request { is_stochastic: sampling.noise > 0.0, ..request };
+        let request = Request { is_lenient: true, is_stochastic: sampling.noise > 0.0, ..request };
         for chunk in chunks(rows.len(), generator.chunk_rows()) {
             let drawn = generator.draw(&sampler, &request, chunk)?;
             for (row, gaps) in drawn.values.chunks_exact(schema.dim()).zip(&mut gaps) {

@@ -59,6 +59,8 @@ pub(crate) struct Fixed {
     pub positions: Vec<usize>,
     pub purpose: Purpose,
     key: Key,
+    /// If the cells come again after so many samples, the place of each of their rows among those.
+    recurrence: Option<(usize, Vec<usize>)>,
 }
 
 impl Fixed {
@@ -109,6 +111,14 @@ impl Fixed {
         }
         let fixed = Self { is_shared, ..Self::listed(cells, positions, Key::new(seed)) };
         fixed.refuse_contradictions(codec)?;
+        if is_shared && !codec.rules().is_empty() {
+            let (row, _) = fixed.rows(codec, &Draw::all(0..1));
+            if let Some(reason) = codec.obstacle(None, &row) {
+                return Err(
+                    Error::Invalid(format!("no row can have the given cells: {reason}")).into()
+                );
+            }
+        }
         Ok(Some(fixed))
     }
 
@@ -120,7 +130,13 @@ impl Fixed {
             positions,
             purpose: Purpose::Given,
             key: key.purpose("given"),
+            recurrence: None,
         }
+    }
+
+    /// The same cells for only some samples: those at these `places` in every run of `period`.
+    pub fn recurring(self, period: usize, places: Vec<usize>) -> Self {
+        Self { recurrence: Some((period, places)), ..self }
     }
 
     /// Rows whose missing values are to be filled. Only their first so many `columns` count.
@@ -156,7 +172,13 @@ impl Fixed {
 
     /// Writes the cells of sample number `sample` into `row`.
     fn read(&self, sample: usize, row: &mut [f64]) {
-        let from = if self.is_shared { 0 } else { sample };
+        let from = match &self.recurrence {
+            Some((period, places)) => {
+                places.iter().position(|&place| place == sample % period).unwrap_or(0)
+            }
+            None if self.is_shared => 0,
+            None => sample,
+        };
         for (column, &position) in self.positions.iter().enumerate() {
             row[position] = self.cells.get(from, column);
         }

@@ -2,6 +2,7 @@
 
 pub mod cells;
 pub mod draw;
+pub mod ends;
 pub mod explain;
 pub mod fill;
 pub mod given;

@@ -26,7 +26,7 @@ const FIRST_BATCH: usize = 256;
 /// A later stage ends after so many draws, however few have passed.
 const STAGE_DRAWS: usize = 8000;
 /// After so many draws for each sample, rows may share the cells that the filter reads, so many at most.
-const SHARING_DRAWS: usize = 3;
+const SHARING_DRAWS: usize = 2;
 const MAX_SHARING: f64 = 30.0;
 /// The share of the weight that rows may lose by being drawn too seldom, until there are so many draws each.
 const MAX_LOSS: f64 = 0.02;
@@ -62,7 +62,7 @@ impl Sampling {
                 values.push((schema.label(column), schema.cell(column, value)));
             }
         }
-        if let Some(reason) = codec.obstacle(&filter, &known) {
+        if let Some(reason) = codec.obstacle(Some(&filter), &known) {
             return Err(Error::Invalid(format!("no row can meet `where`: {reason}")).into());
         }
         sampling.given = Given::Values(values);
@@ -106,7 +106,7 @@ impl<'a> Region<'a> {
             return Ok(None);
         };
         let schema = spec.codec.schema();
-        let read = filter.columns();
+        let read = spec.codec.sources(filter.columns());
         let has_rest = schema
             .modelled()
             .any(|column| !read.contains(&column) && spec.codec.constant(column).is_none());
@@ -237,8 +237,11 @@ impl<'a> Region<'a> {
         let Generator { spec, stored, .. } = self.generator;
         let schema = spec.codec.schema();
         let given = self.request.fixed.iter().flat_map(|fixed| &fixed.positions);
-        let mut kept: Vec<usize> =
-            given.chain(&schema.conditions).copied().chain(filter.columns()).collect();
+        let mut kept: Vec<usize> = given
+            .chain(&schema.conditions)
+            .copied()
+            .chain(spec.codec.sources(filter.columns()))
+            .collect();
         kept.sort_unstable();
         kept.dedup();
         let cells = values
@@ -256,7 +259,16 @@ impl<'a> Region<'a> {
         let starts = RowSource::Drawn(stored.source(spec)?, key.purpose("source"));
         let request =
             Request { count, starts, conditions, fixed: Some(fixed), ..self.request.clone() };
-        self.generator.draw(sampler, &request, 0..count)
+        let mut drawn =
+            self.generator.draw(sampler, &Request { is_lenient: true, ..request }, 0..count)?;
+        for (new, old) in
+            drawn.values.chunks_exact_mut(schema.dim()).zip(values.chunks_exact(schema.dim()))
+        {
+            if spec.codec.rules().iter().any(|rule| rule.is_broken_by(new)) {
+                new.copy_from_slice(old);
+            }
+        }
+        Ok(drawn)
     }
 }
 

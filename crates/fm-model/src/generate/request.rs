@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use fm_core::tensor::{from_rows, to_vec};
 use fm_core::{Key, Known, Rows, ensure};
-use fm_data::{Filter, Purpose};
+use fm_data::{Filter, Purpose, RareEnd};
 use fm_sample::{Sampler, Solution, chunk_rows, chunks};
 use rand::RngExt;
 
@@ -27,6 +27,10 @@ pub(crate) struct Request {
     pub filter: Option<Filter>,
     /// What turns some draws down, and the key of its luck.
     pub critic: Option<(Arc<Critic>, Key)>,
+    /// The ends of columns that these draws leave to others.
+    pub ends: Arc<[RareEnd]>,
+    /// Whether a row that cannot be made to obey the rules is returned as it is, and is no error.
+    pub is_lenient: bool,
     /// Whether the sampler adds noise of its own.
     pub is_stochastic: bool,
 }
@@ -43,6 +47,8 @@ impl Request {
             restarts: None,
             filter: None,
             critic: None,
+            ends: Arc::default(),
+            is_lenient: false,
             is_stochastic: false,
         }
     }

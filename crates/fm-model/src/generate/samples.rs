@@ -8,6 +8,7 @@ use fm_sample::{Sampler, Solution, chunks};
 use fm_train::{Alone, Team};
 
 use super::draw::Drawn;
+use super::ends::Ends;
 use super::region::Region;
 use super::request::Request;
 use crate::train::team::agree;
@@ -171,16 +172,21 @@ impl Generator {
             || sampling.guidance.is_some()
             || matches!(start, Start::Points(_));
         let critic = self.critic.clone().filter(|_| !is_raw);
-        let request = Request {
+        let mut request = Request {
             filter: filter.clone(),
             critic: critic.map(|critic| (critic, Key::new(sampling.seed).purpose("critic"))),
             is_stochastic: sampling.noise > 0.0,
             ..self.request(start, &sampling.given, sampling.seed)?
         };
+        let ends = (!is_raw).then(|| Ends::of(self, sampling, &mut request)).transpose()?.flatten();
         let region = Region::find(self, sampling, &sampler, &request)?;
-        Ok((schema, move |rows| match &region {
-            Some(region) => region.draw(rows),
-            None => self.draw(&sampler, &request, rows),
+        Ok((schema, move |rows: Range<usize>| {
+            if let Some(region) = &region {
+                return region.draw(rows);
+            }
+            let mut drawn = self.draw(&sampler, &request, rows.clone())?;
+            ends.iter().try_for_each(|ends| ends.place(self, rows.clone(), &mut drawn))?;
+            Ok(drawn)
         }))
     }
 

@@ -92,8 +92,11 @@ impl Kind for Tables {
     }
 
     fn own_keys(&self, _: &Spec) -> Vec<&'static str> {
-        [&["tabular", "shown", "rules", "no_rules", "correlated", "critic"][..], &FOURIER_KEYS]
-            .concat()
+        [
+            &["tabular", "shown", "rules", "no_rules", "correlated", "critic", "cover_range"][..],
+            &FOURIER_KEYS,
+        ]
+        .concat()
     }
 
     fn idle_keys(&self, spec: &Spec) -> Idle {
@@ -101,7 +104,11 @@ impl Kind for Tables {
         Idle::default()
             .when(is_mixed, &["blur", "loss_weight"], "the network for tables has its own")
             .when(!is_mixed, &["shown"], "only the network for tables is shown known columns")
-            .when(!is_mixed, &["correlated"], "it is only for the network for tables")
+            .when(
+                !is_mixed,
+                &["correlated", "cover_range"],
+                "it is only for the network for tables",
+            )
     }
 
     fn network(&self, spec: &Spec, device: &Device) -> Result<Learned> {
@@ -212,6 +219,7 @@ fn with_mixed_network(
     let affordable_steps = (WORK / step_work).max(600.0) / if is_quick { 4.0 } else { 1.0 };
     Recipe {
         shown: if rows < 1000 { 0.5 } else { 0.3 },
+        cover_range: is_large,
         correlated: numbers <= MAX_CORRELATED,
         hidden: vec![width; 3],
         waves,

@@ -82,6 +82,9 @@ pub struct Recipe {
     /// How many draws a sample of a table may take on average, when a critic turns some down; 0 for no critic.
     #[serde(default)]
     pub critic: f64,
+    /// Whether as many samples as a table has rows reach both ends of each number's range.
+    #[serde(default)]
+    pub cover_range: bool,
     /// The share of rows that is held out to stop training, up to 10,000 rows; 0 for none.
     pub held_out: f64,
     /// The space that the rows lie in.

@@ -112,6 +112,7 @@ impl Preset {
             no_rules: false,
             correlated: false,
             critic: 0.0,
+            cover_range: false,
             held_out: 0.0,
             model: Model::Mlp,
             hidden: vec![256; 3],

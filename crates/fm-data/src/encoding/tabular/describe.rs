@@ -7,7 +7,41 @@ use super::column::ColumnEncoding;
 use crate::table::schema::unknown_value;
 use crate::{ColumnType, Schema};
 
+/// An end of a column's range that only about one row of the data is near.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub struct RareEnd {
+    /// The column's position.
+    pub column: usize,
+    /// The end.
+    pub value: f64,
+    /// Where the stretch begins that the one row stands for.
+    border: f64,
+}
+
+impl RareEnd {
+    /// Whether `row` lies in that stretch.
+    pub fn holds(&self, row: &[f64]) -> bool {
+        let value = row[self.column];
+        value == self.value || (value - self.border) * (self.value - self.border) > 0.0
+    }
+}
+
 impl Tabular {
+    /// Those of the numbers that are drawn and never missing, in data of so many `rows`.
+    pub fn rare_ends(&self, rows: usize) -> Vec<RareEnd> {
+        let drawn = (0..self.columns())
+            .filter(|column| !self.hinted().contains(column) && !self.may_be_missing(*column));
+        let ends = |column: usize| match &self.fields[column] {
+            ColumnEncoding::Number(map) if self.timeline.extent(column).is_none() => map
+                .rare_ends(rows)
+                .map(|[value, border]| RareEnd { column, value, border })
+                .collect(),
+            _ => Vec::new(),
+        };
+        drawn.flat_map(ends).collect()
+    }
+
     /// The range of the samples of a number or a date, and bounds on its real values.
     pub(super) fn extent(&self, field: usize) -> Option<[[f64; 2]; 2]> {
         match &self.fields[field] {

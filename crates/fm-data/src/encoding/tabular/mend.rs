@@ -13,6 +13,8 @@ use crate::{Filter, Schema};
 
 /// The random values that are tried for a field, before those that are worked out.
 const REDRAWS: usize = 24;
+/// The changes that a row may take, besides a few for each check that it fails.
+const MIN_TRIES: usize = 12;
 const SECANT_STEPS: usize = 20;
 /// The rows from which a search for one that passes a filter starts.
 const STARTS: u64 = 300;
@@ -49,23 +51,22 @@ impl Draft<'_> {
         let mut failed: Vec<usize> = index.watched.clone();
         failed.retain(|&check| self.can_fix(&index.checks[check]));
         let mut outcome = Outcome::Kept;
-        let tries = if failed.is_empty() { 0 } else { 6 + 4 * failed.len() };
-        for _ in 0..tries {
+        let tries = if failed.is_empty() { 0 } else { MIN_TRIES + 4 * failed.len() };
+        for tried in 0..tries {
             let Some(worst) = failed.iter().map(|&check| index.checks[check].cost).max() else {
                 break;
             };
             let urgent: Vec<usize> =
                 failed.iter().copied().filter(|&check| index.checks[check].cost == worst).collect();
-            let check =
-                &index.checks[urgent[self.rng.random_range(0..urgent.len() as u64) as usize]];
+            let check = &index.checks[urgent[self.pick(urgent.len())]];
             outcome = outcome.max(if check.is_equation { Outcome::Kept } else { Outcome::Mended });
-            let Some(made) = self.fix(check) else {
-                if urgent.len() == 1 {
-                    break;
-                }
-                continue;
-            };
-            failed.extend(self.touched(made));
+            let is_stuck = check.is_equation && tried >= tries - MIN_TRIES + 2;
+            let shaken = is_stuck.then(|| self.shake(check)).flatten();
+            let made = self.fails(check).then(|| self.fix(check)).flatten();
+            if made.or(shaken).is_none() && urgent.len() == 1 && (is_stuck || !check.is_equation) {
+                break;
+            }
+            shaken.into_iter().chain(made).for_each(|change| failed.extend(self.touched(change)));
             failed.sort_unstable();
             failed.dedup();
             failed.retain(|&check| self.can_fix(&index.checks[check]));
@@ -79,6 +80,24 @@ impl Draft<'_> {
             Check { fields, .. } => Outcome::OutOfRange(fields[0]),
         });
         left.fold(outcome, Outcome::max)
+    }
+
+    fn pick(&mut self, count: usize) -> usize {
+        self.rng.random_range(0..count as u64) as usize
+    }
+
+    /// Equations that share fields may need two changes at once, so a class among them gets a random value.
+    fn shake(&mut self, check: &Check) -> Option<Move> {
+        let fields = &self.tabular.fields;
+        let classes: Vec<_> = self
+            .levers(check)
+            .into_iter()
+            .filter_map(|field| Some((field, fields[field].levels()?)))
+            .collect();
+        let (field, levels) = *classes.get(self.pick(classes.len().max(1)))?;
+        let change = Move::Value { field, value: levels.draw(&mut self.rng) };
+        self.make(change);
+        Some(change)
     }
 
     fn fails(&self, check: &Check) -> bool {
@@ -294,21 +313,25 @@ impl Draft<'_> {
     }
 }
 
-/// What keeps every row that has the `known` cells from passing `filter`, if anything does.
+/// What keeps every row that has the `known` cells from obeying the rules and passing `filter`, if anything does.
 pub fn obstacle(
     tabular: &Tabular,
     schema: &Schema,
-    filter: &Filter,
+    filter: Option<&Filter>,
     known: &[f64],
 ) -> Option<String> {
     let mut strict = Tabular { index: Default::default(), ..tabular.clone() };
-    strict.rules.extend(filter.test.conjuncts().into_iter().map(|test| test.clone().into()));
+    strict.rules.extend(
+        filter.iter().flat_map(|filter| filter.test.conjuncts()).map(|test| test.clone().into()),
+    );
     let mut worst = Vec::new();
     for start in 0..STARTS {
         let code = StandardNormal(tabular.dim(schema)).draw(1, &mut Key::new(start).rng());
         let mut row = known.to_vec();
         let outcome = strict.complete(schema, &code, Purpose::Filling, &mut row);
-        if outcome <= Outcome::Stretched && !filter.test.is_broken(&row[..]) {
+        if outcome <= Outcome::Stretched
+            && filter.is_none_or(|filter| !filter.test.is_broken(&row[..]))
+        {
             return None;
         }
         worst.push(outcome);

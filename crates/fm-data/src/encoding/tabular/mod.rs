@@ -28,6 +28,7 @@ use fm_core::{Mixed, Result, Rng};
 use serde::{Deserialize, Serialize};
 
 pub use bounds::Bounds;
+pub use describe::RareEnd;
 pub use disguise::Disguise;
 pub use mend::Outcome;
 pub use profile::Profile;
@@ -127,8 +128,25 @@ impl Tabular {
         reader.map_or_else(|| self.latents[latent].columns()[0], |derivation| derivation.column)
     }
 
-    /// Why no row can pass `filter`, if a search among rows like `known` finds none.
-    pub fn obstacle(&self, schema: &Schema, filter: &Filter, known: &[f64]) -> Option<String> {
+    pub fn sources(&self, mut columns: Vec<usize>) -> Vec<usize> {
+        for derivation in self.derived.iter().rev() {
+            if columns.contains(&derivation.column) {
+                columns.extend(derivation.formula.columns());
+            }
+        }
+        columns.retain(|&field| field < self.columns());
+        columns.sort_unstable();
+        columns.dedup();
+        columns
+    }
+
+    /// Why no row can obey the rules and pass `filter`, if a search among rows like `known` finds none.
+    pub fn obstacle(
+        &self,
+        schema: &Schema,
+        filter: Option<&Filter>,
+        known: &[f64],
+    ) -> Option<String> {
         mend::obstacle(self, schema, filter, known)
     }
 }

@@ -145,6 +145,17 @@ impl Quantiles {
         })
     }
 
+    /// Each end of the range that at most one of so many `rows` has, with the value beyond which one row lies.
+    pub fn rare_ends(&self, rows: usize) -> impl Iterator<Item = [f64; 2]> {
+        let share = 1.0 / rows as f64;
+        let ends = [(self.range[0], share), (self.range[1], 1.0 - share)];
+        ends.into_iter().filter_map(move |(end, border)| {
+            let is_common =
+                self.decode(probit(border + (0.5 - border).signum() * share / 2.0)) == end;
+            (!is_common).then(|| [end, self.decode(probit(border))])
+        })
+    }
+
     /// Whether some code stands for `value`.
     pub fn has(&self, value: f64) -> bool {
         self.bins

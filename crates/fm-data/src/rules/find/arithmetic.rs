@@ -38,6 +38,8 @@ enum Form {
 enum Rank {
     Plain,
     Scaled,
+    /// A column of a few values is within half a step of many formulas.
+    Coarse,
     RoundedTerms,
     Bound,
 }
@@ -277,10 +279,12 @@ impl Equation<'_> {
             let numbers = formula.nodes().filter(|node| matches!(node, Expr::Number(_))).count();
             // `a = c - b` is also found as `c = a + b`, which reads better.
             let is_plain = numbers == 0 && formula.nodes().all(|node| !matches!(node, Expr::Sum(parts) | Expr::Product(parts) if parts.iter().any(|part| part.1)));
-            return Some((
-                if is_plain { Rank::Plain } else { Rank::Scaled },
-                Proposal::fitted(test, self.terms.len() + numbers),
-            ));
+            let rank = match is_plain {
+                _ if slack[0] > 0.0 && self.sample.facts[self.column].has_levels => Rank::Coarse,
+                true => Rank::Plain,
+                false => Rank::Scaled,
+            };
+            return Some((rank, Proposal::fitted(test, self.terms.len() + numbers)));
         }
         let of_term = |(term, weight): &(Expr, f64)| match term {
             Expr::Column(column) if self.sample.facts[*column].grid.step() <= step => {

@@ -1,6 +1,8 @@
 //! Boosted trees that learn where a table's samples are too common, so that some of those are drawn
 //! again. This is discriminator rejection sampling (Azadi et al., 2019).
 
+mod balance;
+
 use fm_core::{Key, Rows};
 use fm_data::Codec;
 use fm_eval::{Booster, Boosting, Forest};
@@ -29,8 +31,6 @@ const PATIENCE: usize = 4;
 /// It is kept only if the held-out loss falls by this many standard errors, and nats.
 const SIGNIFICANT: f64 = 2.0;
 const MIN_GAIN: f64 = 0.002;
-/// No more samples are turned down than leaves this share of the real rows' weight unmatched.
-const UNMATCHED: f64 = 0.01;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Critic {
@@ -87,9 +87,9 @@ impl Critic {
         let held_out = held_out.shuffled(real.count() / 8, &mut rng);
         let count = ((real.count() as f64 * (draws - 0.5).min(3.0)) as usize).min(affordable);
         let sampling = Sampling { seed: rng.random(), ..Sampling::default() };
-        let drawn =
+        let all_drawn =
             map.values(&generator.values(count + CHECKED * held_out.count(), &sampling)?.values);
-        let (drawn, checked) = drawn.split_at(count * width);
+        let (drawn, checked) = all_drawn.split_at(count * width);
 
         let values = [&map.values(&real.values()), drawn].concat();
         let targets = (0..real.count() + count).map(|row| f32::from(row < real.count())).collect();
@@ -104,7 +104,7 @@ impl Critic {
             real: held_out.count(),
             logits: vec![0.0; (1 + CHECKED) * held_out.count()],
         };
-        let mut best = (1, 1.0, [0.0; 2], trial.logits.clone());
+        let mut best = (1, 1.0, [0.0; 2]);
         let most = (TREES_PER_DRAW * (draws - 1.0)) as usize;
         while booster.forest.trees() < most.min(best.0 + PATIENCE * ROUND) {
             let first = booster.forest.trees();
@@ -112,36 +112,26 @@ impl Critic {
             booster.forest.add_predictions(first, &trial.values, &mut trial.logits);
             let (scale, loss) = trial.best();
             if loss[0] < best.2[0] {
-                best = (booster.forest.trees(), scale, loss, trial.logits.clone());
+                best = (booster.forest.trees(), scale, loss);
             }
         }
-        let (trees, scale, [loss, error], logits) = best;
-        if std::env::var("X_LOG").is_ok() {
-            eprintln!("critic: {count} samples {trees} trees scale {scale} loss {loss} +- {error}");
-        }
+        let (trees, scale, [loss, error]) = best;
         if -loss < MIN_GAIN.max(SIGNIFICANT * error) {
             return Ok(None);
         }
         let mut forest = booster.forest;
         forest.truncate(trees);
-        let ratios: Vec<f64> =
-            logits[trial.real..].iter().map(|&logit| f64::from(scale * logit).exp()).collect();
-        let prior = (real.count() as f32 / count as f32).ln();
-        forest.rescale(scale, -scale * prior - ceiling(&ratios, draws).ln() as f32);
+        forest.rescale(scale, 0.0);
+        let real = map.features(&values[..real.count() * width]);
+        let logits = predictions(&forest, &all_drawn, width);
+        balance::balance(&mut forest, logits, real, map.features(&all_drawn), draws);
         Ok(Some(Self { map, forest }))
     }
 
     /// The chance to be kept of each of the row-major `values`.
     pub fn chances(&self, values: &[f64]) -> Vec<f64> {
-        const BLOCK: usize = 256;
-        let values = self.map.values(values);
-        let width = self.map.columns().len();
-        let blocks = parallel::map(parallel::threads(), values.chunks(BLOCK * width), |values| {
-            let mut logits = vec![0.0; values.len() / width];
-            self.forest.add_predictions(0, values, &mut logits);
-            logits
-        });
-        blocks.into_iter().flatten().map(|logit| f64::from(logit).exp().min(1.0)).collect()
+        let logits = predictions(&self.forest, &self.map.values(values), self.map.columns().len());
+        logits.into_iter().map(|logit| f64::from(logit).exp().min(1.0)).collect()
     }
 
     pub fn to_rows(&self) -> Result<Rows> {
@@ -155,16 +145,13 @@ impl Critic {
     }
 }
 
-/// The ratio of densities from which samples are always kept, so that one takes at most so many `draws`.
-fn ceiling(ratios: &[f64], draws: f64) -> f64 {
-    let total: f64 = ratios.iter().sum();
-    let mut ceiling = 0.1;
-    loop {
-        let next = 1.02 * ceiling;
-        let kept: f64 = ratios.iter().map(|ratio| ratio.min(next)).sum();
-        if kept / next * draws < ratios.len() as f64 || kept >= (1.0 - UNMATCHED) * total {
-            return ceiling;
-        }
-        ceiling = next;
-    }
+/// What `forest` says about each row of `width` features.
+fn predictions(forest: &Forest, values: &[f32], width: usize) -> Vec<f32> {
+    const BLOCK: usize = 256;
+    let blocks = parallel::map(parallel::threads(), values.chunks(BLOCK * width), |values| {
+        let mut logits = vec![0.0; values.len() / width];
+        forest.add_predictions(0, values, &mut logits);
+        logits
+    });
+    blocks.concat()
 }
