@@ -47,6 +47,7 @@ pub fn with_data() -> Shell {
         "lines.txt",
         (0..200).map(|row| format!("{:b}\n", row * 7 % 50)).collect::<String>(),
     );
+    shell.write("orders.csv", crate::rules::orders(300));
     let visit = |row: usize| {
         let until = match row % 4 {
             0 => "9999-12-31 23:59:59".into(),

@@ -14,6 +14,8 @@ mod other_files;
 mod overwriting;
 mod privacy;
 mod ranks;
+mod reports;
+mod rules;
 mod runs;
 mod saved_runs;
 #[cfg(unix)]
@@ -90,6 +92,14 @@ impl Shell {
             .map(|line| line.split(',').map(|cell| cell.parse().unwrap()).collect())
             .collect();
         (0..rows[0].len()).map(|column| rows.iter().map(|row| row[column]).collect()).collect()
+    }
+
+    /// The standard output and error of a command with `more` arguments that hold spaces, and its success.
+    fn with(&self, arguments: &str, more: &[&str]) -> (String, String, bool) {
+        let output = self.command(arguments).args(more).output().unwrap();
+        let [out, error] =
+            [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        (out, error, output.status.success())
     }
 
     /// Asserts that a command exits with `code`, prints no data, and says `expected`.

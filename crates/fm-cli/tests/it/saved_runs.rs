@@ -9,9 +9,10 @@ use fm_model::{DataKind, Existing, Job, Plan, Run, Training};
 
 use crate::{Shell, kinds};
 
-const OTHERS: [(&str, &str); 4] = [
+const OTHERS: [(&str, &str); 5] = [
     ("typed", "typed.parquet --recipe small.toml --hidden 8"),
     ("visits", "visits.csv --recipe small.toml --hidden 8"),
+    ("rules", "orders.csv --recipe small.toml --hidden 8"),
     ("exact", "places.csv --columns a,b --model exact"),
     ("source", "places.csv --columns a,b --source places.csv --recipe small.toml --hidden 8"),
 ];
@@ -57,7 +58,8 @@ fn assert_same_samples(shell: &Shell, run: &str) {
 #[test]
 fn saved_runs_give_the_samples_that_they_gave_and_resume() {
     let shell = kinds::with_data();
-    for name in kinds::TRAINED.iter().chain(&OTHERS).map(|kind| kind.0).chain(["reflow"]) {
+    // `links` has the orders of dates and the links between categories of format 1.
+    for name in kinds::TRAINED.iter().chain(&OTHERS).map(|kind| kind.0).chain(["reflow", "links"]) {
         copy(&folder(name), &shell.path(name), |_| true);
         assert_same_samples(&shell, name);
         if shell.path(name).join(CHECKPOINT).exists() {

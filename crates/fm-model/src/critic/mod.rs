@@ -24,6 +24,7 @@ const MAX_CELLS: usize = 1_000_000;
 const WORK: f64 = 4e10;
 /// The samples that stand beside each held-out row.
 const CHECKED: usize = 4;
+const MIN_BALANCED: usize = 30_000;
 const TREES_PER_DRAW: f64 = 150.0;
 /// Held-out rows are checked after so many trees, and growth stops after so many checks without a gain.
 const ROUND: usize = 10;
@@ -70,8 +71,13 @@ impl Trial {
 }
 
 impl Critic {
-    /// `None` if it finds nothing that holds for held-out rows too.
-    pub fn fit(generator: &Generator, split: &Split) -> Result<Option<Self>> {
+    /// `None` if it finds nothing that holds for held-out rows too. An error from `on_work`, which is called
+    /// often, ends the work.
+    pub fn fit(
+        generator: &Generator,
+        split: &Split,
+        on_work: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Option<Self>> {
         let spec = &generator.spec;
         let draws = spec.recipe.critic;
         let Some(held_out) =
@@ -85,13 +91,17 @@ impl Critic {
         let affordable = generator.affordable_rows(WORK * draws / spec.recipe.nfe as f64);
         let real = split.train.shuffled(MAX_ROWS.min(MAX_CELLS / width).min(affordable), &mut rng);
         let held_out = held_out.shuffled(real.count() / 8, &mut rng);
-        let count = ((real.count() as f64 * (draws - 0.5).min(3.0)) as usize).min(affordable);
-        let sampling = Sampling { seed: rng.random(), ..Sampling::default() };
-        let all_drawn =
-            map.values(&generator.values(count + CHECKED * held_out.count(), &sampling)?.values);
-        let (drawn, checked) = all_drawn.split_at(count * width);
+        let count =
+            ((real.count() as f64 * (draws - 1.0).clamp(1.0, 3.0)) as usize).min(affordable);
+        let mut draw =
+            |count: usize, on_work: &mut dyn FnMut() -> Result<()>| -> Result<Vec<f32>> {
+                let sampling = Sampling { seed: rng.random(), ..Sampling::default() };
+                Ok(map.values(&generator.watched_values(count, &sampling, on_work)?.values))
+            };
+        let drawn = &draw(count, on_work)?;
+        let checked = &draw(CHECKED * held_out.count(), on_work)?;
 
-        let values = [&map.values(&real.values()), drawn].concat();
+        let values = [&map.values(&real.values())[..], drawn].concat();
         let targets = (0..real.count() + count).map(|row| f32::from(row < real.count())).collect();
         // A leaf holds the rows of dozens of entities.
         let rows_each = spec.rows as f32 / real.entities().entity().count as f32;
@@ -100,13 +110,14 @@ impl Critic {
         let mut booster =
             Booster::new(map.features(&values), map.features(drawn), targets, boosting);
         let mut trial = Trial {
-            values: [&map.values(&held_out.values()), checked].concat(),
+            values: [&map.values(&held_out.values())[..], checked].concat(),
             real: held_out.count(),
             logits: vec![0.0; (1 + CHECKED) * held_out.count()],
         };
         let mut best = (1, 1.0, [0.0; 2]);
         let most = (TREES_PER_DRAW * (draws - 1.0)) as usize;
         while booster.forest.trees() < most.min(best.0 + PATIENCE * ROUND) {
+            on_work()?;
             let first = booster.forest.trees();
             (0..ROUND).for_each(|_| booster.grow());
             booster.forest.add_predictions(first, &trial.values, &mut trial.logits);
@@ -123,8 +134,11 @@ impl Critic {
         forest.truncate(trees);
         forest.rescale(scale, 0.0);
         let real = map.features(&values[..real.count() * width]);
-        let logits = predictions(&forest, &all_drawn, width);
-        balance::balance(&mut forest, logits, real, map.features(&all_drawn), draws);
+        // The trees are harder on the samples that they have learnt from, so new ones set the balance.
+        let fresh =
+            [&draw(count.max(MIN_BALANCED).min(affordable), on_work)?[..], checked].concat();
+        let logits = predictions(&forest, &fresh, width);
+        balance::balance(&mut forest, logits, real, map.features(&fresh), draws);
         Ok(Some(Self { map, forest }))
     }
 

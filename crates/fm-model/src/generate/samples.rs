@@ -192,9 +192,20 @@ impl Generator {
 
     /// `count` samples, row-major, and the work that they took.
     pub(crate) fn values(&self, count: usize, sampling: &Sampling) -> Result<Drawn> {
+        self.watched_values(count, sampling, &mut || Ok(()))
+    }
+
+    /// The same, with a call of `on_chunk` before each chunk. An error from it ends the work.
+    pub(crate) fn watched_values(
+        &self,
+        count: usize,
+        sampling: &Sampling,
+        on_chunk: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Drawn> {
         let (_, draw) = self.rows(Start::Random(count), sampling)?;
         let mut all = Drawn { values: Vec::new(), statistics: Statistics::default() };
         for rows in chunks(count, self.chunk_rows()) {
+            on_chunk()?;
             let drawn = draw(rows)?;
             all.values.extend(drawn.values);
             all.statistics.merge(drawn.statistics);

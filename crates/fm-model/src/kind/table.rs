@@ -15,8 +15,8 @@ use crate::objective;
 use crate::train::split::Records;
 use crate::{Evaluation, Model, NamedObjective, Preset, Recipe, Result, Spec, Task};
 
-/// The multiply-adds that the default recipe spends on a large table: about 20 seconds on two cores.
-const WORK: f64 = 4.2e11;
+/// The multiply-adds that the default recipe spends on a large table: about 15 seconds on two cores.
+const WORK: f64 = 3.2e11;
 const USUAL_MINUTES: f64 = 1.0 / 3.0;
 /// So many rows justify as much work again.
 const ROWS_PER_EFFORT: f64 = 4000.0;
@@ -216,7 +216,7 @@ fn with_mixed_network(
     let step_work =
         (weights * (batch_size + 350) + batch_size * (130 * dim + 800 * numbers)) as f64 + 2.4e7;
     let useful_steps = (60.0 + 0.42 * rows as f64).max(300.0);
-    let affordable_steps = (WORK / step_work).max(600.0) / if is_quick { 4.0 } else { 1.0 };
+    let affordable_steps = (WORK / step_work).max(600.0) / if is_quick { 3.0 } else { 1.0 };
     Recipe {
         shown: if rows < 1000 { 0.5 } else { 0.3 },
         cover_range: is_large,

@@ -214,9 +214,14 @@ impl Fallbacks {
     }
 
     /// `last` with its critic and its copies counted, or else the latest earlier model that does not copy.
-    pub fn vet(&self, mut last: Generator, split: &Split) -> Result<Generator> {
+    pub fn vet(
+        &self,
+        mut last: Generator,
+        split: &Split,
+        on_work: &mut dyn FnMut() -> Result<()>,
+    ) -> Result<Generator> {
         let check = Check::new(&last.spec.codec, split)?;
-        last.critic = Critic::fit(&last, split)?.map(Into::into);
+        last.critic = Critic::fit(&last, split, on_work)?.map(Into::into);
         let mut copies = check.copies(&last)?;
         if copies.excess > 1.0 && last.critic.take().is_some() {
             copies = check.copies(&last)?;

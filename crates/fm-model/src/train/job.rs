@@ -15,7 +15,7 @@ use crate::store::run::{CHECKPOINT, PICTURE};
 use crate::train::copying::Fallbacks;
 use crate::train::split::{Records, Split};
 use crate::train::team::agree;
-use crate::{Existing, Generator, Pairing, Preview, Result, Run, Spec, Summary, kind};
+use crate::{Error, Existing, Generator, Pairing, Preview, Result, Run, Spec, Summary, kind};
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(3);
 const PICTURE_INTERVAL: Duration = Duration::from_secs(15);
@@ -214,15 +214,17 @@ impl Job {
         self.trainer.as_ref().map_or(0, Trainer::steps)
     }
 
-    /// Trains until the run ends or `on_progress`, which is called after every step, breaks it off.
+    /// Trains until the run ends or `on_progress`, which is called after every step and while a critic
+    /// learns, breaks it off.
     ///
     /// # Errors
-    /// [`Error::Copying`](crate::Error::Copying) if a model of a table copies its training rows, and so
+    /// [`Error::Copying`] if a model of a table copies its training rows, and so
     /// do the earlier ones. Its weights are then not kept.
     pub fn run(
         &mut self,
         on_progress: &mut dyn FnMut(Progress<'_>) -> ControlFlow<()>,
     ) -> Result<Generator> {
+        self.vetted = None;
         let objective = self.spec.kind().loss(&self.spec)?;
         let mut checkpoints = PeriodicTask::every(CHECKPOINT_INTERVAL);
         let mut pictures = PeriodicTask::every(PICTURE_INTERVAL);
@@ -242,12 +244,21 @@ impl Job {
             checkpoints.if_due(|| self.checkpoint())?;
             pictures.if_due(|| self.draw_progress())?;
         }
-        if self.counts_copies() && self.trainer.as_ref().is_some_and(Trainer::is_done) {
-            let vetted = self.fallbacks.vet(self.generator(), &self.split);
-            if let (Err(crate::Error::Copying(_)), Some(folder)) = (&vetted, &self.folder) {
+        if let Some(trainer) =
+            self.trainer.as_ref().filter(|trainer| self.counts_copies() && trainer.is_done())
+        {
+            let progress =
+                Progress { steps: trainer.steps(), share: 1.0, history: trainer.history() };
+            let on_work = &mut || {
+                if on_progress(progress).is_break() { Err(Error::Cancelled) } else { Ok(()) }
+            };
+            let mut last = self.generator();
+            let vetted = self.fallbacks.vet(last.clone(), &self.split, on_work);
+            if let (Err(Error::Copying(_)), Some(folder)) = (&vetted, &self.folder) {
                 folder.remove_weights()?;
             }
-            self.vetted = Some(vetted?);
+            last.summary.is_finished = false;
+            self.vetted = Some(if let Err(Error::Cancelled) = vetted { last } else { vetted? });
         }
         self.checkpoint()?;
         Ok(self.generator())

@@ -275,3 +275,48 @@ fn fuzz_recipes() {
     });
     assert!(20 * trained.get() > rounds(), "too few recipes are accepted");
 }
+
+#[test]
+fn any_text_is_an_expression_or_an_error() {
+    const WORDS: &str = "a b `b` \"a\" kind when ok 'x' '2024-02-01' 'Mon' true 0 1 -1 2.5 1e308 1e-320 7 days \
+        ( ( ( ) ) ) , + - * / = != < <= > >= and or not if then is missing in between decides abs( round( min( \
+        coalesce( exactly_one( year( week( date( weekday( days_to_month_end( ' \" ` é \0 . e";
+    const VALID: [&str; 5] = [
+        "a + b * 2 = 7 or not ok",
+        "if kind in ( 'x' , 'y' ) then a is not missing",
+        "when - 7 days between '2024-01-01' and when + a",
+        "exactly_one( ok , a > 0 , round( b , 1 ) = 2.5 )",
+        "weekday( when ) = 'Mon' and 0 < a <= abs( b / a )",
+    ];
+    let line = |row: usize| {
+        format!(
+            "{},{row}.5,{},2024-01-{:02},{}\n",
+            row % 9,
+            ["x", "y"][row % 2],
+            1 + row % 28,
+            row % 3 == 0
+        )
+    };
+    let text = format!("a,b,kind,when,ok\n{}", (0..60).map(line).collect::<String>());
+    let table =
+        fm_data::load(Dataset::from_bytes(Format::Csv, text.into_bytes()), &ReadOptions::default())
+            .unwrap();
+    let codec = fm_data::Codec::tabular(&table).unwrap();
+    let words: Vec<&str> = WORDS.split(' ').collect();
+    VALID.iter().for_each(|text| drop(fm_data::Filter::parse(text, &codec).unwrap()));
+    for_seeds(5000, |rng| {
+        let mut parts: Vec<&str> = pick(&VALID, rng).split(' ').collect();
+        for _ in 0..rng.random_range(1..4) {
+            let at = rng.random_range(0..parts.len());
+            let new = vec![pick(&words, rng); pick(&[0, 1, 1, 1, 2, 40], rng)];
+            parts.splice(at..at + rng.random_range(0..2), new);
+        }
+        let text = parts.join(pick(&[" ", " ", ""], rng));
+        let Ok(filter) = fm_data::Filter::parse(&text, &codec) else { return };
+        let _ = table.rows().filter(|row| filter.takes(row)).count();
+        let options = fm_data::RuleOptions { given: vec![text], no_search: true };
+        if let Ok(codec) = fm_data::Codec::tabular_with(&table, &options) {
+            codec.decode(&StandardNormal(codec.width()).draw(5, rng));
+        }
+    });
+}

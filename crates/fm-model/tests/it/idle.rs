@@ -6,13 +6,18 @@ use fm_data::{ReadOptions, Schema, Table};
 use fm_model::{Generator, Model, Preset, Recipe, Sampling, Spec};
 
 /// Two values of each key, of which at least one is new to any recipe.
-const CHANGES: [(&str, [&str; 2]); 39] = [
+const CHANGES: [(&str, [&str; 2]); 44] = [
     ("band", ["[3, 9]"; 2]),
     ("batch_size", ["24"; 2]),
     ("blur", ["0.7"; 2]),
     ("bridge", ["0.5"; 2]),
     ("clip", ["1e-9"; 2]),
     ("condition_dropout", ["0.6"; 2]),
+    ("correlated", ["true", "false"]),
+    ("cover_range", ["true", "false"]),
+    ("critic", ["3"; 2]),
+    ("no_rules", ["true"; 2]),
+    ("rules", ["['`1` < 0.9999']"; 2]),
     ("coupling", ["ot", "independent"]),
     ("decay", ["cosine"; 2]),
     ("depth", ["2"; 2]),
@@ -120,7 +125,10 @@ fn a_key_is_idle_just_when_it_changes_nothing() {
                 continue;
             };
             // A seed is accepted everywhere, even where nothing is random.
-            let is_accepted = *key == "seed" && base.model == Model::Exact;
+            // So are the keys whose effect depends on what the data turns out to hold.
+            let is_for_data = ["no_rules", "correlated", "cover_range", "rules"].contains(key);
+            let is_accepted = *key == "seed" && base.model == Model::Exact
+                || is_for_data && idle.reason(key).is_none();
             if !is_accepted && (found == expected) != idle.reason(key).is_some() {
                 faults.push(format!("{index} ({settings}): {key}: {:?}", idle.reason(key)));
             }

@@ -2,6 +2,7 @@
 
 mod api;
 mod combinations;
+mod drawing;
 mod fuzz;
 mod idle;
 mod inputs;

@@ -25,6 +25,8 @@ pub struct Draft<'a> {
     /// For each group of missing values, its pattern.
     pub patterns: Vec<usize>,
     is_missing: Vec<bool>,
+    /// Whether a field has been given a value in place of its formula's.
+    pub is_pinned: Vec<bool>,
     /// The columns, and then the latents.
     pub row: Vec<f64>,
     /// It follows from the code, so the same code always gives the same row.
@@ -57,6 +59,7 @@ impl<'a> Draft<'a> {
             drawn: tabular.fields.iter().zip(&index.places).map(decode).collect(),
             patterns: index.gap_slots.iter().map(|slots| likeliest(&code[slots.clone()])).collect(),
             is_missing: vec![false; count],
+            is_pinned: vec![false; count],
             row: Vec::with_capacity(count),
             rng: key.rng(),
             tabular,
@@ -92,7 +95,7 @@ impl<'a> Draft<'a> {
     fn derive(&mut self, derivation: usize) {
         let derivation = &self.tabular.derived[derivation];
         let column = derivation.column;
-        if self.is_known(column) {
+        if self.is_known(column) || self.is_pinned[column] {
             return;
         }
         // A column without a code has nothing else to fall back on.
@@ -118,8 +121,9 @@ impl<'a> Draft<'a> {
         derivations.iter().for_each(|&derivation| self.derive(derivation));
     }
 
-    pub fn set(&mut self, field: usize, value: f64) {
+    pub fn set(&mut self, field: usize, value: f64, is_pinned: bool) {
         self.drawn[field] = value;
+        self.is_pinned[field] = is_pinned;
         self.refresh(field);
     }
 

@@ -36,7 +36,7 @@ pub enum Outcome {
 
 #[derive(Clone, Copy)]
 enum Move {
-    Value { field: usize, value: f64 },
+    Value { field: usize, value: f64, is_pinned: bool },
     Pattern { group: usize, pattern: usize },
 }
 
@@ -95,7 +95,7 @@ impl Draft<'_> {
             .filter_map(|field| Some((field, fields[field].levels()?)))
             .collect();
         let (field, levels) = *classes.get(self.pick(classes.len().max(1)))?;
-        let change = Move::Value { field, value: levels.draw(&mut self.rng) };
+        let change = Move::Value { field, value: levels.draw(&mut self.rng), is_pinned: false };
         self.make(change);
         Some(change)
     }
@@ -136,9 +136,13 @@ impl Draft<'_> {
     /// Makes `change`, and returns the one that undoes it.
     fn make(&mut self, change: Move) -> Move {
         match change {
-            Move::Value { field, value } => {
-                let undo = Move::Value { field, value: self.drawn[field] };
-                self.set(field, value);
+            Move::Value { field, value, is_pinned } => {
+                let undo = Move::Value {
+                    field,
+                    value: self.drawn[field],
+                    is_pinned: self.is_pinned[field],
+                };
+                self.set(field, value, is_pinned);
                 undo
             }
             Move::Pattern { group, pattern } => {
@@ -225,6 +229,8 @@ impl Draft<'_> {
             };
             levers.sort_by(|&a, &b| steps(b).total_cmp(&steps(a)));
         }
+        // A computed column is set by hand only if its sources cannot do it, as when a half was rounded otherwise.
+        levers.sort_by_key(|&field| !self.index.formulas[field].is_empty());
         levers
     }
 
@@ -233,7 +239,7 @@ impl Draft<'_> {
         let tabular = self.tabular;
         let mut values = Vec::new();
         match &tabular.fields[field] {
-            _ if self.row[field].is_nan() || tabular.hinted().contains(&field) => {}
+            _ if self.row[field].is_nan() => {}
             ColumnEncoding::Levels(levels) => {
                 values.extend((0..REDRAWS / 2).map(|_| levels.draw(&mut self.rng)));
                 let first = values.len();
@@ -251,7 +257,7 @@ impl Draft<'_> {
             }
             _ => {}
         }
-        let values = values.into_iter().map(|value| Move::Value { field, value });
+        let values = values.into_iter().map(|value| Move::Value { field, value, is_pinned: true });
         let asks = check.test.nodes().any(|node| *node == Expr::IsMissing(field));
         let group = tabular.gaps.iter().position(|group| asks && group.columns.contains(&field));
         let patterns = group.into_iter().flat_map(|group| {
@@ -264,7 +270,7 @@ impl Draft<'_> {
     /// Adds the `values` of `field` at and beside which the answer of `node` changes.
     fn solve(&mut self, node: &Expr, field: usize, values: &mut Vec<f64>) {
         let grid = self.index.grids[field];
-        let drawn = self.drawn[field];
+        let drawn = self.row[field];
         match node {
             Expr::Compare(_, sides) | Expr::Near(sides, _) => {
                 let Some(root) = self.root(field, sides) else { return };
@@ -288,9 +294,10 @@ impl Draft<'_> {
     /// The value of `field` that makes both `sides` equal, by the secant method.
     fn root(&mut self, field: usize, sides: &[Expr; 2]) -> Option<f64> {
         let [[low, high], _] = self.tabular.extent(field)?;
-        let drawn = self.drawn[field];
+        let drawn = self.row[field];
+        let undo = self.make(Move::Value { field, value: drawn, is_pinned: true });
         let mut excess = |value: f64| {
-            self.set(field, value);
+            self.set(field, value, true);
             sides[0].value(&self.row[..]) - sides[1].value(&self.row[..])
         };
         let mut last = [drawn, excess(drawn)];
@@ -308,7 +315,7 @@ impl Draft<'_> {
                 break;
             }
         }
-        excess(drawn);
+        self.make(undo);
         Some(best[0])
     }
 }
