@@ -8,6 +8,7 @@ mod install;
 mod package;
 mod peers;
 mod process;
+mod published;
 mod python;
 mod ranks;
 mod sizes;
@@ -45,6 +46,8 @@ enum Task {
     BenchRanks,
     /// Quality and speed on every table in a folder
     BenchTables(tables::Args),
+    /// Tables on the protocol of the published models
+    BenchPublished(published::Args),
     /// Every command on tables from 50 to a million rows, and from 1 to 1,000 columns
     BenchSizes,
     /// Builds the Python package without pip, and prints the folder to put on PYTHONPATH
@@ -65,6 +68,7 @@ fn main() -> ExitCode {
         Task::BenchPeers(args) => fm("").and_then(|fm| peers::run(&fm, args, cli.release)),
         Task::BenchRanks => fm("mpi").and_then(|fm| ranks::run(&fm)),
         Task::BenchTables(args) => fm("").and_then(|fm| tables::run(&fm, args)),
+        Task::BenchPublished(args) => fm("").and_then(|fm| published::run(&fm, args)),
         Task::BenchSizes => fm("").and_then(|fm| sizes::run(&fm)),
         Task::PythonPackage => {
             package::stage(cli.release).map(|folder| println!("{}", folder.display()))

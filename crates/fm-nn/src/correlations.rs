@@ -2,8 +2,9 @@
 
 use burn::module::{Module, Param};
 use burn::tensor::{Device, Tensor};
-use fm_core::tensor::from_rows;
-use nalgebra::DMatrix;
+use fm_core::tensor::{from_rows, to_vec};
+use fm_kernels::parallel;
+use nalgebra::{DMatrix, DVector};
 
 use crate::layers::linear::product;
 
@@ -11,6 +12,8 @@ use crate::layers::linear::product;
 const HELD_OUT: usize = 5;
 /// The weights that are tried for independence, as powers of a half.
 const SHRINKAGES: i32 = 14;
+/// Known values that contradict each other would lie far beyond what the layers have seen.
+const MAX_WHITENED: f64 = 8.0;
 
 /// The principal axes of the first `count` values of a state, which are standard normal one by one.
 #[derive(Module, Debug)]
@@ -95,6 +98,33 @@ impl Correlations {
         Self::new(&all.eigenvectors, variances, self.back.dims()[1], &self.back.device())
     }
 
+    /// `alone` with each known value replaced by one for which [`Correlations::guess`], which takes all values
+    /// as noisy, gives the mean given the known ones. `signals` has one share for all rows, or one for each.
+    pub fn evidence(
+        &self,
+        alone: &Tensor<2>,
+        open: &Tensor<2>,
+        signals: &[f64],
+    ) -> fm_core::Result<Tensor<2>> {
+        let [count, dim] = self.back.dims();
+        let numbers = |tensor: &Tensor<2>| to_vec::<f32, 2>(tensor.clone().without_autodiff());
+        let open = numbers(open)?;
+        let axes =
+            DMatrix::from_column_slice(count, count, &numbers(&self.axes.val())?[..count * count]);
+        let axes = axes.cast::<f64>();
+        let variances = DVector::from_vec(numbers(&self.variances.val())?).cast::<f64>();
+        let mut values = numbers(alone)?;
+        parallel::for_rows(&mut values, dim, 16 * count * count, |row, values| {
+            let open = &open[row * dim % open.len()..][..count];
+            if open.contains(&0.0) {
+                let signal = signals[row % signals.len()];
+                let gains = variances.map(|variance| variance / (signal * (variance - 1.0) + 1.0));
+                condition(&axes, gains, open, &mut values[..count]);
+            }
+        });
+        Ok(from_rows(values, dim, &alone.device().without_autodiff()).cast(alone.dtype()))
+    }
+
     /// `alone` is the guess for independent values. `signal` is the share of the state's variance that is data,
     /// `[rows, 1]` or `[1, 1]`.
     pub fn guess(&self, alone: Tensor<2>, signal: Tensor<2>) -> Guess<'_> {
@@ -104,7 +134,7 @@ impl Correlations {
         let along = product(alone, &self.axes) / spread.clone();
         Guess {
             correlations: self,
-            whitened: along.clone() * variances.clone().sqrt(),
+            whitened: (along.clone() * variances.clone().sqrt()).clamp(-MAX_WHITENED, MAX_WHITENED),
             shift: along * ((signal.neg() + 1.0).sqrt() * excess),
             stretch: (variances / spread).sqrt() - 1.0,
         }
@@ -117,5 +147,31 @@ impl Guess<'_> {
         let Correlations { axes, back, .. } = self.correlations;
         let along = product(output.clone(), axes) * self.stretch + self.shift;
         output + product(along, back)
+    }
+}
+
+/// The mean is `M e` for the evidence `e`, where `M` has these `gains` along the axes, and each column of `axes`
+/// belongs to one value. `values` has `e` where it is `open` and the mean elsewhere, and gets all of `e`.
+///
+/// That is one linear system in either `M` or its inverse, and the smaller one is solved.
+fn condition(axes: &DMatrix<f64>, gains: DVector<f64>, open: &[f32], values: &mut [f32]) {
+    let (drawn, known): (Vec<usize>, Vec<usize>) = (0..open.len()).partition(|&at| open[at] != 0.0);
+    let is_inverse = drawn.len() < known.len();
+    let (solved, given) = if is_inverse { (&drawn, &known) } else { (&known, &drawn) };
+    let roots = gains.map(|gain| if is_inverse { gain.recip() } else { gain }.sqrt());
+    let mut along = DVector::zeros(open.len());
+    given.iter().for_each(|&at| along.axpy(values[at].into(), &axes.column(at), 1.0));
+    along.component_mul_assign(&roots);
+    let own = DMatrix::from_fn(open.len(), solved.len(), |axis, at| {
+        roots[axis] * axes[(axis, solved[at])]
+    });
+    let wanted = DVector::from_fn(solved.len(), |at, _| f64::from(values[solved[at]]));
+    let Some(system) = own.tr_mul(&own).cholesky() else { return };
+    let solution = system.solve(&(wanted - own.tr_mul(&along)));
+    if is_inverse {
+        let along = (along + own * solution).component_mul(&roots);
+        known.iter().for_each(|&at| values[at] = axes.column(at).dot(&along) as f32);
+    } else {
+        known.iter().zip(&solution).for_each(|(&at, &value)| values[at] = value as f32);
     }
 }

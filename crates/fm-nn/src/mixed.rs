@@ -152,11 +152,11 @@ impl MixedNetwork for MixedMlp {
         });
         let guess = self.correlations.as_ref().map(|correlations| {
             let signal = |t: f64| 1.0 - posterior(path, t)[1];
-            // A known value counts as a state without its noise, which keeps the guess within bounds.
-            let alone = query.known.iter().fold(alone.clone(), |alone, known| {
-                blocks.blend(&known.values, factors(&|t| [signal(t) - 1.0, 0.0]), None, &alone)
-            });
-            correlations.guess(alone, stack::of_time(&query.time, &x, |t| [signal(t)]))
+            let signals: Vec<f64> = query.time.values().iter().map(|&t| signal(t)).collect();
+            // A device that cannot be read fails again when the result is read.
+            let evidence = open.and_then(|open| correlations.evidence(&alone, open, &signals).ok());
+            let signal = stack::of_time(&query.time, &x, |t| [signal(t)]);
+            correlations.guess(evidence.unwrap_or_else(|| alone.clone()), signal)
         });
         context.extend(guess.as_ref().map(|guess| guess.whitened.clone()));
         let input = blocks.root_softmax(alone.clone(), ROOT_GAIN);

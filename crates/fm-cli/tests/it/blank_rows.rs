@@ -33,7 +33,10 @@ fn a_blank_row_scores_nan_in_its_place() {
     };
     assert_eq!(mean("blanks.csv"), mean("whole.csv"));
     shell.write("gap.csv", "x,y,kind\n,,\n0.1,,k0\n");
-    shell.fails("score run gap.csv", 1, "row 2 has no value for 'y'");
+    let scores = shell.columns("score run gap.csv").remove(0);
+    assert!(scores[0].is_nan() && scores[1].is_finite());
+    shell.write("gap.csv", "x,y,kind\n,,\n0.1,0.2,\n");
+    shell.fails("score run gap.csv", 1, "row 2 has no value for 'kind'");
 }
 
 #[test]

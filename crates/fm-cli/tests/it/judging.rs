@@ -86,7 +86,7 @@ fn scores_are_log_densities_in_the_files_units_and_the_report_keeps_names_as_tex
     assert!(
         report.contains("&lt;img src=x")
             && !report.contains("<img src=x")
-            && report.matches("data:image/png").count() == 5
+            && report.matches("data:image/png").count() == 3
     );
     shell.write("run/report.html", "annotated");
     assert!(shell.json("eval run")["report"].is_null());

@@ -109,7 +109,7 @@ fn nothing_of_one_row_reaches_samples_or_the_run_folder() {
         shell.run("eval run");
         let text = shell.run("sample run -n 300");
         assert!(
-            text.contains("\nsynthetic-300,")
+            text.contains(",synthetic-300,")
                 && text.contains(",'=clerk,")
                 && text.contains(",01067,")
         );
@@ -225,7 +225,7 @@ fn a_declared_gap_matches_its_number_in_any_spelling() {
     let cells: Vec<&str> = text.lines().skip(1).filter_map(|line| line.split(',').next()).collect();
     // A sentinel that was learnt as a number would pull other samples below the real ones.
     assert!(cells.iter().all(|cell| *cell == "-999.0" || !cell.starts_with('-')));
-    shell.fails("score run data.csv", 1, "'w, kg' has missing values");
+    assert_eq!(shell.json("score run data.csv --out scores.csv")["blank_rows"], 0);
 }
 
 #[test]

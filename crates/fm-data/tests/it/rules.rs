@@ -244,7 +244,7 @@ fn a_bad_expression_is_refused_with_its_cause() {
         ("age", "where a test such as a > 0 is needed"),
         ("home_town = 'Rome'", "never learnt 'Rome'"),
         ("home_town + 1 > 2", "holds categories"),
-        ("joined > age", "a date cannot be compared with a number"),
+        ("joined > age", "a number cannot be compared with a date"),
         ("joined + left > joined", "not added"),
         ("sqrt(age) > 1", "unknown function 'sqrt'"),
         ("vip = 'yes", "never closed"),

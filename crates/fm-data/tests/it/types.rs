@@ -46,12 +46,12 @@ fn keys_and_free_text_are_not_kept() {
     let cases: [(&str, ColumnType, Cells, &str); 6] = [
         ("a", Identifier, |row| (row + 1).to_string(), "128"),
         ("CustomerID", Identifier, |row| (row / 3 * 977).to_string(), "40960"),
-        ("a", Identifier, |row| format!("K-{row}"), "synthetic-1"),
-        ("a", Identifier, |row| format!("p{}@example.org", row % 5), "synthetic-1"),
-        ("last name", Identifier, |row| format!("N{}", row / 2), "synthetic-1"),
+        ("a", Identifier, |row| format!("K-{row}"), "K-"),
+        ("a", Identifier, |row| format!("p{}@example.org", row % 5), "@example."),
+        ("last name", Identifier, |row| format!("N{}", row / 2), "N"),
         ("a", Text, |row| format!("called about the bill of week {}", row / 2), "synthetic-1"),
     ];
-    for (name, kind, cell, first) in cases {
+    for (name, kind, cell, part) in cases {
         let table = read(&beside_numbers(name, cell)).unwrap();
         assert_eq!(
             (table.schema().kind(0), table.schema().categories.len()),
@@ -60,7 +60,12 @@ fn keys_and_free_text_are_not_kept() {
             cell(1)
         );
         assert!(table.column(0).all(|value| value == 0.0));
-        assert!(text_of(&table).starts_with(&format!("{name},x\n{first},0.5\n")));
+        let text = text_of(&table);
+        let first = text.lines().nth(1).unwrap().strip_suffix(",0.5").unwrap();
+        assert!(
+            first.contains(part) && (0..table.count()).all(|row| cell(row) != first),
+            "{first}"
+        );
     }
 }
 

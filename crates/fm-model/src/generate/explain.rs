@@ -24,7 +24,11 @@ pub struct Explanation {
 impl Generator {
     /// Whether [`Generator::score`] adds up the scores of cells, because the model's rows have no density.
     pub fn scores_cells(&self) -> bool {
-        self.spec.kind().takes_known(&self.spec) && self.check_density().is_err()
+        self.judges_cells() && self.check_density().is_err()
+    }
+
+    fn judges_cells(&self) -> bool {
+        self.spec.has_table_network && self.spec.kind().takes_known(&self.spec)
     }
 
     /// The scores of the rows of `table`, with the cells that do not fit the rest of their row.
@@ -40,7 +44,7 @@ impl Generator {
         let codec = &self.spec.codec;
         let schema = codec.schema();
         ensure!(
-            self.spec.kind().takes_known(&self.spec),
+            self.judges_cells(),
             "`explain` needs the network for tables, which judges each cell by the others"
         );
         scoring.method.check_plain("scoring")?;

@@ -73,25 +73,8 @@ impl Generator {
         scoring.method.check_plain("scoring")?;
         let table = &table.aligned_to(codec.schema())?;
         let filled: Vec<usize> = (0..table.count()).filter(|&row| !table.is_blank(row)).collect();
-        let measured = (0..codec.schema().dim()).filter(|&column| codec.constant(column).is_none());
-        let remedy = "a row with a missing value has no density, so remove it or use `fill()`";
-        let table = &match table.refuse_missing_in(filled.iter().copied(), measured, remedy) {
-            Err(_)
-                if codec.schema().is_typed()
-                    && self.spec.kind().is_flat()
-                    && scoring.method.sampler_given(&self.spec, true).is_ok() =>
-            {
-                let sampling = Sampling { seed: scoring.method.seed, ..Sampling::default() };
-                self.filler(table)?.average(FILL_DRAWS, &sampling, &mut |_| Ok(()))?
-            }
-            checked => checked.map(|()| table.clone())?,
-        };
-        for &condition in &codec.schema().conditions {
-            codec.check_categories(table, condition, condition)?;
-        }
-        codec.check_places(table)?;
-        let columns = table.schema().dim();
-        let rows = filled.iter().map(|row| &table.values()[row * columns..][..columns]);
+        let whole = self.without_gaps(table, &filled, &scoring.method)?;
+        let rows = whole.values().chunks_exact(table.schema().dim());
         let codes = codec.encode(rows.clone())?;
         let width = codec.width();
         let mut near = Vec::new();
@@ -135,6 +118,31 @@ impl Generator {
             }
         }
         Ok(densities)
+    }
+
+    /// These `rows` of `table`, in which a table's missing values get their best guess.
+    fn without_gaps(&self, table: &Table, rows: &[usize], method: &Sampling) -> Result<Table> {
+        let codec = &self.spec.codec;
+        let schema = codec.schema();
+        let can_fill = schema.is_typed()
+            && self.spec.kind().is_flat()
+            && Sampling::default().sampler_given(&self.spec, true).is_ok();
+        let measured = (0..schema.dim()).filter(|&column| codec.constant(column).is_none());
+        table.refuse_missing_in(
+            rows.iter().copied(),
+            measured.clone().filter(|column| !can_fill || schema.conditions.contains(column)),
+            "it cannot be drawn, so the row has no density; remove the row or give the value",
+        )?;
+        for &condition in &schema.conditions {
+            codec.check_categories(table, condition, condition)?;
+        }
+        codec.check_places(table)?;
+        let table = Table::new(schema.clone(), table.gather(rows.iter().copied()))?;
+        if !measured.into_iter().any(|column| table.has_missing(column)) {
+            return Ok(table);
+        }
+        let sampling = Sampling { seed: method.seed, ..Sampling::default() };
+        self.filler(&table)?.average(FILL_DRAWS, &sampling, &mut |_| Ok(()))
     }
 
     pub(crate) fn score_codes(

@@ -76,6 +76,16 @@ fn wgpu_has_the_gradients_of_the_perceptrons() {
         let config = FourierConfig::default();
         MixedMlp::new(shape(30), &layout, &[20], &config, AffinePath::linear(), 0, device).unwrap()
     });
+    let rows: Vec<f32> = values(&normal([3001, 1], 7, &Device::flex()))
+        .array_windows()
+        .map(|[a, b]| (a + b) as f32)
+        .collect();
+    assert_agreement(30, |device| {
+        let config = FourierConfig::default();
+        let network =
+            MixedMlp::new(shape(30), &layout, &[20], &config, AffinePath::linear(), 0, device);
+        network.unwrap().with_hints(2).correlated(0).fit_correlations(&rows, 30)
+    });
 }
 
 #[test]

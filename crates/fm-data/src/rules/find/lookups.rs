@@ -144,6 +144,10 @@ fn steps(sample: &Sample<'_>, key: &Expr, column: usize) -> Option<Expr> {
         }
     }
     entries.retain(|[from, to, _]| from <= to);
+    // One value against all others, such as a tip of 0, is plainer as an if-then rule.
+    if entries.len() == 2 && entries.iter().any(|[from, to, _]| from == to) {
+        return None;
+    }
     entries.sort_by(|a, b| a[0].total_cmp(&b[0]));
     for index in 1..entries.len() {
         let [end, start] = [entries[index - 1][1], entries[index][0]];

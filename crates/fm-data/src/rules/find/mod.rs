@@ -186,9 +186,7 @@ impl<'a> Search<'a> {
                 self.plan.reads(column).into_iter().flatten().any(|&read| is_changed[read]);
             for row in (0..CHANCE_ROWS).filter(|_| is_changed[column]) {
                 let value = derivation.formula.value(&(&self.chance, row));
-                if !value.is_nan() {
-                    self.chance[column][row] = sample.on_grid(column, value);
-                }
+                self.chance[column][row] = sample.on_grid(column, value);
             }
         }
     }

@@ -123,8 +123,12 @@ fn rules_of(search: &Search<'_>, owners: &[u32], a: &Classes, b: &Classes) -> Ve
     let [a_counts, b_counts] =
         [a, b].map(|classes| if counts_entities { &classes.firsts } else { &classes.rows });
     let total: f64 = a_counts.iter().sum();
-    // Another rule already says which of their values go together.
-    let only_gaps = search.are_related(a.column, b.column);
+    // Another rule already says which of their values go together, or their signs agree as those of any
+    // two closely correlated numbers do.
+    let is_smooth = |classes: &Classes| {
+        matches!(classes.values, Values::Sides(_)) && classes.rows[FIRST_VALUE + 1] < MASS * total
+    };
+    let only_gaps = search.are_related(a.column, b.column) || is_smooth(a) && is_smooth(b);
     let is_named = |classes: &Classes, class: usize| match class {
         MISSING => classes.leader == classes.column && a.leader != b.leader,
         class => class != OTHER,
