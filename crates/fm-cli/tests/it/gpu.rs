@@ -10,8 +10,10 @@ fn steps_read_nothing_back_and_have_the_losses_of_the_cpu() {
     let Some(_) = gpu() else { return };
     let shell = kinds::with_data();
     shell.write("small.toml", "waves = 16\nheld_out = 0\n");
+    shell.write("table.toml", "waves = 16\nheld_out = 0\ncorrelated = false\n");
     let tried = ["fourier", "table", "sphere", "token-mlp"];
     for (name, options) in kinds::TRAINED.into_iter().filter(|kind| tried.contains(&kind.0)) {
+        let options = if name == "table" { &options.replace("small", "table") } else { options };
         let [cpu, gpu] = ["flex", "wgpu"].map(|backend| {
             shell.json(&format!(
                 "train {options} --steps 12 --batch-size 16 --backend {backend} --force --out run"
@@ -21,6 +23,12 @@ fn steps_read_nothing_back_and_have_the_losses_of_the_cpu() {
         // The last step does, and on a slow machine the one after a checkpoint.
         assert!(gpu["steps_reading_back"].as_u64().unwrap() <= 3, "{name}: {gpu}");
     }
+    // A table's known numbers are worked into its correlations on the host.
+    let [cpu, gpu] = ["flex", "wgpu"].map(|backend| {
+        let train = "train places.csv --hidden 8 --steps 12 --batch-size 16 --force --out run";
+        shell.json(&format!("{train} --backend {backend}"))["loss"].as_f64().unwrap()
+    });
+    assert_close(&[gpu], &[cpu], 1e-3);
 }
 
 #[test]

@@ -78,3 +78,24 @@ fn another_tool_is_judged_with_or_without_a_run() {
     shell.fails("eval run --samples test.csv --nfe 4", 2, "--nfe");
     shell.fails("eval run --out train.csv --force", 1, "input");
 }
+
+#[test]
+fn a_few_real_rows_or_real_keys_among_another_tools_samples_fail_on_privacy() {
+    let shell = Shell::new();
+    let all = orders(1600);
+    let lines: Vec<&str> = all.lines().collect();
+    let write = |name: &str, rows: &mut dyn Iterator<Item = (usize, usize)>| {
+        let rows = rows.map(|(mail, row)| format!("u{mail}@firm.com,{}\n", lines[row]));
+        shell.write(name, format!("email,{}\n{}", lines[0], rows.collect::<String>()));
+    };
+    write("train.csv", &mut (1..=800).map(|row| (row, row)));
+    write("new.csv", &mut (801..=1600).map(|row| (row, row)));
+    write("rows.csv", &mut (741..=1540).map(|row| (row + 1000, row)));
+    write("keys.csv", &mut (801..=1600).map(|row| (row - 40, row)));
+    let privacy = |file: &str| {
+        shell.json(&format!("eval train.csv --samples {file}"))["verdict"]["privacy"].take()
+    };
+    assert_eq!(privacy("new.csv")["grade"], "good");
+    assert_eq!(privacy("rows.csv")["grade"], "poor");
+    assert_eq!(privacy("keys.csv")["text"], "5.0% of the samples have a real value of 'email'.");
+}

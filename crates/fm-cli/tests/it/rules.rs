@@ -103,12 +103,9 @@ fn contradictions_are_refused_by_name() {
             "city=c0 with land=l2 would break the rule: city decides land",
         ),
         (["--given", "paid=cash,tip=2"], "if paid = 'cash' then tip = 0"),
-        (["--given", "net=100,gross=200"], "contradicts the rule: "),
+        (["--given", "net=100,gross=200"], "tax = net * 0.19"),
         (["--given-file", "asked.csv"], "row 2: city=c5 with land=l0"),
-        (
-            ["--where", "paid = 'cash' and tip > 1"],
-            "contradicts the rule: if paid = 'cash' then tip = 0",
-        ),
+        (["--where", "paid = 'cash' and tip > 1"], "if paid = 'cash' then tip = 0"),
         (["--where", "qty > 3 and qty < 2"], "contradicts itself"),
         (["--where", "price > 1e6"], "'price' would be far outside its range"),
     ] {

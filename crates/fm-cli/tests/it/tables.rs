@@ -57,7 +57,7 @@ fn penguins_are_sampled_given_filled_and_judged() {
     shell.fails("sample run --given species=Emperor", 1, "it knows 'Adelie','Chinstrap','Gentoo'");
     shell.fails("sample run --given body_mass_g=9000", 1, "ran from 2750 to 6250");
     shell.fails("sample run --out a.npy", 1, "'species' has the type category");
-    shell.fails("score run penguins.csv", 1, "'species' is a category, so it has no density");
+    assert_eq!(shell.run("score run penguins.csv").lines().count(), PENGUINS.lines().count());
 
     let header = format!("note,{}", PENGUINS.lines().next().unwrap());
     shell.write(
@@ -95,7 +95,7 @@ fn nothing_of_one_row_reaches_samples_or_the_run_folder() {
     let line = |row: usize| {
         let job = if row == 7 { "SECRETjob" } else { ["=clerk", "nurse"][row % 2] };
         format!(
-            "SECRET{row},{job},a SECRET note about this one person {row},0{},{}.5\n",
+            "{row}SECRET,{job},a SECRET note about this one person {row},0{},{}.5\n",
             1067 + row % 3,
             row * 37 % 101
         )
@@ -109,7 +109,7 @@ fn nothing_of_one_row_reaches_samples_or_the_run_folder() {
         shell.run("eval run");
         let text = shell.run("sample run -n 300");
         assert!(
-            text.contains(",synthetic-300,")
+            text.contains("\nsynthetic-300,")
                 && text.contains(",'=clerk,")
                 && text.contains(",01067,")
         );

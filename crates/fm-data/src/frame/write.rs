@@ -171,7 +171,7 @@ impl<'a> ColumnWriter<'a> {
         }
     }
 
-    /// The first type that holds the placeholders of all `rows`. Most kinds grow with the row.
+    /// The first type that holds the placeholders of all `rows`. Some kinds grow with the row.
     fn type_of_keys(&self, wanted: Option<DataType>, rows: usize) -> DataType {
         let mut formatter = self.schema.formatter(self.position);
         let ends =

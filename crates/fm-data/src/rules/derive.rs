@@ -115,7 +115,9 @@ impl Plan {
         for test in test.conjuncts() {
             match test {
                 Expr::Compare(Relation::Equal, sides) | Expr::Near(sides, _) => {
-                    self.add_equation(sample, sides)
+                    if let Some(Derivation { column, formula }) = self.solution(sample, sides) {
+                        self.derive(column, formula);
+                    }
                 }
                 Expr::Call(Function::ExactlyOne | Function::AtMostOne, members) => {
                     _ = self.add_choice(sample, members)
@@ -125,7 +127,8 @@ impl Plan {
         }
     }
 
-    fn add_equation(&mut self, sample: &Sample<'_>, sides: &[Expr; 2]) {
+    /// A column that is still free and follows from both `sides` being equal.
+    pub fn solution(&self, sample: &Sample<'_>, sides: &[Expr; 2]) -> Option<Derivation> {
         let [left, right] = sides;
         let option = |column: usize| {
             let formula = left
@@ -156,9 +159,7 @@ impl Plan {
         let exact = options.into_iter().filter(|option| {
             50 * option.0 >= 49 * most && 4 * option.0 > sample.known(sides, ROWS)
         });
-        if let Some((.., Derivation { column, formula })) = exact.max_by_key(|option| option.1) {
-            self.derive(column, formula);
-        }
+        exact.max_by_key(|option| option.1).map(|option| option.2)
     }
 
     /// Makes one category of columns of which at most one is set.

@@ -72,3 +72,31 @@ fn first_names_repeat_but_are_none_of_the_real_ones() {
     assert!(new.iter().all(|name| !real.contains(name) && name.chars().all(char::is_alphabetic)));
     assert!(new.iter().collect::<HashSet<_>>().len() > 100);
 }
+
+#[test]
+fn keys_start_as_the_real_ones_do() {
+    type Spelling = fn(usize) -> String;
+    let kinds: [(&str, Spelling, &[&str]); 4] = [
+        ("invoice_no", |row| format!("INV-2024-{row:05}"), &["INV-2024-"]),
+        ("ticket_id", |row| format!("{}-{:05}", ["EU", "US"][row % 2], 37 * row), &["EU-", "US-"]),
+        ("card_number", |row| format!("4{:015}", 3_333_333_333_331 * row), &["4"]),
+        (
+            "phone",
+            |row| format!("({}) 555-{:04}", [212, 617][row % 2], 31 * row),
+            &["(212)", "(617)"],
+        ),
+    ];
+    for (name, spelling, starts) in kinds {
+        let real: Vec<String> = (0..300).map(spelling).collect();
+        let new = invented(name, &real, 400, 0);
+        let counts =
+            starts.iter().map(|start| new.iter().filter(|cell| cell.starts_with(start)).count());
+        assert!(
+            counts.clone().sum::<usize>() == 400 && counts.min() > Some(150),
+            "{:?}",
+            &new[..5]
+        );
+        assert!(new.iter().all(|cell| cell.len() == real[0].len()));
+        assert_eq!(real.iter().chain(&new).collect::<HashSet<_>>().len(), 700, "{name}");
+    }
+}

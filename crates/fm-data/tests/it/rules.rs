@@ -58,6 +58,25 @@ fn sums_and_products_are_found_up_to_rounding_and_once_each() {
 }
 
 #[test]
+fn a_price_list_and_a_rate_are_listed_in_their_plainest_form() {
+    let table = table("product,qty,price,net,tax,gross", 1000, |rng| {
+        let product = rng.random_range(0..5);
+        let qty = rng.random_range(1..20);
+        let price = [199, 24_900, 8950, 3495, 549][product];
+        let tax = (19 * qty * price + 50) / 100;
+        let [price, net, tax, gross] =
+            [price, qty * price, tax, qty * price + tax].map(|cents| f64::from(cents) / 100.0);
+        format!("p{product},{qty},{price},{net},{tax},{gross}")
+    });
+    let mut found = rules(&table);
+    found.sort();
+    assert_eq!(
+        found,
+        ["gross = net + tax", "net = qty * price", "product decides price", "tax = net * 0.19"]
+    );
+}
+
+#[test]
 fn a_long_sum_is_found_among_many_columns() {
     let header = (0..300).map(|column| format!("c{column}")).collect::<Vec<_>>().join(",");
     let table = table(&header, 700, |rng| {

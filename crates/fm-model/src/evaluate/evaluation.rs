@@ -138,6 +138,8 @@ impl<'a> Evaluation<'a> {
     ) -> Result<Self> {
         let kind = if evaluator.is_seen {
             "rows that the model trained on, since too few were held out"
+        } else if nfe.is_none() && evaluator.fresh.is_none() {
+            "other rows of the training data"
         } else {
             "held-out rows"
         };

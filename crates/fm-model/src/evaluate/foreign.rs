@@ -29,16 +29,19 @@ impl Generator {
             "`samples` needs a table or an array"
         );
         let (training, fresh) = self.sorted_out(training, fresh);
-        let samples = samples.aligned_to(schema)?;
+        let aligned = samples.aligned_to(schema)?;
         let evaluator = Evaluator::new(&self.spec, training, fresh)?;
         ensure!(
             samples.count() >= super::evaluator::MIN_ROWS,
             "`samples` has too few rows to be judged"
         );
-        let rows = Records::usable(&samples, codec)?
+        let rows = Records::usable(&aligned, codec)?
             .shuffled(evaluator.wanted_samples(&self.spec), &mut Key::new(0).rng());
         let mut evaluation = Evaluation::new(self, evaluator, rows.values(), None)?;
         evaluation.measure(training)?;
+        if let Some(training) = training {
+            evaluation.add_leaks(samples.profiled()?, self.spec.typed(training)?);
+        }
         Ok(evaluation)
     }
 }

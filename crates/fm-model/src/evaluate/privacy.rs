@@ -1,11 +1,14 @@
 //! What samples give away about the entities that the model was trained on.
 
+use std::collections::BTreeMap;
+
 use fm_core::Key;
+use fm_data::Table;
 use fm_eval::{auc, nearest_distances};
 use serde::Serialize;
 
 use crate::train::copying::Check;
-use crate::train::split::{Records, Split};
+use crate::train::split::Records;
 use crate::{Copies, Evaluation, Metric, Result};
 
 /// The entities on each side of a test, and the fewest that it needs.
@@ -19,6 +22,8 @@ pub const CLOSE: f64 = 0.05;
 /// What a figure may exceed its baseline by, besides three standard errors.
 const ALLOWED_CLOSE: f64 = 0.05;
 const ALLOWED_AUC: f64 = 0.05;
+/// The share of real identifiers that passes, besides twice that of chance.
+const ALLOWED_KEYS: f64 = 0.01;
 
 /// One test, beside what entities that were not trained on score.
 #[derive(Clone, Copy, Debug, Serialize)]
@@ -36,6 +41,8 @@ pub(crate) struct Privacy {
     pub membership: Option<Test>,
     /// Each column whose real values are in no sample, and what stands in their place.
     pub replaced: Vec<[String; 2]>,
+    /// Each identifier that has real values in another tool's samples, and their share.
+    pub leaked: BTreeMap<String, f64>,
 }
 
 impl Test {
@@ -58,9 +65,13 @@ impl Evaluation<'_> {
         };
         self.privacy.replaced =
             schema.styles.iter().filter(|_| !self.is_foreign).filter_map(replacement).collect();
-        let Some(split) = self.evaluator.split.clone().filter(|_| spec.entity.is_some()) else {
+        let Some(mut split) = self.evaluator.split.clone().filter(|_| spec.entity.is_some()) else {
             return Ok(());
         };
+        // Another tool has also seen the rows that this run held out.
+        if let Some(held_out) = split.held_out.take_if(|_| self.is_foreign) {
+            split.train = split.train.joined(&held_out);
+        }
         self.privacy.copies = Some(Check::new(codec, &split)?.copies_among(codec, &self.values)?);
 
         let mut rng = Key::new(0).purpose("privacy").rng();
@@ -73,7 +84,10 @@ impl Evaluation<'_> {
         let member_points = points(&members)?;
         let of_members = nearest_distances(&member_points, &members.owners(), &real, &owners)?;
         let unseen = self
-            .unseen_rows(&split)
+            .evaluator
+            .fresh
+            .as_ref()
+            .or(split.held_out.as_ref())
             .map(|rows| points(&rows.shuffled(usize::MAX, &mut rng).one_each(MAX_ENTITIES)))
             .transpose()?;
         let of_unseen =
@@ -147,9 +161,22 @@ impl Evaluation<'_> {
         Ok(())
     }
 
-    /// Another tool has also seen the rows that this run held out.
-    fn unseen_rows<'a>(&'a self, split: &'a Split) -> Option<&'a Records> {
-        let held_out = split.held_out.as_ref().filter(|_| !self.is_foreign);
-        self.evaluator.fresh.as_ref().or(held_out)
+    /// Notes the identifiers in which `samples` have values of the `real` rows.
+    pub(crate) fn add_leaks(&mut self, samples: &Table, real: &Table) {
+        let keys = |table: &Table| {
+            let schema = table.schema();
+            let styles = schema.styles.iter();
+            let own = styles.filter_map(|(&column, style)| {
+                Some((schema.label(column), style.placeholder.clone()?))
+            });
+            own.collect::<BTreeMap<_, _>>()
+        };
+        let real = keys(real);
+        for (name, own) in keys(samples) {
+            let [share, chance] = real.get(&name).map_or([0.0; 2], |real| own.overlap(real));
+            if share > ALLOWED_KEYS + 2.0 * chance {
+                self.privacy.leaked.insert(name, share);
+            }
+        }
     }
 }

@@ -93,7 +93,7 @@ impl Evaluation<'_> {
     }
 
     fn show_privacy(&self, page: &mut Page) {
-        let Privacy { copies, too_close, membership, replaced } = &self.privacy;
+        let Privacy { copies, too_close, membership, replaced, .. } = &self.privacy;
         let Some(copies) = copies else { return };
         let result = |fails: bool| if fails { "fails" } else { "passes" };
         let row = |test: &str, [found, baseline]: [String; 2], fails| {

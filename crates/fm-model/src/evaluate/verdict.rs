@@ -142,6 +142,9 @@ impl Evaluation<'_> {
         };
         let grade = graded(detection.auc - 3.0 * detection.error, GOOD_AUC, FAIR_AUC);
         let ability = match grade {
+            _ if detection.auc + 3.0 * detection.error < 1.0 - GOOD_AUC => {
+                "does worse than guessing, as it does when samples repeat real rows"
+            }
             Grade::Good if detection.auc < GOOD_AUC => "can hardly tell samples from real rows",
             Grade::Good | Grade::Fair => "can partly tell samples from real rows",
             _ => "can easily tell samples from real rows",
@@ -206,7 +209,10 @@ impl Evaluation<'_> {
             privacy.too_close.filter(|test| test.fails()).map(|test| format!("{} of the samples lie unusually near a training row, against {} of unseen rows.", percent(test.found), percent(test.baseline))),
             privacy.membership.filter(|test| test.fails()).map(|test| format!("The samples show who was in the training data, with an AUC of {:.2}.", test.found)),
         ];
-        let faults: Vec<String> = faults.into_iter().flatten().collect();
+        let leaks = privacy.leaked.iter().map(|(name, &share)| {
+            format!("{} of the samples have a real value of '{name}'.", percent(share))
+        });
+        let faults: Vec<String> = faults.into_iter().flatten().chain(leaks).collect();
         if !faults.is_empty() {
             let advice = "Do not share these samples. Train with the default recipe or fewer `steps`, and name the column that identifies a person with `entity`.";
             return self.finding("privacy", Grade::Poor, faults.join(" "), advice);

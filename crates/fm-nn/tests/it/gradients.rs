@@ -78,7 +78,7 @@ fn wgpu_has_the_gradients_of_the_perceptrons() {
     });
     let rows: Vec<f32> = values(&normal([3001, 1], 7, &Device::flex()))
         .array_windows()
-        .map(|[a, b]| (a + b) as f32)
+        .map(|[a, b]| (a + 0.3 * b) as f32)
         .collect();
     assert_agreement(30, |device| {
         let config = FourierConfig::default();

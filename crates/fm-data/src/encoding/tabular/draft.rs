@@ -14,6 +14,7 @@ use crate::rules::expr::Cells;
 /// A date moves by at most so many days, to one that its calendar has.
 const MAX_DAYS: i32 = 400;
 
+#[derive(Clone)]
 pub struct Draft<'a> {
     pub tabular: &'a Tabular,
     pub index: &'a Index,

@@ -9,15 +9,18 @@ use super::index::{Check, OUT_OF_RANGE, RULE};
 use super::{Purpose, Tabular};
 use crate::encoding::Encoding;
 use crate::rules::expr::Expr;
-use crate::{Filter, Schema};
+use crate::{Filter, Rule, Schema};
 
 /// The random values that are tried for a field, before those that are worked out.
 const REDRAWS: usize = 24;
 /// The changes that a row may take, besides a few for each check that it fails.
 const MIN_TRIES: usize = 12;
+/// The other classes that are tried for a row which obeys the rules only outside a range.
+const SHAKES: usize = 8;
 const SECANT_STEPS: usize = 20;
 /// The rows from which a search for one that passes a filter starts.
 const STARTS: u64 = 300;
+const MAX_NAMED: usize = 4;
 
 /// What it took to make a row obey the rules, from best to worst.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -42,6 +45,34 @@ enum Move {
 
 impl Draft<'_> {
     pub fn mend(&mut self, purpose: Purpose) -> Outcome {
+        let outcome = self.mend_each(purpose);
+        if !matches!(outcome, Outcome::Stretched | Outcome::OutOfRange(_)) {
+            return outcome;
+        }
+        // A given total may fit into the range of the price only with another quantity.
+        let checks = &self.index.checks;
+        let is_given = |check: &&Check| {
+            check.is_equation && check.fields.iter().any(|&field| self.is_known(field))
+        };
+        let equations: Vec<&Check> =
+            checks[..self.tabular.rules.len()].iter().filter(is_given).collect();
+        for check in equations.iter().cycle().take(SHAKES) {
+            let mut other = self.clone();
+            let shaken = other.shake(check);
+            self.rng = other.rng.clone();
+            if shaken.is_some() {
+                other.mend_each(purpose);
+                if checks.iter().all(|check| !other.can_fix(check)) {
+                    *self = other;
+                    return Outcome::Mended;
+                }
+            }
+        }
+        outcome
+    }
+
+    /// Fixes the failed checks one at a time.
+    fn mend_each(&mut self, purpose: Purpose) -> Outcome {
         let index = self.index;
         for (column, anchor) in index.anchors.iter().rev() {
             if self.is_known(*column) && self.fails(anchor) {
@@ -351,12 +382,26 @@ pub fn obstacle(
         if let Outcome::OutOfRange(column) = outcome { Some(*column) } else { None }
     });
     Some(match (rule, column) {
-        (Some(rule), _) => format!("it contradicts the rule: {}", rule.words(schema)),
+        (Some(rule), _) => {
+            // The rules that lead from a cell which was asked for to this one are part of the cause.
+            let asked = filter.map(Filter::columns).unwrap_or_default();
+            let is_asked = |column: &usize| !known[*column].is_nan() || asked.contains(column);
+            let own = rule.columns();
+            let leads_here = |other: &&Rule| {
+                let columns = other.columns();
+                columns.iter().any(|column| is_asked(column) && !own.contains(column))
+                    && columns.iter().any(|column| !is_asked(column) && own.contains(column))
+            };
+            let chain = [rule].into_iter().chain(tabular.rules.iter().filter(leads_here));
+            let words: Vec<String> = chain.take(MAX_NAMED).map(|rule| rule.words(schema)).collect();
+            let plural = if words.len() > 1 { "s" } else { "" };
+            format!("that contradicts the rule{plural}: {}", words.join("; "))
+        }
         (_, Some(column)) => format!(
             "'{}' would be far outside its range, {}",
             schema.label(column),
             tabular.summary(schema, column)
         ),
-        _ => "it contradicts itself or the given cells".into(),
+        _ => "that contradicts itself or the given cells".into(),
     })
 }

@@ -85,7 +85,11 @@ pub fn propose(search: &Search<'_>) -> Vec<Proposal> {
     }
     let mut found: Vec<(Rank, Proposal)> =
         tasks.iter().flat_map(|(form, features)| among(sample, *form, features)).collect();
-    found.sort_by_cached_key(|(rank, proposal)| (*rank, proposal.tests[0].nodes().count()));
+    let digits =
+        |node: &Expr| if let Expr::Number(number) = node { number.to_string().len() } else { 0 };
+    found.sort_by_cached_key(|(rank, Proposal { tests, .. })| {
+        (*rank, tests[0].nodes().count(), tests[0].nodes().map(digits).sum::<usize>())
+    });
     found.into_iter().map(|(_, proposal)| proposal).collect()
 }
 
@@ -122,7 +126,8 @@ fn among(sample: &Sample<'_>, form: Form, features: &[Expr]) -> Vec<(Rank, Propo
         );
         let of_target = |target: usize| {
             let Expr::Column(column) = features[set[target]] else { return Vec::new() };
-            let path = regression.path(target, |other| !columns[set[other]].contains(&column));
+            let is_other = |other: usize| !columns[set[other]].contains(&column);
+            let path = regression.path(target, is_other);
             let equation = |fit: &Fit| Equation {
                 sample,
                 form,
@@ -140,6 +145,7 @@ fn among(sample: &Sample<'_>, form: Form, features: &[Expr]) -> Vec<(Rank, Propo
                 .flat_map(|(fit, _)| {
                     equation(&regression.pruned(target, fit.clone())).rearrangements()
                 })
+                .chain(regression.multiples(target, is_other).iter().map(equation))
                 .filter_map(|equation| equation.proposal())
                 .collect();
             if found.is_empty() && form == Form::Sum {

@@ -1,5 +1,7 @@
 //! Whether the difference of two quantities stops at a bound, and does not merely thin out.
 
+use std::collections::HashMap;
+
 use statrs::function::erf::erfc;
 
 use crate::profile::rounding::Rounding;
@@ -11,7 +13,9 @@ use crate::rules::sample::{Sample, Spread};
 /// The rows that are looked at, and the fewest that can show an edge.
 const MAX_ROWS: usize = 5000;
 const MIN_ROWS: usize = 200;
-/// An edge is made of at least so many entities' rows, or one row in fifty.
+/// Only so many rows of an entity count, so that no edge is one entity's own.
+const ROWS_EACH: usize = 4;
+/// An edge is made of at least so many rows, or one row in fifty.
 const EDGE_ROWS: usize = 20;
 /// It is sharp if those are at least this dense, as a share of the density in the middle.
 const SHARP: f64 = 0.6;
@@ -35,14 +39,14 @@ pub fn between(sample: &Sample<'_>, a: Expr, b: Expr) -> Vec<Expr> {
         .max();
     let all = sample.values(&rounded(gap.clone(), decimals.unwrap_or(0)), MAX_ROWS);
     let spread = Spread::of(all.iter().copied());
-    // One row for each entity, so that no bound is one entity's own.
-    let firsts = sample.entities.firsts(all.len());
-    let mut gaps: Vec<f64> = all
-        .iter()
-        .zip(firsts)
-        .filter(|(gap, is_first)| *is_first && !gap.is_nan())
-        .map(|(gap, _)| *gap)
-        .collect();
+    let mut counts = HashMap::<u32, usize>::new();
+    let is_counted = |&(row, gap): &(usize, &f64)| {
+        let count = counts.entry(sample.entities.of(row)).or_default();
+        *count += usize::from(!gap.is_nan());
+        !gap.is_nan() && *count <= ROWS_EACH
+    };
+    let mut gaps: Vec<f64> =
+        all.iter().enumerate().filter(is_counted).map(|(_, gap)| *gap).collect();
     gaps.sort_unstable_by(f64::total_cmp);
     let mirrored: Vec<f64> = gaps.iter().rev().map(|gap| -gap).collect();
     let [least, most] = [edge(&gaps, is_date), edge(&mirrored, is_date).map(|bound| 0.0 - bound)];

@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{MIN_SEARCH_EVIDENCE, Proposal};
+use super::{MIN_SEARCH_EVIDENCE, Proposal, Search};
 use crate::profile::tally::{NEVER, Tally};
 use crate::rules::calendar::{DAY, Part, has_days};
 use crate::rules::derive::Repeated;
@@ -16,8 +16,10 @@ const NEIGHBOURS: usize = 5;
 const MIN_DAILY_ROWS: u32 = 6;
 const MAX_HOLIDAYS: usize = 1000;
 
-pub fn propose(sample: &Sample<'_>) -> Vec<Proposal> {
-    let dates = sample.used().filter(|&column| has_days(sample.schema, column));
+pub fn propose(search: &Search<'_>) -> Vec<Proposal> {
+    let sample = search.sample;
+    let dates =
+        sample.used().filter(|&column| has_days(sample.schema, column) && !search.is_copy(column));
     dates.flat_map(|column| of_column(sample, column)).map(Proposal::weighed).collect()
 }
 

@@ -25,9 +25,10 @@ pub fn propose(search: &Search<'_>) -> Vec<Proposal> {
         })
         .collect();
     let mut columns: Vec<usize> = sample.used().collect();
-    // The finest key comes first, and words before the numbers that stand for them.
+    // The finest key comes first, and words before the numbers that stand for them. What is computed comes last.
     columns.sort_by_key(|&column| {
         (
+            search.plan.reads(column).is_some(),
             std::cmp::Reverse(sample.facts[column].distinct),
             !sample.schema.categories.contains_key(&column),
         )

@@ -68,11 +68,11 @@ impl<'a> Search<'a> {
         }
         if !options.no_search {
             search.admit(groups::exclusive(&search));
-            search.admit(arithmetic::propose(&search));
+            search.admit_equations(arithmetic::propose(&search));
             search.add_offsets();
             search.admit(lookups::propose(&search));
             search.admit(orders::propose(&search));
-            search.admit(calendars::propose(sample));
+            search.admit(calendars::propose(&search));
             search.admit(pairs::propose(&search));
         }
         search.add_offsets();
@@ -109,6 +109,25 @@ impl<'a> Search<'a> {
                 && let Some(test) = tests.into_iter().find(is_rule)
             {
                 self.accept(test.into());
+            }
+        }
+    }
+
+    /// Those that compute a column come first, because most others then follow from them.
+    fn admit_equations(&mut self, proposals: Vec<Proposal>) {
+        let mut others = Vec::new();
+        for proposal in proposals {
+            match &proposal.tests[0] {
+                Expr::Near(sides, _) if self.plan.solution(self.sample, sides).is_some() => {
+                    self.admit(vec![proposal])
+                }
+                _ => others.push(proposal),
+            }
+        }
+        for proposal in others {
+            let columns = proposal.tests[0].columns();
+            if self.rules.iter().all(|rule| rule.columns() != columns) {
+                self.admit(vec![proposal]);
             }
         }
     }

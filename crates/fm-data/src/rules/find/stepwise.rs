@@ -10,6 +10,9 @@ const NOTHING: f64 = 1e-13;
 const WORK: f64 = 1e9;
 const MIN_TERMS: usize = 6;
 const MAX_TERMS: usize = 64;
+/// The share of its variance that a multiple of the target may leave, and the most that are tried.
+const MULTIPLE: f64 = 1e-4;
+const MAX_MULTIPLES: usize = 4;
 
 pub struct Regression {
     spreads: Vec<Spread>,
@@ -79,6 +82,18 @@ impl Regression {
             fits.push(chosen.fit());
         }
         fits
+    }
+
+    /// The fits of `target` by each single feature that nearly is a multiple of it. A path takes only one.
+    pub fn multiples(&self, target: usize, is_allowed: impl Fn(usize) -> bool) -> Vec<Fit> {
+        let is_close = |&other: &usize| self.correlation(target, other).powi(2) > 1.0 - MULTIPLE;
+        let fit = |other| {
+            let mut chosen = Chosen::new(self, vec![other], target);
+            chosen.add(0);
+            chosen.fit()
+        };
+        let others = (0..self.spreads.len()).filter(is_close).filter(|&other| is_allowed(other));
+        others.take(MAX_MULTIPLES).map(fit).collect()
     }
 
     /// `fit` without the terms that later ones have made needless.

@@ -52,6 +52,21 @@ impl Free {
         row * self.turns + seed % self.turns
     }
 
+    /// Another row for each `row` that has a free number, so that their numbers show no order.
+    pub fn scattered(&self, row: u64) -> u64 {
+        let rows = self.count() / self.turns;
+        if row >= rows {
+            return row;
+        }
+        // Each step permutes the numbers of so many bits, and steps are taken until one is a row again.
+        let bits = rows.ilog2() + 1;
+        let step = |number: &u64| {
+            let number = (number + 1).wrapping_mul(0x9e37_79b9_7f4a_7c15) % (1 << bits);
+            Some(number ^ number >> bits.div_ceil(2))
+        };
+        std::iter::successors(step(&row), step).find(|&number| number < rows).unwrap_or(row)
+    }
+
     /// The free number at `place`, if there are so many.
     pub fn number(&self, place: u64) -> Option<u64> {
         let run = self.runs.partition_point(|[_, total]| total * self.block <= place);

@@ -152,6 +152,15 @@ impl People {
         (free.count() > 0).then_some(Self { shape, case, free })
     }
 
+    /// The most that the cells of unrelated tables have in common.
+    pub fn coincidence(&self) -> f64 {
+        match self.shape {
+            Shape::GivenName | Shape::FamilyName => 1.0,
+            Shape::Email => 0.0,
+            _ => 0.05,
+        }
+    }
+
     pub fn describe(&self) -> &'static str {
         match self.shape {
             Shape::Email => "invented e-mail addresses",

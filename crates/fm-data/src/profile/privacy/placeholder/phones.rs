@@ -5,15 +5,15 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 
 use super::free::Free;
-use super::share;
+use super::{MIN_SHARING, chosen, share};
 use crate::profile::privacy::names::Name;
 use crate::profile::privacy::shapes;
+use crate::profile::tally::mixed;
 
 const MIN_DIGITS: usize = 7;
 const MAX_DIGITS: usize = 18;
 /// New numbers start with up to so many digits that at least so many real ones start with.
 const HEAD_DIGITS: usize = 4;
-const MIN_SHARING: usize = 10;
 const MIN_BLOCK: u64 = 16;
 /// Their product is 1 in the last 18 digits, so one scrambles a number and the other undoes that.
 const SCRAMBLERS: [u128; 2] = [618_033_988_749_894_847, 424_723_863_738_469_183];
@@ -22,8 +22,8 @@ const ANY: char = '#';
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Phones {
-    /// Such as `(2##) ###-####`.
-    pattern: String,
+    /// Such as `(212) ###-####`, and how common each is. All have as many digits that vary.
+    patterns: Vec<(String, u64)>,
     free: Free,
 }
 
@@ -59,13 +59,17 @@ impl Phones {
             some.sort_unstable();
             some.dedup();
             some.iter().for_each(|cell| *counts.entry(pattern_of(cell, shown)).or_default() += 1);
-            let (pattern, count) = counts.into_iter().max_by_key(|&(_, count)| count)?;
-            let is_usual = count >= MIN_SHARING.max(some.len() / 5)
-                && pattern.matches(ANY).count() >= MIN_DIGITS;
-            (is_usual || shown == 1).then_some(pattern)
+            let width = |pattern: &str| pattern.matches(ANY).count();
+            let (commonest, most) = counts.clone().into_iter().max_by_key(|&(_, count)| count)?;
+            let least = if shown == 1 { MIN_SHARING.min(most) } else { MIN_SHARING };
+            counts.retain(|pattern, count| *count >= least && width(pattern) == width(&commonest));
+            let is_usual =
+                2 * counts.values().sum::<usize>() >= some.len() && width(&commonest) >= MIN_DIGITS;
+            let patterns = counts.into_iter().map(|(pattern, count)| (pattern, count as u64));
+            (is_usual || shown == 1).then(|| (patterns.collect(), width(&commonest)))
         };
-        let pattern = (1..=HEAD_DIGITS).rev().find_map(commonest)?;
-        let end = 10u64.pow(pattern.matches(ANY).count() as u32);
+        let (patterns, width) = (1..=HEAD_DIGITS).rev().find_map(commonest)?;
+        let end = 10u64.pow(width as u32);
         // The last digits alone count, so that no real number comes back in another spelling.
         let number = |cell: &str| {
             let digits = cell.bytes().filter(u8::is_ascii_digit);
@@ -74,15 +78,16 @@ impl Phones {
         let mut taken: Vec<u64> = cells.map(|cell| scrambled(number(cell), 1, end)).collect();
         taken.sort_unstable();
         let free = Free::avoiding(&taken, [0, end], MIN_BLOCK);
-        (free.count() > 0).then_some(Self { pattern, free })
+        (free.count() > 0).then_some(Self { patterns, free })
     }
 
     pub fn write(&self, row: u64, seed: u64, text: &mut String) {
-        let (round, number) = self.free.wrapped(self.free.place(row, seed));
-        let width = self.pattern.matches(ANY).count();
+        let (round, number) = self.free.wrapped(self.free.place(self.free.scattered(row), seed));
+        let pattern = chosen(&self.patterns, mixed(number + 1)).map_or("", String::as_str);
+        let width = pattern.matches(ANY).count();
         let digits = format!("{:0width$}", scrambled(number, 0, 10u64.pow(width as u32)));
         let mut digits = digits.chars();
-        for letter in self.pattern.chars() {
+        for letter in pattern.chars() {
             // When the free numbers run out, they grow longer in front of their varying digits.
             if letter == ANY && round > 0 && digits.as_str().len() == width {
                 text.push_str(&round.to_string());
