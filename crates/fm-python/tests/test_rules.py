@@ -9,7 +9,9 @@ import flowfm
 def orders():
     rng = np.random.default_rng(0)
     frame = pd.DataFrame({name: rng.uniform(1, 90, 600).round(2) for name in ("net", "tax")})
-    return frame.assign(gross=(frame.net + frame.tax).round(2), city=rng.choice(["Lyon", "Nice"], 600))
+    return frame.assign(
+        gross=(frame.net + frame.tax).round(2), city=rng.choice(["Lyon", "Nice"], 600)
+    )
 
 
 @pytest.fixture(scope="module")

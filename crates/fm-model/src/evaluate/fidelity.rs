@@ -2,6 +2,7 @@
 
 use fm_core::Key;
 use fm_eval::{Binned, detection};
+use rand::RngExt;
 
 use crate::evaluate::evaluator::figure;
 use crate::evaluate::gallery::Gallery;
@@ -136,9 +137,12 @@ impl Evaluation<'_> {
             let rows = rows.shuffled(count, &mut Key::new(0).purpose("detection").rng());
             let found = self.detect(&rows, evaluator.head(&self.values, rows.count()));
             let owners = rows.owners();
-            let [first, second] = [0, 1].map(|side| {
+            let is_first = |row: usize| {
+                Key::new(0).index(owners[row].into()).purpose("side").rng().random::<bool>()
+            };
+            let [first, second] = [true, false].map(|side| {
                 rows.pick(
-                    (0..rows.count()).filter(|&row| owners[row] % 2 == side).take(BASELINE_ROWS),
+                    (0..rows.count()).filter(|&row| is_first(row) == side).take(BASELINE_ROWS),
                 )
             });
             let real = (first.count().min(second.count()) > 0)
