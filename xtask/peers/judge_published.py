@@ -2,7 +2,7 @@
 
 Usage: judge_published.py TRAIN.csv TEST.csv SAMPLES.csv   (prints JSON)
 
-auc              How well XGBoost, with its defaults and three folds, tells samples from training rows.
+auc              How well a default XGBoost tells samples from training rows, over three folds.
 shape, trend     The errors of columns and of pairs in SDMetrics' quality report, in percent.
 closer_to_train  The share of samples that are nearer to training rows than to equally many test
                  rows. The other figures reward copying, which would raise this one above 0.5.
