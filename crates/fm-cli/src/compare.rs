@@ -12,6 +12,8 @@ use crate::progress::Progress;
 use crate::report::Report;
 use crate::train::TrainingArgs;
 
+// It is parsed once, so its size does not matter.
+#[allow(clippy::large_enum_variant)]
 #[derive(clap::Subcommand)]
 pub enum Study {
     /// Solvers and grids on one run, at equal numbers of network evaluations

@@ -144,7 +144,7 @@ fn a_given_rule_holds_without_the_search_and_is_checked_against_the_data() {
 fn a_fill_leaves_what_a_rule_keeps_missing() {
     let shell = Shell::new();
     let line = |row: usize| {
-        if row % 3 == 0 {
+        if row.is_multiple_of(3) {
             format!("student,,{row}.5\n")
         } else {
             format!("worker,{}.25,{row}.5\n", 2000 + row * 37 % 900)

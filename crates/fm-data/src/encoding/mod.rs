@@ -107,6 +107,8 @@ pub trait Encoding: Sync {
     }
 }
 
+// A run has one encoding, so its size does not matter.
+#[allow(clippy::large_enum_variant)]
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum AnyEncoding {

@@ -21,8 +21,9 @@ fn invented(name: &str, real: &[String], rows: usize, seed: u64) -> Vec<String> 
 #[test]
 fn invented_details_are_plausible_unique_and_never_real() {
     type Spelling = fn(usize) -> String;
+    type Check<'a> = &'a dyn Fn(&str) -> bool;
     let digits = |cell: &str| cell.replace(|letter: char| letter.is_ascii_digit(), "9");
-    let kinds: [(&str, Spelling, &dyn Fn(&str) -> bool); 7] = [
+    let kinds: [(&str, Spelling, Check); 7] = [
         (
             "name",
             |row| {

@@ -47,7 +47,7 @@ fn gaps_count_as_values() {
 #[test]
 fn a_forest_learns_steps_classes_and_gaps_and_survives_saving() {
     let row = |index: usize| {
-        [if index % 7 == 0 { f32::NAN } else { (index % 50) as f32 }, (index % 3) as f32]
+        [if index.is_multiple_of(7) { f32::NAN } else { (index % 50) as f32 }, (index % 3) as f32]
     };
     let truth = |[x, class]: [f32; 2]| {
         if x.is_nan() { 9.0 } else { f32::from(x >= 20.0) + 4.0 * f32::from(class == 1.0) }

@@ -294,7 +294,7 @@ fn any_text_is_an_expression_or_an_error() {
             row % 9,
             ["x", "y"][row % 2],
             1 + row % 28,
-            row % 3 == 0
+            row.is_multiple_of(3)
         )
     };
     let text = format!("a,b,kind,when,ok\n{}", (0..60).map(line).collect::<String>());
