@@ -94,8 +94,9 @@ fn nothing_of_one_row_reaches_samples_or_the_run_folder() {
     let shell = Shell::new();
     let line = |row: usize| {
         let job = if row == 7 { "SECRETjob" } else { ["=clerk", "nurse"][row % 2] };
+        let who = if row == 7 { "SECRETwho".into() } else { format!("w{row}x{row}") };
         format!(
-            "{row}SECRET,{job},a SECRET note about this one person {row},0{},{}.5\n",
+            "{who},{job},a SECRET note about this one person {row},0{},{}.5\n",
             1067 + row % 3,
             row * 37 % 101
         )

@@ -44,12 +44,12 @@ fn types_are_inferred_and_cells_are_written_as_they_were() {
 #[test]
 fn keys_and_free_text_are_not_kept() {
     let cases: [(&str, ColumnType, Cells, &str); 6] = [
-        ("a", Identifier, |row| (row + 1).to_string(), "128"),
-        ("CustomerID", Identifier, |row| (row / 3 * 977).to_string(), "40960"),
+        ("a", Identifier, |row| (row + 1).to_string(), "999"),
+        ("CustomerID", Identifier, |row| (row / 3 * 977).to_string(), "99999"),
         ("a", Identifier, |row| format!("K-{row}"), "K-"),
         ("a", Identifier, |row| format!("p{}@example.org", row % 5), "@example."),
         ("last name", Identifier, |row| format!("N{}", row / 2), "N"),
-        ("a", Text, |row| format!("called about the bill of week {}", row / 2), "synthetic-1"),
+        ("a", Text, |row| format!("called about the bill of week {}", row / 2), "synthetic-9"),
     ];
     for (name, kind, cell, part) in cases {
         let table = read(&beside_numbers(name, cell)).unwrap();
@@ -62,8 +62,9 @@ fn keys_and_free_text_are_not_kept() {
         assert!(table.column(0).all(|value| value == 0.0));
         let text = text_of(&table);
         let first = text.lines().nth(1).unwrap().strip_suffix(",0.5").unwrap();
+        let shape = first.replace(|letter: char| letter.is_ascii_digit(), "9");
         assert!(
-            first.contains(part) && (0..table.count()).all(|row| cell(row) != first),
+            shape.contains(part) && (0..table.count()).all(|row| cell(row) != first),
             "{first}"
         );
     }

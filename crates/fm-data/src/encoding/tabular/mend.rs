@@ -362,6 +362,7 @@ pub fn obstacle(
     strict.rules.extend(
         filter.iter().flat_map(|filter| filter.test.conjuncts()).map(|test| test.clone().into()),
     );
+    let asked = filter.map(Filter::columns).unwrap_or_default();
     let mut worst = Vec::new();
     for start in 0..STARTS {
         let code = StandardNormal(tabular.dim(schema)).draw(1, &mut Key::new(start).rng());
@@ -372,7 +373,16 @@ pub fn obstacle(
         {
             return None;
         }
-        worst.push(outcome);
+        // A column that was asked for is a clearer cause than one that is computed from it.
+        let is_beyond = |&&column: &&usize| {
+            tabular
+                .extent(column)
+                .is_some_and(|[_, [low, high]]| row[column] < low || row[column] > high)
+        };
+        worst.push(match (outcome, asked.iter().find(is_beyond)) {
+            (Outcome::OutOfRange(_), Some(&column)) => Outcome::OutOfRange(column),
+            _ => outcome,
+        });
     }
     let rule = worst.iter().find_map(|outcome| match outcome {
         Outcome::Broken(rule) => tabular.rules.get(*rule),
@@ -384,12 +394,12 @@ pub fn obstacle(
     Some(match (rule, column) {
         (Some(rule), _) => {
             // The rules that lead from a cell which was asked for to this one are part of the cause.
-            let asked = filter.map(Filter::columns).unwrap_or_default();
             let is_asked = |column: &usize| !known[*column].is_nan() || asked.contains(column);
             let own = rule.columns();
             let leads_here = |other: &&Rule| {
                 let columns = other.columns();
-                columns.iter().any(|column| is_asked(column) && !own.contains(column))
+                *other != rule
+                    && columns.iter().any(is_asked)
                     && columns.iter().any(|column| !is_asked(column) && own.contains(column))
             };
             let chain = [rule].into_iter().chain(tabular.rules.iter().filter(leads_here));
