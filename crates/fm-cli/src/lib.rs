@@ -57,7 +57,7 @@ enum Command {
     Train(Box<train::Args>),
     /// Generate new rows from a run
     Sample(sample::Args),
-    /// Give each row of a file its log-density; the lowest are outliers
+    /// Score each row of a file by how well it fits the model; the lowest are outliers
     Score(score::Args),
     /// Draw the missing cells of a file, and leave the others as they are
     Fill(fill::Args),
