@@ -28,6 +28,12 @@ pub struct Args {
     /// Write the rows once, with the mean or the commonest of the draws [20 unless --draws says]
     #[arg(long)]
     average: bool,
+    /// Write the rows once for each of these quantiles of the draws, named in a column `quantile` [200 draws unless --draws says]
+    #[arg(long, value_delimiter = ',', value_name = "A,B")]
+    quantiles: Vec<f64>,
+    /// Give the best guess, and add a column with the probability of each value of a missing category [200 draws unless --draws says]
+    #[arg(long)]
+    probabilities: bool,
     #[command(flatten)]
     read: ReadArgs,
     #[command(flatten)]
@@ -40,7 +46,12 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let destination = common.destination(args.out.as_deref(), &run, &inputs)?;
     let sampling = args.method.sampling(run.spec(), common)?;
     let file = run.spec().read_rows_to_fill(&args.file, &args.read.options())?;
-    let draws = Draws { count: args.draws.map(|count| count as usize), is_averaged: args.average };
+    let draws = Draws {
+        count: args.draws.map(|count| count as usize),
+        is_averaged: args.average,
+        quantiles: args.quantiles.clone(),
+        has_probabilities: args.probabilities,
+    };
     let rows = file.table().count();
     let (engine, generator) =
         common.load(&run, run.spec().sampling_workload(rows * draws.count(), &sampling))?;
@@ -48,7 +59,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
 
     let started = Instant::now();
     let mut progress = Progress::start();
-    let statistics = filler.write(&file, draws, &sampling, &destination, &mut |share| {
+    let statistics = filler.write(&file, &draws, &sampling, &destination, &mut |share| {
         progress.update(share, String::new);
         Ok(())
     })?;

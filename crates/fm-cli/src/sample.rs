@@ -109,12 +109,17 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let (solver, grid) = sampler.method();
     let grid =
         if sampler.adaptive_tolerance().is_some() { "adaptive".into() } else { grid.to_string() };
+    let refinement = match generator.refinement_steps(start, &sampling) {
+        0 => String::new(),
+        steps => format!(", then {steps} Metropolis steps"),
+    };
     note!(
-        "{} in {seconds:.2} s with {}: {solver}, {grid} steps, {}",
+        "{} in {seconds:.2} s with {}: {solver}, {grid} steps, {}{refinement}",
         counted(count, "sample"),
         describe(&engine),
         method_args::work(written)
     );
+    run.spec().remark_on_given(&sampling.given).inspect(|remark| note!("{remark}"));
     let json =
         json!({ "samples": count, "solver": solver, "grid": grid, "sample_seconds": seconds });
     let mut report = Report::new(&engine, json);

@@ -70,6 +70,7 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
         Some(explanation) => destination.write_explanation(explanation)?,
         None => destination.write_scores(densities)?,
     }
+    run.spec().remark_on_rows(&table).inspect(|remark| note!("{remark}"));
     if blank > 0 {
         note!("blank rows score NaN: {blank} of {count}");
     }

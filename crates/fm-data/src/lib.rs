@@ -31,13 +31,15 @@ pub use dataset::Dataset;
 pub use encoding::codec::Codec;
 pub use encoding::manifold::Geometry;
 pub use encoding::tabular::migrate::upgrade_codec;
-pub use encoding::tabular::{Answers, Disguise, Outcome, Profile, Purpose, Question, RareEnd};
+pub use encoding::tabular::{
+    Answers, Disguise, Marginal, Outcome, Profile, Purpose, Question, RareEnd, probit,
+};
 pub use error::{Error, Result};
 pub use format::builtin::Builtin;
 pub use format::csv::write_cells;
 pub use format::load::{load, load_given, load_like};
 pub use format::pictures::{Pixels, Size, is_picture, write_folder};
-pub use format::to_fill::FileToFill;
+pub use format::to_fill::{Extra, FileToFill, Filled};
 pub use format::{Format, write_packed, write_rows};
 pub use frame::Frame;
 pub use limits::{check_memory, check_size};

@@ -10,8 +10,9 @@ use fm_train::History;
 use serde::{Deserialize, Serialize};
 
 use crate::critic::Critic;
-use crate::generate::source::StoredRows;
+use crate::generate::source::Stored;
 use crate::net::{Learned, Net};
+use crate::refine::Refiner;
 use crate::store::folder::Folder;
 use crate::{Copies, Existing, Job, Recipe, Result, Run, Spec};
 
@@ -56,8 +57,9 @@ pub struct Generator {
     pub(crate) spec: Spec,
     pub(crate) summary: Summary,
     pub(crate) net: Net,
-    pub(crate) stored: StoredRows,
+    pub(crate) stored: Stored,
     pub(crate) critic: Option<Arc<Critic>>,
+    pub(crate) refiner: Option<Arc<Refiner>>,
     pub(crate) device: Device,
 }
 

@@ -24,6 +24,7 @@ mod kind;
 mod net;
 mod objective;
 mod recipe;
+mod refine;
 mod store;
 mod train;
 

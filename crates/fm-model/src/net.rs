@@ -92,6 +92,10 @@ impl MixedNetwork for Learned {
         };
         network.logits(x, query)
     }
+
+    fn chances(&self, x: &Tensor<2>, query: &Query) -> Option<Tensor<2>> {
+        if let Self::Mixed(network) = self { network.chances(x, query) } else { None }
+    }
 }
 
 #[derive(Clone, Debug)]

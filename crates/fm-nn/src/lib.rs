@@ -15,9 +15,11 @@
 mod baseline;
 mod correlations;
 mod cost;
+mod density;
 mod dit;
 mod embedding;
 mod fourier;
+mod gaussian;
 pub mod layers;
 mod mixed;
 mod mlp;
@@ -29,8 +31,10 @@ mod tokens;
 mod unet;
 
 pub use cost::Cost;
+pub use density::MixtureDensity;
 pub use dit::Dit;
 pub use fourier::{FourierConfig, FourierMlp};
+pub use gaussian::Gaussian;
 pub use mixed::MixedMlp;
 pub use mlp::Mlp;
 pub use patches::ImageTask;

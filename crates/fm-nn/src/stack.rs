@@ -1,6 +1,8 @@
 //! The stack of layers that the networks share, and its inputs.
 
+use burn::module::Param;
 use burn::tensor::{Device, Tensor, TensorData};
+use fm_core::tensor::from_rows;
 use fm_core::{AffinePath, Key, Result, Time, ensure, vjps_by_autodiff};
 use fm_kernels::{Activation, Waves};
 
@@ -32,6 +34,11 @@ pub fn random(inputs: usize, outputs: usize, key: Key, device: &Device) -> Linea
 /// A layer that starts by giving 0.
 pub fn zeros(inputs: usize, outputs: usize, device: &Device) -> Linear {
     LinearConfig::new(inputs, outputs).with_zeros().init(device)
+}
+
+/// Row-major `values` that are saved with the weights, but not trained.
+pub fn fixed(values: Vec<f32>, cols: usize, device: &Device) -> Param<Tensor<2>> {
+    Param::from_tensor(from_rows(values, cols, device)).set_require_grad(false)
 }
 
 /// The layers as one op.

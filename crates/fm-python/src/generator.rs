@@ -132,6 +132,7 @@ impl Generator {
                 Sampling { noise, log_density, given: values, filter, ..method.sampling(spec)? };
             let starts = inputs.read(spec, &mut sampling)?;
             let count = starts.start().count();
+            spec.remark_on_given(&sampling.given).inspect(|remark| watch.note(remark));
             let mut generator = own.placed(spec.sampling_workload(count, &sampling), watch)?;
             if is_half {
                 generator = Arc::unwrap_or_clone(generator).in_half_precision()?.into();
@@ -154,7 +155,12 @@ impl Generator {
     ) -> PyResult<(Option<Dataset>, String)> {
         let mut options = Options::parse(options)?;
         let method: Method = options.fields()?;
-        let draws = Draws { count: options.take("draws")?, is_averaged: options.flag("average")? };
+        let draws = Draws {
+            count: options.take("draws")?,
+            is_averaged: options.flag("average")?,
+            quantiles: options.take("quantiles")?.unwrap_or_default(),
+            has_probabilities: options.flag("probabilities")?,
+        };
         let reading = options.reading()?;
         options.finish()?;
         let own = self.clone();
@@ -167,7 +173,7 @@ impl Generator {
             let rows = file.table().count().saturating_mul(draws.count());
             let generator = own.placed(spec.sampling_workload(rows, &sampling), watch)?;
             let filler = generator.filler(file.table())?;
-            let work = filler.write(&file, draws, &sampling, &destination, &mut |share| {
+            let work = filler.write(&file, &draws, &sampling, &destination, &mut |share| {
                 watch.progress(share, String::new)
             })?;
             filler.remarks().iter().for_each(|remark| watch.note(remark));
@@ -195,6 +201,7 @@ impl Generator {
                 own.destination(&output, &[data.0.path(), reading.labels.as_deref()])?;
             let scoring = Scoring::with_probes(method.sampling(spec)?, probes);
             let table = spec.read_rows_to_score(data.0, &reading)?;
+            spec.remark_on_rows(&table).inspect(|remark| watch.note(remark));
             let generator = own.placed(spec.scoring_workload(table.count()), watch)?;
             let mut work = fm_model::Statistics::default();
             let on_progress = &mut |so_far: fm_model::Statistics| {

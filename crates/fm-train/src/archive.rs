@@ -66,6 +66,21 @@ impl Archive {
         Rows::new(values.clone(), *shape.last()?).ok()
     }
 
+    /// Keeps the tensors of `inner` under names that start with `name` and a dot.
+    pub fn insert_part(&mut self, name: &str, inner: Self) {
+        self.tensors.extend(
+            inner.tensors.into_iter().map(|(own, tensor)| (format!("{name}.{own}"), tensor)),
+        );
+    }
+
+    /// The tensors that were kept in that way, without notes.
+    pub fn part(&self, name: &str) -> Self {
+        let tensors = self.tensors.iter().filter_map(|(own, tensor)| {
+            Some((own.strip_prefix(name)?.strip_prefix('.')?.to_owned(), tensor.clone()))
+        });
+        Self { tensors: tensors.collect(), notes: String::new(), path: self.path.clone() }
+    }
+
     /// The stored notes.
     pub fn notes<T: DeserializeOwned>(&self) -> Result<T> {
         serde_json::from_str(&self.notes)

@@ -8,13 +8,13 @@ use serde::{Deserialize, Serialize};
 use crate::objective::draw_for;
 use crate::{Objective, Team};
 
-/// A check within this share of the lowest loss is as good, and its model has trained for longer.
-const TIE: f64 = 5e-4;
+/// The fewest steps of a cooldown.
+const MIN_COOLDOWN: u64 = 50;
 
 /// Rows that the model never trains on, and when to stop because of them.
 ///
 /// Every check uses the same pairs and times, so its result moves only with the model. The trained
-/// model is the last one whose held-out loss was within 0.05% of the lowest.
+/// model is the last one whose held-out loss was within [`HeldOut::tie`] of the lowest.
 pub struct HeldOut {
     coupling: Box<dyn Coupling + Send>,
     /// Those that this process checks, drawn at the first check.
@@ -23,12 +23,17 @@ pub struct HeldOut {
     pub pairs: usize,
     /// The pairs in one batch of a check.
     pub batch_size: usize,
+    /// A check within this share of the lowest loss is as good, and its model has trained for longer.
+    pub tie: f64,
     /// The relative rise over the lowest loss that counts as worse.
     pub tolerance: f64,
     /// Rises are relative to this if the loss is lower, as it is when pairs are nearly determined.
     pub least_scale: f64,
     /// Stop after this many worse checks in a row.
     pub patience: usize,
+    /// If this is above 0, the run then goes back to the model that it kept, and ends with this many times
+    /// as many steps as that one took, over which the rate falls to 0. Without that, the model is still noisy.
+    pub cooldown: f64,
 }
 
 impl HeldOut {
@@ -39,9 +44,11 @@ impl HeldOut {
             batches: Vec::new(),
             pairs: 8192,
             batch_size: 1024,
+            tie: 5e-4,
             tolerance: 0.003,
             least_scale: 0.0,
             patience: 6,
+            cooldown: 0.0,
         }
     }
 
@@ -81,12 +88,35 @@ pub(crate) struct StopState {
     pub kept_step: u64,
     pub worse_checks: usize,
     last_step: u64,
+    /// The first step of the cooldown, and the one after its last.
+    #[serde(default)]
+    pub cooling: Option<[u64; 2]>,
 }
 
 impl StopState {
     /// Checks grow rarer as the run goes on, so that they cost little and overshoot by a fixed share.
     pub fn is_due(&self, step: u64) -> bool {
-        step >= self.last_step + (self.last_step / 12).max(25)
+        self.cooling.is_none() && step >= self.last_step + (self.last_step / 12).max(25)
+    }
+
+    /// Starts the cooldown after `step` if it is due, and says so. It ends by the step `limit`.
+    pub fn starts_cooling(&mut self, step: u64, limit: u64, rule: &HeldOut) -> bool {
+        let length = ((rule.cooldown * self.kept_step as f64) as u64).max(MIN_COOLDOWN);
+        // It takes the last chance, even if patience has not run out.
+        let is_due = self.worse_checks >= rule.patience
+            || self.worse_checks > 1 && step + step / 12 + length > limit;
+        let starts =
+            rule.cooldown > 0.0 && is_due && self.cooling.is_none() && step + MIN_COOLDOWN <= limit;
+        if starts {
+            self.cooling = Some([step, (step + length).min(limit)]);
+            self.worse_checks = 0;
+        }
+        starts
+    }
+
+    /// The share of the cooldown that is over after `step`.
+    pub fn cooled(&self, step: u64) -> Option<f64> {
+        self.cooling.map(|[first, end]| (step - first) as f64 / (end - first) as f64)
     }
 
     /// Takes a check's result, and says whether to keep the model that was checked.
@@ -96,7 +126,7 @@ impl StopState {
         self.lowest = Some(lowest);
         self.last_step = step;
         self.worse_checks = if is_within(rule.tolerance) { 0 } else { self.worse_checks + 1 };
-        if is_within(TIE) {
+        if is_within(if self.cooling.is_some() { rule.tolerance } else { rule.tie }) {
             self.kept_step = step;
         }
         self.kept_step == step

@@ -30,6 +30,7 @@ mod early_stop;
 mod error;
 mod geodesic_cfm;
 mod history;
+mod masks;
 mod mean_flow;
 mod mixed_cfm;
 mod objective;

@@ -5,10 +5,15 @@ use fm_core::{
     StandardNormal, TimeSampler,
 };
 use fm_kernels::Blocks;
-use rand::RngExt;
 
 use crate::dropout::{self, DEFAULT_DROPOUT};
+use crate::masks::Masks;
 use crate::{Loss, Objective};
+
+/// The share from which a class needs no emphasis, and the most that one gets.
+const COMMON_SHARE: f64 = 0.1;
+const MAX_EMPHASIS: f64 = 10.0;
+const ROWS_PER_EMPHASIS: f64 = 4.0;
 
 /// Flow matching for tables: the squared error of each number, in units of its deviation given `x_t`
 /// alone, plus the cross-entropy of each category (Eijkelboom et al., 2024).
@@ -20,7 +25,9 @@ pub struct MixedCfm {
     times: TimeSampler,
     blocks: Blocks,
     one_hot_scale: f64,
-    shown: f64,
+    masks: Masks,
+    /// What each slot adds to the weight of a row that is sure to have it; empty if none adds any.
+    emphasis: Vec<f32>,
     hints: usize,
     dropout: f64,
 }
@@ -33,7 +40,8 @@ impl MixedCfm {
             times,
             blocks: layout.blocks(),
             one_hot_scale: layout.one_hot_scale,
-            shown,
+            masks: Masks::new(&layout.blocks(), shown),
+            emphasis: emphasis(layout),
             hints: 0,
             dropout: DEFAULT_DROPOUT,
         }
@@ -42,6 +50,12 @@ impl MixedCfm {
     /// The chance that a row trains without its condition; 0.1 by default.
     pub fn condition_dropout(self, dropout: f64) -> Self {
         Self { dropout, ..self }
+    }
+
+    /// Names the column of the table that each value of a state belongs to, so that runs of neighbouring
+    /// columns can be hidden together. By default, they are in the order of the state.
+    pub fn with_columns(self, columns: &[usize]) -> Self {
+        Self { masks: self.masks.with_columns(columns), ..self }
     }
 
     /// Makes the last so many numbers hints. The network may be shown them, but where it would have to draw
@@ -68,40 +82,39 @@ impl MixedCfm {
         let [rows, _] = data.dims();
         data.slice_assign([0..rows, hints], (noise - own.clone()) * is_hidden + own)
     }
+}
 
-    /// 1 for each value that the network must draw, and 0 for each that it is shown.
-    fn open(&self, rows: usize, rng: &mut Rng) -> Vec<f32> {
-        let width = self.blocks.width();
-        let sizes = std::iter::repeat_n(&1, self.blocks.plain).chain(&*self.blocks.groups);
-        let mut open = vec![1.0; rows * width];
-        let parts = sizes.clone().count() as f32;
-        for mut row in open.chunks_exact_mut(width) {
-            if !rng.random_bool(self.shown) {
-                continue;
-            }
-            // Users fix a column or two, or else fill a few; however many columns there are.
-            let chance = if rng.random_bool(0.3) { 1.5 / parts.max(3.0) } else { rng.random() };
-            for &size in sizes.clone() {
-                let part = row.split_off_mut(..size).unwrap_or_default();
-                if rng.random::<f32>() < chance {
-                    part.fill(0.0);
-                }
-            }
-        }
-        open
-    }
+/// A class that few rows have would be lost in the noise of the others, so its rows count as if it had
+/// [`COMMON_SHARE`] of them. With too few rows, that would only help to memorise those.
+fn emphasis(layout: &Mixed) -> Vec<f32> {
+    let slots = layout.groups.iter().flat_map(|group| {
+        let total: f64 = group.iter().sum();
+        let own = move |&rows: &f64| {
+            (COMMON_SHARE * total / rows).min(MAX_EMPHASIS).min(rows / ROWS_PER_EMPHASIS)
+        };
+        let extra: Vec<f64> = group.iter().map(|rows| (own(rows) - 1.0).max(0.0)).collect();
+        let added = extra.iter().zip(group).map(|(extra, rows)| extra * rows / total).sum::<f64>();
+        extra.into_iter().map(move |extra| (extra * (COMMON_SHARE / added).min(1.0)) as f32)
+    });
+    let all: Vec<f32> = std::iter::repeat_n(0.0, layout.numbers).chain(slots).collect();
+    if all.iter().any(|&extra| extra > 0.0) { all } else { Vec::new() }
 }
 
 impl<M: MixedNetwork> Objective<M> for MixedCfm {
+    /// Without emphasis, which would let a few held-out rows decide.
+    fn held_out_loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss> {
+        Self { emphasis: Vec::new(), ..self.clone() }.loss(model, pairs, rng)
+    }
+
     fn loss(&self, model: &M, pairs: Pairs, rng: &mut Rng) -> Result<Loss> {
         let [_, dim] = pairs.data.dims();
         Error::check_shape("a data row", &[self.blocks.width()], &[dim])?;
         let time = pairs.share.times(self.times, rng);
         let mut query = dropout::query(&time, &pairs, self.dropout, rng);
-        let open = self.open(pairs.share.total(), rng);
+        let open = self.masks.open(pairs.share.total(), rng);
         let data = self.without_hints(&pairs, &open, rng);
         let x = self.path.sample(&time, &pairs.source, &data)?;
-        if self.shown > 0.0 {
+        if self.masks.shown > 0.0 {
             let open = from_rows(pairs.share.keep(open), dim, &x.device()).cast(x.dtype());
             query.known = Some(Known {
                 values: self.blocks.blend(&data, vec![[-1.0; 2]], Some(&open), &data),
@@ -111,14 +124,16 @@ impl<M: MixedNetwork> Objective<M> for MixedCfm {
         let weight =
             |&t: &f64| (1.0 + (self.path.at(t).alpha / self.path.at(t).sigma).powi(2)) as f32;
         let weights = time.values().iter().map(weight).collect();
-        Ok(Loss::by_time(
-            self.blocks.loss(
-                model.logits(x, &query),
-                &data,
-                weights,
-                self.one_hot_scale.recip() as f32,
-            ),
-            &time,
-        ))
+        // It depends only on what the network is told, so the best prediction stays the same.
+        let chances = (!self.emphasis.is_empty()).then(|| model.chances(&x, &query)).flatten();
+        let scale = self.one_hot_scale.recip() as f32;
+        let mut rows = self.blocks.loss(model.logits(x, &query), &data, weights, scale);
+        if let Some(chances) = chances {
+            let chances = chances.without_autodiff();
+            let emphasis =
+                from_rows(self.emphasis.clone(), 1, &chances.device()).cast(data.dtype());
+            rows = rows * (chances.matmul(emphasis).squeeze_dim::<1>(1) + 1.0);
+        }
+        Ok(Loss::by_time(rows, &time))
     }
 }

@@ -149,7 +149,11 @@ impl<M: Module> Trainer<M> {
         }
         self.unread.push(loss);
 
-        let rate = self.config.rate(index, self.progress.seconds);
+        let stop_state = &self.progress.stop_state;
+        let rate = match stop_state.cooled(index) {
+            Some(share) => self.config.rate(stop_state.kept_step, 0.0) * (1.0 - share),
+            None => self.config.rate(index, self.progress.seconds),
+        };
         let mut update = optimizer::update(
             &mut self.slots,
             &gradients,
@@ -182,9 +186,9 @@ impl<M: Module> Trainer<M> {
 
     /// Whether the held-out loss has stopped the run.
     pub fn stopped_early(&self) -> bool {
-        self.held_out
-            .as_ref()
-            .is_some_and(|rule| self.progress.stop_state.worse_checks >= rule.patience)
+        let stop_state = &self.progress.stop_state;
+        stop_state.cooled(self.steps()).is_some_and(|share| share >= 1.0)
+            || self.held_out.as_ref().is_some_and(|rule| stop_state.worse_checks >= rule.patience)
     }
 
     /// The share of the planned run that is over, from 0 to 1.
@@ -238,6 +242,8 @@ impl<M: Module> Trainer<M> {
         self.read_losses()?;
         let model = self.latest();
         let step = self.steps();
+        // The step that the run would reach in its time.
+        let limit = (step as f64 / self.progress()).round() as u64;
         let Some(held_out) = &mut self.held_out else { return Ok(()) };
         let key = Key::new(self.config.seed).purpose("held out");
         let loss = held_out.loss(&model, objective, key, &*self.team, &self.device)?;
@@ -247,6 +253,14 @@ impl<M: Module> Trainer<M> {
         self.progress.history.held_out.push((step, loss));
         if self.progress.stop_state.accepts(step, loss, held_out) {
             self.kept = Some(parameters::values(&model));
+        }
+        if let Some(kept) = &self.kept
+            && self.progress.stop_state.starts_cooling(step, limit, held_out)
+        {
+            self.live = self.live.take().map(|live| parameters::assign(live, kept));
+            for (slot, weights) in self.slots.iter_mut().zip(kept) {
+                slot.average = slot.average.take().map(|_| weights.clone());
+            }
         }
         Ok(())
     }

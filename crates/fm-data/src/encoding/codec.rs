@@ -281,6 +281,20 @@ impl Codec {
         }
     }
 
+    /// The values of the modelled column at `position`, if it holds categories or a few numbers.
+    pub fn levels(&self, position: usize) -> Option<Vec<f64>> {
+        self.encoding.levels(position)
+    }
+
+    /// Bounds a little outside the training values of the number or the date at `position`, if they are known.
+    pub fn limits(&self, position: usize) -> Option<[f64; 2]> {
+        match self.conditions.iter().find(|condition| condition.position == position) {
+            Some(Condition { kind: Kind::Value { limits, .. }, .. }) => *limits,
+            Some(_) => None,
+            None => self.encoding.limits(position),
+        }
+    }
+
     /// Whether the model knows the class of each condition in `row`.
     pub fn knows_conditions(&self, row: impl Fn(usize) -> f64) -> bool {
         self.conditions.iter().all(|condition| condition.knows(row(condition.position)))

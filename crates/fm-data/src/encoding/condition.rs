@@ -5,6 +5,8 @@ use serde::{Deserialize, Serialize};
 
 use super::moments::Moments;
 use super::scaled::Scale;
+use super::tabular::Bounds;
+use super::warp::Warp;
 use crate::limits::MAX_CLASSES;
 use crate::profile::rounding::Rounding;
 use crate::profile::tally::Tally;
@@ -21,6 +23,12 @@ pub(crate) enum Kind {
         scale: f64,
         #[serde(default)]
         grid: Rounding,
+        /// What a value goes through before it is scaled.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        warp: Option<Warp>,
+        /// Bounds a little outside the training values.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        limits: Option<[f64; 2]>,
     },
 }
 
@@ -45,17 +53,20 @@ impl Condition {
         let center = stats.mean;
         let scale = stats.deviation;
         let is_label = schema.has_label && position + 1 == schema.dim();
+        let tally = Tally::of_column(table, position);
         if words.is_none()
             && !is_label
             && scale > 0.0
             && !Scale::new(stats, center, scale).has_few_levels()
         {
-            return Ok(Self {
-                position,
-                kind: Kind::Value { center, scale, grid: Rounding::of(table.column(position)) },
+            let grid = Rounding::of(table.column(position));
+            let limits = Some(Bounds::of(&tally, grid).outer);
+            let warp = Warp::fit(&tally);
+            let [center, scale] = warp.map_or([center, scale], |warp| {
+                tally.mean_and_deviation(|value| warp.apply(value))
             });
+            return Ok(Self { position, kind: Kind::Value { center, scale, grid, warp, limits } });
         }
-        let tally = Tally::of_column(table, position);
         let keeps_lone = words.is_none() && (is_label || !schema.is_typed());
         let levels: Vec<f64> = if keeps_lone { tally } else { tally.shared() }.values().collect();
         ensure!(
@@ -104,8 +115,8 @@ impl Condition {
                     &levels.iter().copied().map(cell).collect::<Vec<_>>(),
                 ));
             }
-            Kind::Value { center, scale, .. } => {
-                codes[0] = ((value - center) / scale) as f32;
+            Kind::Value { center, scale, warp, .. } => {
+                codes[0] = ((warp.map_or(value, |warp| warp.apply(value)) - center) / scale) as f32;
                 ensure!(codes[0].is_finite(), "{value:e} is too far from the data's '{}'", name());
             }
         }
@@ -115,7 +126,10 @@ impl Condition {
     pub fn decode(&self, codes: &[f32]) -> f64 {
         match &self.kind {
             Kind::Class(levels) => levels[codes.iter().position(|&code| code == 1.0).unwrap_or(0)],
-            Kind::Value { center, scale, grid } => grid.round(center + scale * f64::from(codes[0])),
+            Kind::Value { center, scale, grid, warp, .. } => {
+                let value = center + scale * f64::from(codes[0]);
+                grid.round(warp.map_or(value, |warp| warp.undo(value)))
+            }
         }
     }
 }

@@ -7,6 +7,7 @@ mod moments;
 mod scaled;
 pub mod tabular;
 mod tokens;
+mod warp;
 
 use fm_core::{Result, Rng};
 use serde::{Deserialize, Serialize};
@@ -42,6 +43,16 @@ pub trait Encoding: Sync {
     /// The step that a column's values are rounded to, or 0.
     fn step(&self, _column: usize) -> f64 {
         0.0
+    }
+
+    /// Bounds a little outside the training values of a number or a date.
+    fn limits(&self, _column: usize) -> Option<[f64; 2]> {
+        None
+    }
+
+    /// The values of a column that is drawn as a class.
+    fn levels(&self, _column: usize) -> Option<Vec<f64>> {
+        None
     }
 
     /// What every decoded row obeys.

@@ -16,6 +16,8 @@ use crate::{Purpose, Schema, Table};
 const DIGITS: i32 = 7;
 /// A column that spans no more whole numbers than this is a code or a small count.
 const FEW_LEVELS: f64 = 20.0;
+/// The range of samples lies a little inside that of the data, by less than so many deviations as a rule.
+const MARGIN: f64 = 0.25;
 
 /// `value = center + scale * code`. A scale of 0 marks a constant or a condition.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -161,6 +163,13 @@ impl Encoding for Scaled {
         self.0.get(column).filter(|column| column.scale == 0.0).map(|column| column.center)
     }
 
+    fn limits(&self, column: usize) -> Option<[f64; 2]> {
+        let own = self.0.get(column).filter(|own| self.0.len() > 1 && own.scale != 0.0)?;
+        let unbounded = Scale { range: None, ..own.clone() };
+        let [low, high] = own.range?;
+        Some([low - MARGIN * own.scale, high + MARGIN * own.scale].map(|end| unbounded.round(end)))
+    }
+
     fn encode(
         &self,
         schema: &Schema,
@@ -171,7 +180,7 @@ impl Encoding for Scaled {
     ) {
         for (code, (position, column)) in code.iter_mut().zip(self.varying(schema)) {
             *code = ((row[position] - column.center) / column.scale) as f32;
-            if purpose == Purpose::Training && column.is_spread() {
+            if matches!(purpose, Purpose::Training | Purpose::Imputing) && column.is_spread() {
                 *code += (rng.random_range(-0.5..0.5) / column.scale) as f32;
             }
         }

@@ -123,8 +123,9 @@ pub(crate) enum Original {
 pub(crate) struct Filling<'a> {
     pub before: &'a Table,
     pub after: &'a Table,
-    /// The number of the draw, from 1, if there are several.
-    pub draw: Option<usize>,
+    pub extras: &'a [(String, to_fill::Extra)],
+    /// Whether no other comes before it in the file.
+    pub is_first: bool,
 }
 
 /// Which of a file's parts to read: the one that is asked for, the only one, or the one that a model

@@ -9,6 +9,40 @@ use super::{Filling, Input, Original, write_batches};
 use crate::profile::choice::Header;
 use crate::{Dataset, Error, Format, Frame, ReadOptions, Result, Schema, Table, write_rows};
 
+/// A table whose missing values have been filled.
+#[derive(Clone, Debug)]
+pub struct Filled {
+    /// The model's columns.
+    pub table: Table,
+    /// The columns to add to the file, with their names.
+    pub extras: Vec<(String, Extra)>,
+}
+
+impl From<Table> for Filled {
+    fn from(table: Table) -> Self {
+        Self { table, extras: Vec::new() }
+    }
+}
+
+/// A column that filling adds.
+#[derive(Clone, Debug)]
+pub enum Extra {
+    /// The same whole number in every row.
+    Whole(i64),
+    /// A number for each row, or NaN for an empty cell.
+    Numbers(Vec<f64>),
+}
+
+impl Extra {
+    pub(crate) fn cell(&self, row: usize) -> String {
+        match self {
+            Self::Whole(number) => number.to_string(),
+            Self::Numbers(numbers) if numbers[row].is_nan() => String::new(),
+            Self::Numbers(numbers) => numbers[row].to_string(),
+        }
+    }
+}
+
 /// Rows with the columns of a model, and the file or frame that they came from.
 pub struct FileToFill {
     table: Table,
@@ -46,32 +80,30 @@ impl FileToFill {
     }
 
     /// Writes the file `count` times over, with its missing values taken from each of `fillings` in
-    /// turn. A table keeps the columns that the model does not know, and gets a column `draw` if `count`
-    /// is over 1.
+    /// turn. A table keeps the columns that the model does not know, and gets the extra ones.
     pub fn write<E: From<io::Error>>(
         &self,
         mut out: impl Write + Send,
         format: Format,
         count: usize,
-        fillings: impl Iterator<Item = Result<Table, E>>,
+        fillings: impl Iterator<Item = Result<Filled, E>>,
     ) -> Result<(), E> {
         let rows = count * self.table.count();
         match (&self.original, format.delimiter()) {
             (Some(Original::Text(text)), Some(delimiter)) => {
                 for (after, draw) in fillings.zip(1..) {
-                    text.write(&mut out, delimiter, self.filling(&after?, draw, count))
-                        .map_err(as_io)?;
+                    text.write(&mut out, delimiter, self.filling(&after?, draw)).map_err(as_io)?;
                 }
                 Ok(())
             }
             (Some(original), _) if format != Format::Npy => {
-                let mut batches = self.batches(original, count, fillings)?;
+                let mut batches = self.batches(original, fillings)?;
                 let Some(first) = batches.next().transpose()? else { return Ok(()) };
                 let schema = first.schema();
                 write_batches(out, format, &schema, rows, [Ok(first)].into_iter().chain(batches))
             }
             _ => {
-                let chunks = fillings.map(|filling| Ok(filling?.values().to_vec()));
+                let chunks = fillings.map(|filling| Ok(filling?.table.values().to_vec()));
                 write_rows(out, format, self.table.schema(), rows, chunks)
             }
         }
@@ -81,26 +113,30 @@ impl FileToFill {
     pub fn to_frame<E: From<io::Error>>(
         &self,
         count: usize,
-        fillings: impl Iterator<Item = Result<Table, E>>,
+        fillings: impl Iterator<Item = Result<Filled, E>>,
     ) -> Result<Frame, E> {
         let Some(original) = &self.original else {
-            let chunks = fillings.map(|filling| Ok(filling?.values().to_vec()));
+            let chunks = fillings.map(|filling| Ok(filling?.table.values().to_vec()));
             return Frame::of_rows(self.table.schema(), count * self.table.count(), chunks);
         };
-        let batches: Vec<_> = self.batches(original, count, fillings)?.collect::<Result<_, E>>()?;
+        let batches: Vec<_> = self.batches(original, fillings)?.collect::<Result<_, E>>()?;
         let schema = batches.first().ok_or_else(|| io::Error::other("there is no draw"))?.schema();
         Ok(Frame::of_batches(schema, batches))
     }
 
-    fn filling<'a>(&'a self, after: &'a Table, draw: usize, count: usize) -> Filling<'a> {
-        Filling { before: &self.table, after, draw: (count > 1).then_some(draw) }
+    fn filling<'a>(&'a self, after: &'a Filled, draw: usize) -> Filling<'a> {
+        Filling {
+            before: &self.table,
+            after: &after.table,
+            extras: &after.extras,
+            is_first: draw == 1,
+        }
     }
 
     fn batches<E: From<io::Error>>(
         &self,
         original: &Original,
-        count: usize,
-        fillings: impl Iterator<Item = Result<Table, E>>,
+        fillings: impl Iterator<Item = Result<Filled, E>>,
     ) -> io::Result<impl Iterator<Item = Result<RecordBatch, E>>> {
         let frame = match original {
             Original::Text(text) => text.frame().map_err(as_io)?,
@@ -110,7 +146,7 @@ impl FileToFill {
         let header = Header { names: names.as_deref(), count: frame.width() };
         let picked = header.choose(&self.options, Some(&self.model)).map_err(as_io)?.picked;
         Ok(fillings.zip(1..).map(move |(after, draw)| {
-            let batch = frame.filled(&picked, &self.model, self.filling(&after?, draw, count));
+            let batch = frame.filled(&picked, &self.model, self.filling(&after?, draw));
             Ok(batch.map_err(io::Error::other)?)
         }))
     }

@@ -1,7 +1,9 @@
 //! Puts drawn values into the empty cells of a frame, and leaves its other cells as they are.
 
+use std::sync::Arc;
+
 use arrow_array::cast::AsArray;
-use arrow_array::{Array, ArrayRef, BooleanArray, Int64Array, RecordBatch};
+use arrow_array::{Array, ArrayRef, BooleanArray, Float64Array, Int64Array, RecordBatch};
 use arrow_schema::{ArrowError, DataType, Field};
 use arrow_select::concat::concat;
 use arrow_select::zip::zip;
@@ -12,6 +14,7 @@ use super::convert::{cast, categorical, from_texts, value_type};
 use super::metadata::{self, CELL_TYPES, declared_types};
 use super::read::Categories;
 use super::write::ColumnWriter;
+use crate::Extra;
 use crate::cells::number::is_code;
 use crate::format::Filling;
 use crate::{ColumnType, DeclaredType, Schema};
@@ -43,9 +46,16 @@ impl Frame {
                 None => own.unchanged()?,
             });
         }
-        if let Some(draw) = filling.draw {
-            let draws = Int64Array::from_value(draw as i64, self.count());
-            columns.push((Field::new("draw", DataType::Int64, false), std::sync::Arc::new(draws)));
+        for (name, extra) in filling.extras {
+            let values: ArrayRef = match extra {
+                Extra::Whole(number) => Arc::new(Int64Array::from_value(*number, self.count())),
+                Extra::Numbers(numbers) => {
+                    let cells = numbers.iter().map(|number| (!number.is_nan()).then_some(*number));
+                    Arc::new(cells.collect::<Float64Array>())
+                }
+            };
+            let may_be_empty = matches!(extra, Extra::Numbers(_));
+            columns.push((Field::new(name, values.data_type().clone(), may_be_empty), values));
         }
         let (fields, arrays) = columns.into_iter().unzip();
         RecordBatch::try_new(metadata::schema(fields).into(), arrays)

@@ -136,6 +136,17 @@ impl Tally {
         self.entries.iter().map(|entry| entry.value)
     }
 
+    /// Those of the rows' values, once they have gone through `map`.
+    pub fn mean_and_deviation(&self, map: impl Fn(f64) -> f64) -> [f64; 2] {
+        let mean_of = |of: &dyn Fn(f64) -> f64| {
+            let part =
+                |entry: &Entry| of(map(entry.value)) * f64::from(entry.rows) / self.rows as f64;
+            self.entries.iter().map(part).sum::<f64>()
+        };
+        let mean = mean_of(&|value| value);
+        [mean, mean_of(&|value| (value - mean).powi(2)).sqrt()]
+    }
+
     /// Whether the numbers are a few that recur, such as a rating, and so best taken as classes.
     pub fn is_few(&self) -> bool {
         self.entries.len() <= (self.owners / 4).clamp(2, 20)

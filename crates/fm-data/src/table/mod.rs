@@ -300,6 +300,19 @@ impl Table {
         Ok(schema)
     }
 
+    /// Some of its `rows` in the columns at `positions`, none of which is then a condition. The rows keep their
+    /// entities.
+    pub fn part(&self, rows: &[usize], positions: &[usize]) -> Result<Self> {
+        let schema = Schema { conditions: Vec::new(), ..self.schema.of_columns(positions) };
+        let cells = rows.iter().flat_map(|&row| positions.iter().map(move |&at| self.get(row, at)));
+        let public = (0..positions.len()).filter(|&new| self.is_public(positions[new])).collect();
+        let entities = self.entities().among(rows).in_columns(positions);
+        Ok(Self {
+            profiled: None,
+            ..Self::new(schema, cells.collect())?.owned_by(entities, public)
+        })
+    }
+
     /// A hash of the values.
     pub fn fingerprint(&self) -> u64 {
         let mut hasher = Xxh3::new();

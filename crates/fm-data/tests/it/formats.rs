@@ -65,8 +65,13 @@ fn a_long_column_has_the_values_of_its_text() {
     let file =
         FileToFill::open(Frame::from(batch), table.schema(), &ReadOptions::default()).unwrap();
     let mut text = Vec::new();
-    file.write::<std::io::Error>(&mut text, Format::Csv, 1, [Ok(file.table().clone())].into_iter())
-        .unwrap();
+    file.write::<std::io::Error>(
+        &mut text,
+        Format::Csv,
+        1,
+        [Ok(file.table().clone().into())].into_iter(),
+    )
+    .unwrap();
     let spelled = read("a.csv", text).unwrap();
     for column in 0..4 {
         let differs =

@@ -48,7 +48,7 @@ fn categories_names_and_kept_cells_stay_text() {
     for format in [Format::Csv, Format::Tsv, Format::Txt] {
         assert_inert(written(&table, format));
         let mut filled = Vec::new();
-        let fillings = [Ok(table.clone())].into_iter();
+        let fillings = [Ok(table.clone().into())].into_iter();
         file.write::<std::io::Error>(&mut filled, format, 1, fillings).unwrap();
         assert_inert(filled);
     }

@@ -63,11 +63,12 @@ impl Plan {
         let waves = mlp.waves.as_ref().map(|waves| {
             let [inputs, count] = waves.frequencies.dims();
             assert!(inputs <= width, "no frequency is wider than x");
+            let [own_rows, cols] = waves.focus.dims();
             assert!(
-                [[1, 2], [rows, 2]].contains(&waves.focus.dims()),
-                "the focus is [1, 2] or [rows, 2]"
+                [1, rows].contains(&own_rows) && [2, 1 + inputs].contains(&cols),
+                "the focus fits the rows and the frequencies"
             );
-            WaveBank::new(next(), count, next())
+            WaveBank::new(next(), count, next(), cols)
         });
         let plan = Self { rows, width, layers, waves, x, context };
         let mut inputs = plan.inputs();

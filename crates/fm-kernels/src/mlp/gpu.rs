@@ -75,9 +75,10 @@ impl Mlp {
             let [_, cols] = dims(0);
             let [contexts, _] = dims(1);
             let [depth, _] = dims(2);
-            let [focuses, _] = dims(3);
+            let [focuses, focus_width] = dims(3);
             let [x, context, frequencies, focus] = [0, 1, 2, 3].map(|index| slice(&all[index]));
-            let sizes = SizesLaunch::new(rows, width, cols, contexts, count, depth, focuses);
+            let sizes =
+                SizesLaunch::new(rows, width, cols, contexts, count, depth, focuses, focus_width);
             let client = &input.client;
             let out = slice(&input);
             join::launch(client, cubes, dim, x, context, frequencies, focus, out, sizes);
@@ -141,6 +142,7 @@ struct Sizes {
     /// The columns of `x` that the Fourier features run through.
     depth: usize,
     focus_rows: usize,
+    focus_width: usize,
 }
 
 /// Writes `[sines, cosines, x, context]`.
@@ -165,18 +167,18 @@ fn join(
     } else if col >= 2 * sizes.waves {
         input[ABSOLUTE_POS] = x[row * sizes.cols + col - 2 * sizes.waves];
     } else {
+        let own = row % sizes.focus_rows * sizes.focus_width;
         let mut phase = 0.0f32;
         let mut square = 0.0f32;
         for axis in 0..sizes.depth {
             let frequency = frequencies[axis * sizes.waves + col % sizes.waves];
             phase += x[row * sizes.cols + axis] * frequency;
-            square += frequency * frequency;
+            square += frequency * frequency * focus[own + 1 + axis % (sizes.focus_width - 1)];
         }
-        let own = row % sizes.focus_rows * 2;
         // WGSL bounds the error of a sine only between -pi and pi.
         phase *= focus[own];
         phase -= TAU * (phase / TAU).round();
-        let envelope = (-0.5f32 * square * focus[own + 1]).max(MIN_LOG_ENVELOPE).exp();
+        let envelope = (-0.5f32 * square).max(MIN_LOG_ENVELOPE).exp();
         input[ABSOLUTE_POS] = envelope * select(col < sizes.waves, phase.sin(), phase.cos());
     }
 }

@@ -72,7 +72,7 @@ impl Layer {
 pub struct Waves {
     /// `[m, waves]`, in radians per unit, for the first `m` columns of `x`.
     pub frequencies: Tensor<2>,
-    /// Gain and variance, `[rows, 2]` or `[1, 2]`.
+    /// The gain, and then one variance for all `m` columns or one for each. It has one row or all.
     pub focus: Tensor<2>,
 }
 
@@ -135,12 +135,14 @@ impl Mlp {
         let [rows, _] = x.dims();
         let mut parts = Vec::new();
         if let Some(Waves { frequencies, focus }) = &self.waves {
-            let column = |index| focus.clone().narrow(1, index, 1);
             let phases = x.clone().narrow(1, 0, frequencies.dims()[0]).matmul(frequencies.clone())
-                * column(0);
+                * focus.clone().narrow(1, 0, 1);
             let phases = within_one_turn(phases);
-            let decay = frequencies.clone().square().sum_dim(0) * -0.5;
-            let envelope = (column(1) * decay).clamp_min(MIN_LOG_ENVELOPE).exp();
+            let [inputs, _] = frequencies.dims();
+            let [own, cols] = focus.dims();
+            let variances = focus.clone().narrow(1, 1, cols - 1).expand([own, inputs]);
+            let decay = frequencies.clone().square() * -0.5;
+            let envelope = variances.matmul(decay).clamp_min(MIN_LOG_ENVELOPE).exp();
             parts.extend([phases.clone().sin() * envelope.clone(), phases.cos() * envelope]);
         }
         parts.push(x);

@@ -18,17 +18,19 @@ pub struct WaveBank {
     /// Only the gradient of `x` needs the frequencies transposed.
     unpacked: Host,
     transposed: OnceLock<Packed>,
-    /// The base-2 logarithm of each feature's envelope, per unit of variance.
-    decay: Vec<f32>,
+    /// The base-2 logarithm of each feature's envelope, per unit of each variance.
+    decay: Packed,
     focus: Host,
+    focus_width: usize,
 }
 
 impl WaveBank {
-    pub fn new(unpacked: Host, count: usize, focus: Host) -> Self {
+    pub fn new(unpacked: Host, count: usize, focus: Host, focus_width: usize) -> Self {
         let frequencies = View::dense(&unpacked, count);
-        let mut decay = vec![0.0; frequencies.cols];
-        for row in frequencies.values.chunks_exact(frequencies.cols) {
-            decay.iter_mut().zip(row).for_each(|(decay, f)| *decay -= 0.5 * LOG2_E * f * f);
+        let mut decay = vec![0.0; (focus_width - 1) * count];
+        for (input, row) in frequencies.values.chunks_exact(count).enumerate() {
+            let own = &mut decay[input % (focus_width - 1) * count..];
+            own.iter_mut().zip(row).for_each(|(decay, f)| *decay -= 0.5 * LOG2_E * f * f);
         }
         Self {
             count,
@@ -36,42 +38,42 @@ impl WaveBank {
             frequencies: Packed::new(frequencies),
             unpacked,
             transposed: OnceLock::new(),
-            decay,
+            decay: Packed::new(View::dense(&decay, count)),
             focus,
+            focus_width,
         }
     }
 
-    /// Gain and variance from row `first` on.
-    #[inline(always)]
-    fn focus(&self, first: usize) -> impl Iterator<Item = &[f32; 2]> {
-        let rows = self.focus.as_chunks().0;
-        rows[first % rows.len()..].iter().cycle()
+    /// The focus of so many `rows` from row `first` on, or the one that all rows share.
+    fn focus(&self, first: usize, rows: usize) -> View<'_> {
+        let all = View::dense(&self.focus, self.focus_width);
+        if all.rows == 1 { all } else { all.some_rows(first, rows) }
     }
 
     /// Writes the sines and cosines of `x`, whose rows start at `first`, to the front of `input`.
     pub fn write(&self, x: View<'_>, first: usize, input: &mut Matrix) {
-        let bank = self;
+        let count = self.count;
         let phases = &product(x, self.frequencies.panels());
+        let focus = self.focus(first, x.rows);
+        let powers = &product(focus.columns(1, focus.cols - 1), self.decay.panels());
         vectorized!(|simd: S,
-                     bank: &'a WaveBank,
+                     count: usize,
                      phases: &'a Matrix,
-                     first: usize,
+                     focus: View<'a>,
+                     powers: &'a Matrix,
                      input: &'a mut Matrix| {
-            let count = bank.count;
             let mut envelopes = vec![simd.splat_f32s(0.0); count / S::F32_LANES];
-            let mut last_variance = f32::NAN;
-            let rows = input.padded_rows_mut().zip(phases.padded_rows());
-            for ((row, phases), &[gain, variance]) in rows.zip(bank.focus(first)) {
-                if variance != last_variance {
+            let mut powers = powers.padded_rows();
+            for (index, (row, phases)) in
+                input.padded_rows_mut().zip(phases.padded_rows()).enumerate()
+            {
+                if let Some(powers) = powers.next() {
                     let floor = simd.splat_f32s(MIN_LOG_ENVELOPE * LOG2_E);
-                    for (envelope, decay) in
-                        envelopes.iter_mut().zip(vectors::<S>(&bank.decay, count))
-                    {
-                        let power = simd.mul_f32s(*decay, simd.splat_f32s(variance));
-                        *envelope = exp2(simd, simd.max_f32s(power, floor));
+                    for (envelope, power) in envelopes.iter_mut().zip(vectors::<S>(powers, count)) {
+                        *envelope = exp2(simd, simd.max_f32s(*power, floor));
                     }
-                    last_variance = variance;
                 }
+                let gain = focus.row(index.min(focus.rows - 1))[0];
                 let turns_per_radian = simd.splat_f32s(gain / TAU);
                 let (sines, cosines) =
                     vectors_mut::<S>(row, 2 * count).split_at_mut(envelopes.len());
@@ -90,8 +92,10 @@ impl WaveBank {
     pub fn pull_back(&self, input: &Matrix, gradient: &Matrix, first: usize) -> Matrix {
         let count = self.count;
         let mut by_phase = Matrix::new(input.rows, count);
-        let rows = input.padded_rows().zip(gradient.padded_rows()).zip(self.focus(first));
-        for (out, ((features, gradient), [gain, _])) in by_phase.padded_rows_mut().zip(rows) {
+        let focus = self.focus(first, input.rows);
+        let rows = input.padded_rows().zip(gradient.padded_rows()).enumerate();
+        for (out, (index, (features, gradient))) in by_phase.padded_rows_mut().zip(rows) {
+            let gain = focus.row(index.min(focus.rows - 1))[0];
             let sines = features[..count].iter().zip(&gradient[..count]);
             let cosines = features[count..].iter().zip(&gradient[count..]);
             for (out, ((sin, of_sin), (cos, of_cos))) in out.iter_mut().zip(sines.zip(cosines)) {

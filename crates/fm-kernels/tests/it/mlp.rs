@@ -35,7 +35,7 @@ fn build(case: &Case, device: &Device) -> (Mlp, Tensor<2>) {
     });
     let waves = (waves > 0).then(|| Waves {
         frequencies: normal([dim, waves], 200, device),
-        focus: normal([own_rows, 2], 201, device).abs() * 0.3,
+        focus: normal([own_rows, if dim % 2 == 0 { 2 } else { 1 + dim }], 201, device).abs() * 0.3,
     });
     // Every other case mixes the activations, and may end in one.
     let mixed = [Some(Activation::Gelu), None, Some(Activation::Silu), Some(Activation::Relu)];

@@ -1,13 +1,13 @@
 //! Rows that obey the rules. One that does not is drawn again, and is mended only if that does not help.
 
 use fm_core::Error;
-use fm_core::tensor::to_vec;
+use fm_core::tensor::{columns_of, to_vec};
 use fm_data::Outcome;
 use fm_sample::Sampler;
 use rand::RngExt;
 
 use super::request::Request;
-use super::source::{Draw, RowSource};
+use super::source::Draw;
 use crate::{Generator, Result, Statistics};
 
 /// The draws after which a mended row will do, and one that leaves a column's range.
@@ -62,7 +62,13 @@ impl Generator {
         let chunk = self.integrate_draws(sampler, request, draws, starts)?;
         // What was given comes back as it was, not rounded through its code.
         let mut values = chunk.fixed.unwrap_or_else(|| vec![f64::NAN; draws.len() * columns]);
+        let given = request.refiner.as_ref().map(|refiner| (refiner, values.clone()));
         let outcomes = codec.complete_for(request.purpose(), &chunk.codes, &mut values);
+        if let Some(((refiner, key), given)) = given {
+            let conditions = columns_of(&chunk.codes, codec.width(), codec.dim()..codec.width());
+            let keys: Vec<_> = draws.iter().map(|draw| draw.key(*key)).collect();
+            refiner.refine(&mut values, &given, &conditions, &keys, self.spec.recipe.refine)?;
+        }
         let chances = request
             .critic
             .as_ref()
@@ -121,7 +127,7 @@ impl Generator {
             });
             let draws: Vec<Draw> = wanted.take(room).collect();
             let (drawn, merits) =
-                self.attempt(sampler, request, &draws, request.starts_of(&draws))?;
+                self.attempt(sampler, request, &draws, request.starts_of(&draws)?)?;
             work.merge(drawn.statistics);
             let width = drawn.values.len() / draws.len();
             values.resize(count * width, f64::NAN);
@@ -150,8 +156,7 @@ impl Generator {
     fn is_settled(&self, request: &Request, one: &Pending) -> Result<bool> {
         let codec = &self.spec.codec;
         let schema = codec.schema();
-        // A start that the user chose is given up only if it cannot be mended.
-        let may_redraw = !matches!(request.starts, RowSource::Listed(_));
+        let may_redraw = !request.keeps_starts;
         let reason = match one.best {
             None if one.attempts < MAX_FILTER_DRAWS => return Ok(false),
             None => format!("none of {MAX_FILTER_DRAWS} draws met `where`"),

@@ -2,32 +2,71 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use fm_core::{Idle, Key, ensure};
-use fm_data::{ColumnType, FileToFill, Table, check_memory};
+use fm_core::{Idle, Key, Rows, ensure};
+use fm_data::{Extra, FileToFill, Filled, Table, check_memory};
 use fm_sample::{Guidance, chunks};
 use rand::RngExt;
 
-use crate::generate::given::Fixed;
-use crate::generate::request::Request;
+use super::given::Fixed;
+use super::request::Request;
+use super::source::{RowSource, stratified};
+use super::summary::{CellDraws, Chances, keep_rules};
 use crate::{Destination, Generator, Result, Sampling, Start, Statistics};
 
-/// The draws behind an average, unless they are named, and the most that there may be.
+/// The draws behind an average and behind quantiles or probabilities, unless they are named, and the most
+/// that there may be.
 const AVERAGED_DRAWS: usize = 20;
+const QUANTILE_DRAWS: usize = 200;
 const MAX_DRAWS: usize = 10_000;
+const MAX_QUANTILES: usize = 1000;
+/// About so many values are drawn at a time for a summary.
+const SUMMARY_VALUES: usize = 1 << 19;
 
-/// How often to draw each missing value: the options of `fm fill`, as a value.
-#[derive(Clone, Copy, Debug, Default)]
+/// How often to draw each missing value, and what to make of the draws: the options of `fm fill`, as a value.
+#[derive(Clone, Debug, Default)]
 pub struct Draws {
-    /// By default 1, or 20 for an average.
+    /// By default 1; 20 for an average; and 200 for quantiles or probabilities.
     pub count: Option<usize>,
     /// Whether to give their [average](Filler::average), and not each of them.
     pub is_averaged: bool,
+    /// These [quantiles](Filler::quantiles) of them, if any.
+    pub quantiles: Vec<f64>,
+    /// Whether to add the [probabilities](Filler::probabilities) of categories to the average or the quantiles.
+    pub has_probabilities: bool,
 }
 
 impl Draws {
     /// The count, or its default.
-    pub fn count(self) -> usize {
-        self.count.unwrap_or(if self.is_averaged { AVERAGED_DRAWS } else { 1 })
+    pub fn count(&self) -> usize {
+        self.count.unwrap_or(match self.is_averaged {
+            _ if self.has_probabilities || !self.quantiles.is_empty() => QUANTILE_DRAWS,
+            true => AVERAGED_DRAWS,
+            false => 1,
+        })
+    }
+
+    fn check(&self) -> Result<()> {
+        ensure!((1..=MAX_DRAWS).contains(&self.count()), "`draws` must be from 1 to {MAX_DRAWS}");
+        ensure!(
+            self.quantiles.len() <= MAX_QUANTILES,
+            "`quantiles` takes at most {MAX_QUANTILES} numbers"
+        );
+        ensure!(
+            self.quantiles.is_empty() || !self.is_averaged,
+            "`average` and `quantiles` ask for different files; choose one"
+        );
+        for &share in &self.quantiles {
+            ensure!(
+                0.0 < share && share < 1.0,
+                "`quantiles` must lie between 0 and 1, and {share} does not"
+            );
+            let needed = (0.5 / share.min(1.0 - share) - 1e-6).ceil();
+            ensure!(
+                self.count() as f64 >= needed,
+                "the quantile {share} needs at least {needed} `draws`"
+            );
+        }
+        Ok(())
     }
 }
 
@@ -93,7 +132,7 @@ impl Generator {
     }
 }
 
-/// Is told the work of the current draw after each chunk; an error ends the work.
+/// Is told the work of each chunk; an error ends the work.
 type OnProgress<'a> = &'a mut dyn FnMut(Statistics) -> Result<()>;
 
 impl Filler<'_> {
@@ -138,54 +177,56 @@ impl Filler<'_> {
                 rule.words(schema)
             ))
         });
-        left.chain(unseen).chain(broken).collect()
+        let outside = self.generator.spec.remark_on_rows(&self.table);
+        left.chain(unseen).chain(outside).chain(broken).collect()
     }
 
-    /// Writes the `file` that the table comes from, filled, and gives the work of one draw.
+    /// Writes the `file` that the table comes from, filled, and gives the work of one draw of each row.
     /// `on_progress` is told the share that is done.
     pub fn write(
         &self,
         file: &FileToFill,
-        draws: Draws,
+        draws: &Draws,
         sampling: &Sampling,
         destination: &Destination,
         on_progress: &mut dyn FnMut(f64) -> Result<()>,
     ) -> Result<Statistics> {
+        draws.check()?;
         let count = draws.count();
-        ensure!((1..=MAX_DRAWS).contains(&count), "`draws` must be from 1 to {MAX_DRAWS}");
-        let is_idle = self.is_free && sampling.guidance.is_some();
-        let idle = Idle::default().when(
-            is_idle,
-            &["guidance"],
-            "the rows have no labels to guide towards",
+        let is_guided = sampling.guidance.is_some();
+        Idle::default()
+            .when(
+                self.is_free && is_guided,
+                &["guidance"],
+                "the rows have no labels to guide towards",
+            )
+            .refuse("guidance", "`guidance`")?;
+        ensure!(
+            !draws.has_probabilities || file.has_columns() && destination.takes_text(),
+            "`probabilities` adds columns, so it needs a table at both ends"
         );
-        idle.refuse("guidance", "`guidance`")?;
         let rows = self.rows();
-        let mut statistics = Statistics::default();
-        let mut done = 0;
-        let on_chunk = &mut |so_far: Statistics| {
-            let share = (done * rows + so_far.rows) as f64 / (count * rows) as f64;
-            statistics = so_far;
-            done += usize::from(so_far.rows == rows);
-            on_progress(share)
+        let mut work = Statistics::default();
+        let on_chunk = &mut |more: Statistics| {
+            work.merge(more);
+            on_progress(work.rows as f64 / (count * rows) as f64)
         };
         let spec = &self.generator.spec;
-        if draws.is_averaged {
-            destination.write_filled(
-                file,
-                spec,
-                1,
-                [self.average(count, sampling, on_chunk)].into_iter(),
-            )?;
+        if draws.is_averaged || draws.has_probabilities || !draws.quantiles.is_empty() {
+            let all = self.summarize(draws, sampling, on_chunk)?;
+            destination.write_filled(file, spec, all.len(), all.into_iter().map(Ok))?;
         } else {
-            destination.write_filled(
-                file,
-                spec,
-                count,
-                (0..count).map(|draw| self.draw(draw, sampling, on_chunk)),
-            )?;
+            let filled = |draw: usize| {
+                let number = (count > 1).then(|| ("draw".into(), Extra::Whole(draw as i64 + 1)));
+                Ok(Filled {
+                    table: self.draw(draw, sampling, on_chunk)?,
+                    extras: number.into_iter().collect(),
+                })
+            };
+            destination.write_filled(file, spec, count, (0..count).map(filled))?;
         }
-        Ok(statistics)
+        work.rows = rows;
+        Ok(work)
     }
 
     fn by_row(&self) -> impl Iterator<Item = &[(usize, usize)]> {
@@ -199,7 +240,16 @@ impl Filler<'_> {
         sampling: &Sampling,
         on_progress: OnProgress<'_>,
     ) -> Result<Table> {
-        self.with(self.values(draw, sampling, on_progress)?)
+        let rows: Vec<usize> = self.by_row().map(|gaps| gaps[0].0).collect();
+        let columns = self.table.schema().dim();
+        let key = Key::new(sampling.seed).purpose("fill").index(draw as u64);
+        let values = self.completed(&rows, 1, key, sampling, on_progress)?;
+        let mut cells = Vec::with_capacity(self.gaps.len());
+        for (row, gaps) in values.chunks_exact(columns).zip(self.by_row()) {
+            self.note_broken(gaps[0].0, row);
+            cells.extend(gaps.iter().map(|&(_, column)| row[column]));
+        }
+        self.with(cells)
     }
 
     /// The table with the best single guess from `draws` draws in each missing value: the mean of a number, the
@@ -210,129 +260,169 @@ impl Filler<'_> {
         sampling: &Sampling,
         on_progress: OnProgress<'_>,
     ) -> Result<Table> {
-        ensure!(draws > 0, "an average needs at least one draw");
-        check_memory("the average", 8.0 * draws as f64 * self.cells() as f64, "lower `draws`")?;
-        let all = (0..draws)
-            .map(|draw| self.values(draw, sampling, on_progress))
-            .collect::<Result<Vec<_>>>()?;
-        let best = |(index, &(_, column)): (usize, &(usize, usize))| {
-            let mut values: Vec<f64> = all.iter().map(|draw| draw[index]).collect();
-            // A rule may keep the cell missing in some draws.
-            values.retain(|value| !value.is_nan());
-            if 2 * values.len() < draws {
-                return f64::NAN;
-            }
-            values.sort_unstable_by(f64::total_cmp);
-            match self.generator.spec.codec.schema().kind(column) {
-                ColumnType::Date => values[values.len() / 2],
-                ColumnType::Number | ColumnType::Integer
-                    if !self.generator.spec.kind().is_discrete() =>
-                {
-                    fm_data::rounded_like(values.iter().sum::<f64>() / values.len() as f64, &values)
-                }
-                _ => values
-                    .chunk_by(f64::eq)
-                    .max_by_key(|run| run.len())
-                    .map_or(f64::NAN, |run| run[0]),
-            }
-        };
-        let mut values: Vec<f64> = self.gaps.iter().enumerate().map(best).collect();
-        self.keep_rules(&mut values, &all);
-        self.with(values)
+        let draws = Draws { count: Some(draws), ..Draws::default() };
+        Ok(self.summarize(&draws, sampling, on_progress)?.remove(0).table)
     }
 
-    /// Single guesses may break a rule together. Such a row gets the one of `all` draws that is nearest to them.
-    fn keep_rules(&self, values: &mut [f64], all: &[Vec<f64>]) {
-        let codec = &self.generator.spec.codec;
-        let mut row = vec![0.0; codec.schema().dim()];
-        let mut first = 0;
-        for gaps in self.by_row().take_while(|_| !codec.rules().is_empty()) {
-            let own = first..first + gaps.len();
-            first = own.end;
-            self.table.read_row(gaps[0].0, &mut row);
-            let mut broken = |cells: &[f64]| {
-                gaps.iter().zip(cells).for_each(|(&(_, column), &cell)| row[column] = cell);
-                codec.rules().iter().filter(|rule| rule.is_broken_by(&row)).count()
-            };
-            // A draw is as far from the guesses as there are nearer draws in each cell.
-            let miss = |draw: &[f64], at: usize| {
-                if draw[at].total_cmp(&values[at]).is_eq() {
-                    0.0
-                } else {
-                    (draw[at] - values[at]).abs().min(f64::MAX)
+    /// For each of the `shares`, the table with that quantile of `draws` draws in each missing number or date.
+    /// A missing word gets the commonest.
+    pub fn quantiles(
+        &self,
+        shares: &[f64],
+        draws: usize,
+        sampling: &Sampling,
+        on_progress: OnProgress<'_>,
+    ) -> Result<Vec<Table>> {
+        let draws = Draws { count: Some(draws), quantiles: shares.into(), ..Draws::default() };
+        let all = self.summarize(&draws, sampling, on_progress)?;
+        Ok(all.into_iter().take(shares.len()).map(|filled| filled.table).collect())
+    }
+
+    /// For each value of each category that has missing cells, its name as `column=value`, and its
+    /// probability in each row.
+    pub fn probabilities(
+        &self,
+        draws: usize,
+        sampling: &Sampling,
+        on_progress: OnProgress<'_>,
+    ) -> Result<Vec<(String, Extra)>> {
+        let draws = Draws { count: Some(draws), has_probabilities: true, ..Draws::default() };
+        Ok(self.summarize(&draws, sampling, on_progress)?.remove(0).extras)
+    }
+
+    /// One table for each quantile, or else one of best guesses.
+    fn summarize(
+        &self,
+        draws: &Draws,
+        sampling: &Sampling,
+        on_progress: OnProgress<'_>,
+    ) -> Result<Vec<Filled>> {
+        draws.check()?;
+        let spec = &self.generator.spec;
+        let count = draws.count();
+        let columns = self.table.schema().dim();
+        let tables = draws.quantiles.len().max(1);
+        check_memory(
+            "the quantiles",
+            8.0 * (tables * self.table.count() * columns) as f64,
+            "ask for fewer",
+        )?;
+        let mut cells = vec![Vec::with_capacity(self.gaps.len()); tables];
+        let mut chances =
+            Chances::new(spec, &self.table, draws.has_probabilities.then_some(&self.gaps))?;
+        let all: Vec<_> = self.by_row().collect();
+        let blocks =
+            all.chunks((SUMMARY_VALUES / (count * spec.codec.width().max(columns))).max(1));
+        for (block, index) in blocks.zip(0..) {
+            let rows: Vec<usize> = block.iter().map(|gaps| gaps[0].0).collect();
+            let key = Key::new(sampling.seed).purpose("summary").index(index);
+            let values = self.completed(&rows, count, key, sampling, on_progress)?;
+            for (gaps, values) in block.iter().zip(values.chunks_exact(count * columns)) {
+                let row = gaps[0].0;
+                let open: Vec<usize> = gaps.iter().map(|&(_, column)| column).collect();
+                let drawn: Vec<&[f64]> = values.chunks_exact(columns).collect();
+                let mut best = drawn[0].to_vec();
+                for &column in &open {
+                    let cell = CellDraws::new(spec, column, drawn.iter().map(|draw| draw[column]));
+                    best[column] = cell.best();
+                    chances.set(row, column, &cell);
+                    cells
+                        .iter_mut()
+                        .zip(&draws.quantiles)
+                        .for_each(|(own, &share)| own.push(cell.quantile(share)));
                 }
-            };
-            let distance = |draw: &[f64]| {
-                own.clone()
-                    .map(|at| all.iter().filter(|other| miss(other, at) < miss(draw, at)).count())
-                    .sum::<usize>()
-            };
-            let as_guessed = broken(&values[own.clone()]);
-            if as_guessed > 0
-                && let Some(draw) =
-                    all.iter().min_by_key(|draw| (broken(&draw[own.clone()]), distance(draw)))
-                && broken(&draw[own.clone()]) < as_guessed
-            {
-                values[own.clone()].copy_from_slice(&draw[own]);
+                if draws.quantiles.is_empty() {
+                    keep_rules(&spec.codec, &mut best, &open, &drawn);
+                    self.note_broken(row, &best);
+                    cells[0].extend(open.iter().map(|&column| best[column]));
+                } else {
+                    self.note_broken(row, drawn[0]);
+                }
             }
         }
+        let chances = chances.into_columns();
+        let filled = |(index, cells)| {
+            let name =
+                |&share: &f64| ("quantile".into(), Extra::Numbers(vec![share; self.table.count()]));
+            let extras = draws.quantiles.get(index).map(name).into_iter().chain(chances.clone());
+            Ok(Filled { table: self.with(cells)?, extras: extras.collect() })
+        };
+        cells.into_iter().enumerate().map(filled).collect()
     }
 
-    /// One value for each missing value.
-    fn values(
+    /// Each of these `rows` of the table so many `times` over, with draws in its missing values.
+    fn completed(
         &self,
-        draw: usize,
+        rows: &[usize],
+        times: usize,
+        key: Key,
         sampling: &Sampling,
         on_progress: OnProgress<'_>,
     ) -> Result<Vec<f64>> {
         sampling.check_plain("filling")?;
         let generator = self.generator;
+        let spec = &generator.spec;
         let schema = self.table.schema();
-        let rows = self.by_row().map(|gaps| gaps[0].0).collect::<Vec<_>>();
-        let seed = Key::new(sampling.seed).purpose("fill").index(draw as u64).rng().random();
-        let sampler = Sampling {
-            seed,
-            guidance: if self.is_free { Some(Guidance::new(0.0)) } else { sampling.guidance },
-            ..sampling.clone()
-        }
-        .sampler_given(&generator.spec, true)?;
-        if rows.is_empty() {
-            return Ok(Vec::new());
-        }
-        let fixed = Fixed::to_fill(
-            Table::new(schema.clone(), self.table.gather(rows.iter().copied()))?,
-            schema.dim() - usize::from(self.is_free),
-            seed,
-        );
-        let mut values = Vec::with_capacity(self.gaps.len());
-        let mut statistics = Statistics::default();
-        let mut gaps = self.by_row();
-        let request = generator.request_with(Start::Random(rows.len()), Some(fixed), seed)?;
-        let request = Request { is_lenient: true, is_stochastic: sampling.noise > 0.0, ..request };
-        for chunk in chunks(rows.len(), generator.chunk_rows()) {
-            let drawn = generator.draw(&sampler, &request, chunk)?;
-            for (row, gaps) in drawn.values.chunks_exact(schema.dim()).zip(&mut gaps) {
-                values.extend(gaps.iter().map(|&(_, column)| row[column]));
+        let columns = schema.dim();
+        let guidance = if self.is_free { Some(Guidance::new(0.0)) } else { sampling.guidance };
+        // A model that must pin known values does better without that in a row that has only its conditions.
+        let is_told = spec.kind().takes_known(spec);
+        let has_known = |&place: &usize| {
+            is_told || schema.modelled().any(|column| !self.table.get(rows[place], column).is_nan())
+        };
+        let (with_known, without): (Vec<usize>, Vec<usize>) = (0..rows.len()).partition(has_known);
+        let mut values = vec![0.0; rows.len() * times * columns];
+        for (places, has_known) in [(with_known, true), (without, false)] {
+            let seed = if has_known { key } else { key.index(0) }.rng().random();
+            let sampling = Sampling { seed, guidance, ..sampling.clone() };
+            if places.is_empty() && (!has_known || !rows.is_empty()) {
+                continue;
             }
-            statistics.merge(drawn.statistics);
-            on_progress(statistics)?;
+            let sampler = sampling.sampler_given(spec, has_known)?;
+            let repeated: Vec<usize> =
+                places.iter().flat_map(|&place| std::iter::repeat_n(rows[place], times)).collect();
+            if repeated.is_empty() {
+                continue;
+            }
+            let is_read = |column: &usize| match schema.conditions.contains(column) {
+                true => !self.is_free,
+                false => has_known,
+            };
+            let positions: Vec<usize> = (0..columns).filter(is_read).collect();
+            let fixed = (!positions.is_empty())
+                .then(|| Fixed::to_fill(&self.table, &repeated, positions, seed));
+            let mut request = Request {
+                is_lenient: true,
+                is_stochastic: sampling.noise > 0.0,
+                refiner: generator.refiner(seed).filter(|_| guidance.is_none()),
+                ..generator.request_with(Start::Random(repeated.len()), fixed.transpose()?, seed)?
+            };
+            if times > 1 && spec.why_not_gaussian().is_none() {
+                let dim = spec.codec.dim();
+                let starts = Rows::new(stratified(places.len(), times, dim, Key::new(seed)), dim)?;
+                request.restarts =
+                    Some(std::mem::replace(&mut request.starts, RowSource::Listed(starts)));
+            }
+            for chunk in chunks(repeated.len(), generator.chunk_rows()) {
+                let drawn = generator.draw(&sampler, &request, chunk.clone())?;
+                for (sample, row) in chunk.zip(drawn.values.chunks_exact(columns)) {
+                    let at = places[sample / times] * times + sample % times;
+                    values[at * columns..][..columns].copy_from_slice(row);
+                }
+                on_progress(drawn.statistics)?;
+            }
         }
         Ok(values)
     }
 
-    fn with(&self, drawn: Vec<f64>) -> Result<Table> {
-        let rules = self.generator.spec.codec.rules();
-        let mut row = vec![0.0; self.table.schema().dim()];
-        let mut cells = drawn.iter();
-        for gaps in self.by_row().take_while(|_| !rules.is_empty()) {
-            self.table.read_row(gaps[0].0, &mut row);
-            gaps.iter().zip(&mut cells).for_each(|(&(_, column), &cell)| row[column] = cell);
-            for (_, first) in
-                rules.iter().zip(&self.broken).filter(|(rule, _)| rule.is_broken_by(&row))
-            {
-                first.fetch_min(gaps[0].0, Relaxed);
-            }
+    fn note_broken(&self, index: usize, row: &[f64]) {
+        let rules = self.generator.spec.codec.rules().iter().zip(&self.broken);
+        for (_, first) in rules.filter(|(rule, _)| rule.is_broken_by(row)) {
+            first.fetch_min(index, Relaxed);
         }
-        Ok(self.original.with_cells(self.generator.spec.codec.schema(), &self.gaps, drawn)?)
+    }
+
+    fn with(&self, cells: Vec<f64>) -> Result<Table> {
+        Ok(self.original.with_cells(self.generator.spec.codec.schema(), &self.gaps, cells)?)
     }
 }

@@ -1,24 +1,19 @@
 //! Cells that samples must have.
 
 use std::ops::Range;
-use std::sync::Arc;
 
-use fm_core::tensor::squared_distance;
-use fm_core::{Distribution, Error, Key, Rows, ensure};
+use fm_core::{Error, Key, ensure};
 use fm_data::{Codec, Purpose, Schema, Table};
 use fm_kernels::parallel;
 
-use super::source::{Draw, RowSource};
+use super::source::Draw;
 use crate::{Result, Spec};
-
-/// Conditions that are left open come from at least this many training rows.
-const NEAREST_ROWS: usize = 20;
 
 /// What the samples are given.
 #[derive(Clone, Debug, Default)]
 #[allow(clippy::large_enum_variant)]
 pub enum Given {
-    /// Nothing. Conditions come as often as in the training data.
+    /// Nothing. Conditions are drawn to be like those of the training data.
     #[default]
     Training,
     /// These columns have these values, and the rest is drawn to fit them.
@@ -53,7 +48,7 @@ impl Given {
 #[derive(Clone)]
 pub(crate) struct Fixed {
     /// One row for each sample, unless `is_shared`. A NaN is open.
-    cells: Table,
+    pub cells: Table,
     pub is_shared: bool,
     /// The model's position of each of its columns.
     pub positions: Vec<usize>,
@@ -139,12 +134,17 @@ impl Fixed {
         Self { recurrence: Some((period, places)), ..self }
     }
 
-    /// Rows whose missing values are to be filled. Only their first so many `columns` count.
-    pub fn to_fill(cells: Table, columns: usize, seed: u64) -> Self {
-        Self {
-            purpose: Purpose::Filling,
-            ..Self::listed(cells, (0..columns).collect(), Key::new(seed))
-        }
+    /// These `rows` of `table`, whose missing values are to be filled. Only the columns at `positions` count.
+    pub fn to_fill(
+        table: &Table,
+        rows: &[usize],
+        positions: Vec<usize>,
+        seed: u64,
+    ) -> Result<Self> {
+        let cells =
+            rows.iter().flat_map(|&row| positions.iter().map(move |&at| table.get(row, at)));
+        let cells = Table::new(Schema::unnamed(positions.len()), cells.collect())?;
+        Ok(Self { purpose: Purpose::Filling, ..Self::listed(cells, positions, Key::new(seed)) })
     }
 
     fn refuse_contradictions(&self, codec: &Codec) -> Result<()> {
@@ -213,7 +213,7 @@ impl Fixed {
     }
 
     /// The code of each condition that `row` gives, and its place among the conditions' codes.
-    fn condition_parts(
+    pub fn condition_parts(
         &self,
         codec: &Codec,
         row: usize,
@@ -237,34 +237,5 @@ impl Fixed {
             }
         }
         Ok(codes)
-    }
-
-    /// The samples' conditions. Those that are not given follow the `kept` rows that are nearest in
-    /// those that are.
-    pub fn conditions(&self, codec: &Codec, kept: &Rows, key: Key) -> Result<RowSource> {
-        if !self.is_shared {
-            return Ok(RowSource::Listed(Rows::new(self.condition_codes(codec)?, kept.dim())?));
-        }
-        let mut codes = kept.values().to_vec();
-        let mut distances = vec![0.0; kept.count()];
-        for part in self.condition_parts(codec, 0) {
-            let (place, part) = part?;
-            for (row, distance) in codes.chunks_exact_mut(kept.dim()).zip(&mut distances) {
-                *distance += squared_distance(&row[place.clone()], &part);
-                row[place.clone()].copy_from_slice(&part);
-            }
-        }
-        let mut sorted = distances.clone();
-        sorted.sort_unstable_by(f64::total_cmp);
-        // Rows that match exactly are enough, however few.
-        let reach = if sorted[0] == 0.0 { 0.0 } else { sorted[NEAREST_ROWS.min(sorted.len()) - 1] };
-        let near = codes
-            .chunks_exact(kept.dim())
-            .zip(distances)
-            .filter(|(_, distance)| *distance <= reach);
-        Ok(RowSource::Drawn(
-            Arc::new(Rows::new(near.flat_map(|(row, _)| row).copied().collect(), kept.dim())?),
-            key,
-        ))
     }
 }

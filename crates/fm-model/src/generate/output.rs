@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use fm_core::ensure;
 use fm_data::{
-    ColumnType, Dataset, FileToFill, Format, Frame, Pixels, Schema, Style, Table, check_memory,
+    ColumnType, Dataset, FileToFill, Filled, Format, Frame, Pixels, Schema, Style, check_memory,
     check_size, write_folder, write_packed, write_rows,
 };
 use fm_train::Partial;
@@ -196,7 +196,7 @@ impl Destination {
         rows: &FileToFill,
         spec: &Spec,
         count: usize,
-        fillings: impl Iterator<Item = Result<Table>>,
+        fillings: impl Iterator<Item = Result<Filled>>,
     ) -> Result<()> {
         match &self.place {
             Place::Stdout => rows
@@ -214,7 +214,7 @@ impl Destination {
                 rows.table().schema(),
                 spec.codec.pixels(),
                 count * rows.table().count(),
-                fillings.map(|table| Ok(table?.values().into())),
+                fillings.map(|table| Ok(table?.table.values().into())),
             ),
         }
     }

@@ -251,11 +251,7 @@ impl<'a> Region<'a> {
         let key = self.key.purpose("rest").index(stream as u64);
         let count = cells.count();
         let fixed = Fixed::listed(cells, kept, key);
-        let conditions = stored
-            .conditions
-            .as_ref()
-            .map(|kept| fixed.conditions(&spec.codec, kept, key))
-            .transpose()?;
+        let conditions = self.generator.conditions(Some(&fixed), key)?;
         let starts = RowSource::Drawn(stored.source(spec)?, key.purpose("source"));
         let request =
             Request { count, starts, conditions, fixed: Some(fixed), ..self.request.clone() };

@@ -12,6 +12,7 @@ use super::given::Fixed;
 use super::guess::{self, Guesses};
 use super::source::{Draw, RowSource};
 use crate::critic::Critic;
+use crate::refine::Refiner;
 use crate::{Generator, Given, Result, Sampling, Start};
 
 /// The starts and conditions of some samples.
@@ -27,6 +28,10 @@ pub(crate) struct Request {
     pub filter: Option<Filter>,
     /// What turns some draws down, and the key of its luck.
     pub critic: Option<(Arc<Critic>, Key)>,
+    /// What moves each draw towards a posterior, and the key of its steps.
+    pub refiner: Option<(Arc<Refiner>, Key)>,
+    /// Whether the user chose the `starts`, so that one is given up only if its row cannot be mended.
+    pub keeps_starts: bool,
     /// The ends of columns that these draws leave to others.
     pub ends: Arc<[RareEnd]>,
     /// Whether a row that cannot be made to obey the rules is returned as it is, and is no error.
@@ -47,6 +52,8 @@ impl Request {
             restarts: None,
             filter: None,
             critic: None,
+            refiner: None,
+            keeps_starts: false,
             ends: Arc::default(),
             is_lenient: false,
             is_stochastic: false,
@@ -58,7 +65,7 @@ impl Request {
     }
 
     /// `draws` are all first attempts, or none is.
-    pub fn starts_of(&self, draws: &[Draw]) -> Vec<f32> {
+    pub fn starts_of(&self, draws: &[Draw]) -> Result<Vec<f32>> {
         self.restarts
             .as_ref()
             .filter(|_| draws[0].attempt > 0)
@@ -117,10 +124,7 @@ impl Generator {
                 listed(table.values().iter().map(|&value| value as f32).collect())?
             }
         };
-        let conditions = self.stored.conditions.as_ref().map(|kept| match &fixed {
-            Some(fixed) => fixed.conditions(&self.spec.codec, kept, key.purpose("conditions")),
-            None => Ok(RowSource::Drawn(Arc::new(kept.clone()), key.purpose("conditions"))),
-        });
+        let conditions = self.conditions(fixed.as_ref(), key.purpose("conditions"))?;
         let guesses = match &fixed {
             Some(fixed) => self.guesses(fixed, start.count(), key.purpose("guesses"))?,
             None => None,
@@ -128,9 +132,14 @@ impl Generator {
         Ok(Request {
             guesses,
             fixed,
+            keeps_starts: restarts.is_some(),
             restarts,
-            ..Request::plain(start.count(), starts, conditions.transpose()?)
+            ..Request::plain(start.count(), starts, conditions)
         })
+    }
+
+    pub(crate) fn refiner(&self, seed: u64) -> Option<(Arc<Refiner>, Key)> {
+        self.refiner.clone().map(|refiner| (refiner, Key::new(seed).purpose("refine")))
     }
 
     /// For `count` rows with these `fixed` cells; `None` if the network needs no guess.
@@ -152,7 +161,7 @@ impl Generator {
     ) -> impl Iterator<Item = Result<Chunk>> {
         chunks(request.count, self.chunk_rows()).map(move |rows| {
             let draws = Draw::all(rows);
-            self.integrate_draws(&sampler, &request, &draws, request.starts_of(&draws))
+            self.integrate_draws(&sampler, &request, &draws, request.starts_of(&draws)?)
         })
     }
 
@@ -178,7 +187,8 @@ impl Generator {
         let given = request
             .conditions
             .as_ref()
-            .map(|all| all.values(&draws.iter().map(kept).collect::<Vec<_>>()));
+            .map(|all| all.values(&draws.iter().map(kept).collect::<Vec<_>>()))
+            .transpose()?;
         let fixed = request.fixed.as_ref().map(|fixed| fixed.rows(codec, draws));
         let first = match draws[0] {
             Draw { row, attempt: 0 } => row,

@@ -57,7 +57,19 @@ impl Statistics {
     }
 }
 
+/// Whether the flow itself is asked for, or another distribution than a critic or a likelihood has learnt.
+fn is_raw(start: Start<'_>, sampling: &Sampling) -> bool {
+    sampling.log_density || sampling.guidance.is_some() || matches!(start, Start::Points(_))
+}
+
 impl Generator {
+    /// The Metropolis steps that carry each such sample towards the posterior of a learnt likelihood; 0 for none.
+    pub fn refinement_steps(&self, start: Start<'_>, sampling: &Sampling) -> usize {
+        let applies =
+            self.refiner.is_some() && !is_raw(start, sampling) && sampling.filter.is_none();
+        if applies { self.spec.recipe.refine } else { 0 }
+    }
+
     /// `count` samples, in the units, names and type of the data.
     pub fn sample(&self, count: usize, sampling: &Sampling) -> Result<Table> {
         self.sample_from(Start::Random(count), sampling)
@@ -167,14 +179,14 @@ impl Generator {
                 ..Schema::named(names.collect::<Vec<_>>())
             };
         }
-        // These ask for the flow itself, or for another distribution than the critic has learnt.
-        let is_raw = sampling.log_density
-            || sampling.guidance.is_some()
-            || matches!(start, Start::Points(_));
+        let is_raw = is_raw(start, sampling);
         let critic = self.critic.clone().filter(|_| !is_raw);
         let mut request = Request {
             filter: filter.clone(),
             critic: critic.map(|critic| (critic, Key::new(sampling.seed).purpose("critic"))),
+            refiner: self
+                .refiner(sampling.seed)
+                .filter(|_| self.refinement_steps(start, sampling) > 0 && filter.is_none()),
             is_stochastic: sampling.noise > 0.0,
             ..self.request(start, &sampling.given, sampling.seed)?
         };

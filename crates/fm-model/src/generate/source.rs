@@ -4,13 +4,17 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use fm_core::{Distribution, Key, Rows};
-use fm_data::Table;
+use fm_data::{Table, probit};
 use fm_kernels::parallel;
+use rand::RngExt;
+use rand::seq::SliceRandom;
 
+use super::conditions::DrawnConditions;
+use crate::train::conditions::Conditions;
 use crate::train::split::Records;
 use crate::{Result, Spec};
 
-/// The most rows, and values, of conditions or of a source that a run keeps.
+/// The most rows, and values, of a source that a run keeps.
 const MAX_KEPT_ROWS: usize = 100_000;
 const MAX_KEPT_VALUES: usize = 4_000_000;
 
@@ -33,22 +37,19 @@ impl Start<'_> {
     }
 }
 
-/// The rows that a generator keeps so that it can sample without being told more.
+/// What a generator keeps so that it can sample without being told more.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct StoredRows {
-    pub conditions: Option<Rows>,
+pub(crate) struct Stored {
+    pub conditions: Option<Conditions>,
     pub source: Option<Rows>,
 }
 
-impl StoredRows {
+impl Stored {
     pub fn new(spec: &Spec, train: &Records, source: Option<&Rows>) -> Result<Self> {
         let mut rng = Key::new(0).purpose("memory").rng();
         let most = |dim: usize| (MAX_KEPT_VALUES / dim).min(MAX_KEPT_ROWS);
-        let width = spec.codec.conditioning().width();
-        let conditions =
-            (width > 0).then(|| train.shuffled(most(width), &mut rng).condition_codes(spec));
         Ok(Self {
-            conditions: conditions.transpose()?,
+            conditions: Conditions::fit(spec, train)?,
             source: source.map(|rows| rows.shuffled(most(rows.dim()), &mut rng)),
         })
     }
@@ -66,6 +67,8 @@ impl StoredRows {
 pub(crate) enum RowSource {
     Drawn(Arc<dyn Distribution>, Key),
     Listed(Rows),
+    /// Conditions from their own model.
+    Generated(Arc<DrawnConditions>),
 }
 
 /// One attempt at a sample.
@@ -89,8 +92,8 @@ impl Draw {
 }
 
 impl RowSource {
-    pub fn values(&self, draws: &[Draw]) -> Vec<f32> {
-        match self {
+    pub fn values(&self, draws: &[Draw]) -> Result<Vec<f32>> {
+        Ok(match self {
             Self::Drawn(from, key) => {
                 let dim = from.dim();
                 let mut values = vec![0.0; draws.len() * dim];
@@ -100,6 +103,24 @@ impl RowSource {
                 values
             }
             Self::Listed(all) => draws.iter().flat_map(|draw| all.row(draw.row)).copied().collect(),
-        }
+            Self::Generated(conditions) => conditions.codes(draws)?,
+        })
     }
+}
+
+/// Standard normal rows of `dim` values, in so many `groups` of `size`. In each column, a group has one value
+/// from each of `size` equally likely stretches, which makes its mean and its quantiles far less noisy.
+pub(crate) fn stratified(groups: usize, size: usize, dim: usize, key: Key) -> Vec<f32> {
+    let mut values = vec![0.0; groups * size * dim];
+    parallel::for_rows(&mut values, size * dim, 100 * size * dim, |group, values| {
+        let mut rng = key.purpose("strata").index(group as u64).rng();
+        let mut strata: Vec<usize> = (0..size).collect();
+        for column in 0..dim {
+            strata.shuffle(&mut rng);
+            for (value, &stratum) in values[column..].iter_mut().step_by(dim).zip(&strata) {
+                *value = probit((stratum as f64 + rng.random::<f64>()) / size as f64);
+            }
+        }
+    });
+    values
 }

@@ -3,6 +3,7 @@
 //! To add one, implement [`Kind`] in a new file and list it in [`DataKind`], whose `of` says
 //! which data has it.
 
+mod detail;
 mod exact;
 mod image;
 mod manifold;

@@ -7,7 +7,7 @@ use fm_eval::{Page, plot};
 use fm_nn::{Cost, FourierConfig, FourierMlp, Mlp, Shape};
 use fm_train::HeldOut;
 
-use super::{Kind, Product, RandomPairs};
+use super::{Kind, Product, RandomPairs, detail};
 use crate::evaluate::gallery::Gallery;
 use crate::net::Learned;
 use crate::recipe::preset::BATCH_VALUES;
@@ -21,7 +21,14 @@ pub struct Points;
 
 impl Kind for Points {
     fn recipe(&self, preset: Preset, table: &Table, task: Task) -> Recipe {
-        preset.sized(table.count(), table.schema().dim(), task)
+        let recipe = preset.sized(table.count(), table.schema().dim(), task);
+        let is_usual = preset != Preset::Plain && Task { minutes: None, ..task } == Task::default();
+        match is_usual.then(|| detail::highest_frequency(table)).flatten() {
+            Some(high) if high < recipe.band[1] => {
+                Recipe { band: [recipe.band[0].min(high / 4.0), high], ..recipe }
+            }
+            _ => recipe,
+        }
     }
 
     fn own_keys(&self, spec: &Spec) -> Vec<&'static str> {

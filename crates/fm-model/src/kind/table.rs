@@ -12,6 +12,7 @@ use super::points::{self, FOURIER_KEYS, Points};
 use super::{Kind, Loss};
 use crate::net::Learned;
 use crate::objective;
+use crate::refine::Refiner;
 use crate::train::split::Records;
 use crate::{Evaluation, Model, NamedObjective, Preset, Recipe, Result, Spec, Task};
 
@@ -23,6 +24,9 @@ const ROWS_PER_EFFORT: f64 = 4000.0;
 const MAX_WIDTH: f64 = 768.0;
 /// With fewer rows, a critic would have too few held-out ones to be checked on.
 const MIN_CRITIC_ROWS: usize = 3000;
+/// With fewer rows, too few are held out to judge a likelihood.
+const MIN_REFINED_ROWS: usize = 1000;
+const REFINE_STEPS: usize = 400;
 /// With fewer entities, none is held out to show when a table is being memorised.
 const MIN_ENTITIES: usize = 10;
 /// The most numbers whose correlations the network starts from, and the values that those are measured on.
@@ -54,8 +58,13 @@ impl Kind for Tables {
             && Task { minutes: None, model: other_model, has_rules: None, ..task }
                 == Task::default();
         let has_rules = || task.has_rules.unwrap_or_else(|| is_usual && Profile::has_rules(table));
+        let is_refined = is_usual
+            && preset == Preset::Default
+            && table.count() >= MIN_REFINED_ROWS
+            && Refiner::suits(table);
+        let refine = if is_refined { REFINE_STEPS } else { 0 };
         if !(profile.needs_tabular || profile.suits_tabular && is_usual || has_rules()) {
-            return Points.recipe(preset, table, task);
+            return Recipe { refine, ..Points.recipe(preset, table, task) };
         }
         // An identical row adds nothing to learn, and a further row of one entity less than a new one.
         let Entity { columns, count: entities, .. } = table.entities().entity();
@@ -66,7 +75,10 @@ impl Kind for Tables {
             return general;
         }
         let held_out = (40.0 / *entities as f64).clamp(0.05, 0.1);
-        Recipe { held_out, ..with_mixed_network(preset, rows, profile, task.minutes, general) }
+        let recipe =
+            Recipe { held_out, ..with_mixed_network(preset, rows, profile, task.minutes, general) };
+        // Judging a likelihood takes more held-out rows, and the time that a critic would have.
+        if is_refined { Recipe { refine, held_out: 0.1, critic: 0.0, ..recipe } } else { recipe }
     }
 
     fn codec(&self, table: &Table, recipe: &Recipe) -> fm_core::Result<Codec> {
@@ -93,7 +105,16 @@ impl Kind for Tables {
 
     fn own_keys(&self, _: &Spec) -> Vec<&'static str> {
         [
-            &["tabular", "shown", "rules", "no_rules", "correlated", "critic", "cover_range"][..],
+            &[
+                "tabular",
+                "shown",
+                "rules",
+                "no_rules",
+                "correlated",
+                "known_blur",
+                "critic",
+                "cover_range",
+            ][..],
             &FOURIER_KEYS,
         ]
         .concat()
@@ -106,7 +127,7 @@ impl Kind for Tables {
             .when(!is_mixed, &["shown"], "only the network for tables is shown known columns")
             .when(
                 !is_mixed,
-                &["correlated", "cover_range"],
+                &["correlated", "known_blur", "cover_range"],
                 "it is only for the network for tables",
             )
     }
@@ -125,7 +146,11 @@ impl Kind for Tables {
             recipe.seed,
             device,
         )?;
-        let network = network.with_hints(spec.codec.hints());
+        let mut network = network.with_hints(spec.codec.hints());
+        if let Some(blur) = recipe.known_blur {
+            let values = spec.codec.conditioning().values;
+            network = network.with_sharp_known(blur, values, &config, recipe.seed);
+        }
         Ok(Learned::Mixed(if recipe.correlated {
             network.correlated(recipe.seed)
         } else {
@@ -140,7 +165,7 @@ impl Kind for Tables {
         let codes = rows
             .shuffled(count, &mut Key::new(0).purpose("correlations").rng())
             .training_codes(spec)?;
-        Ok(Learned::Mixed(network.fit_correlations(codes.values(), spec.codec.width())))
+        Ok(Learned::Mixed(network.fit_correlations(codes.values())))
     }
 
     fn check_density(&self, spec: &Spec) -> Result<()> {
@@ -160,7 +185,9 @@ impl Kind for Tables {
         let Some(layout) = mixed_layout(spec) else { return Ok(objective::loss(recipe)) };
         let loss = MixedCfm::new(recipe.path(), recipe.time_sampler, &layout, recipe.shown);
         Ok(Box::new(
-            loss.with_hints(spec.codec.hints()).condition_dropout(recipe.condition_dropout),
+            loss.with_columns(&spec.codec.owners())
+                .with_hints(spec.codec.hints())
+                .condition_dropout(recipe.condition_dropout),
         ))
     }
 
@@ -188,7 +215,7 @@ impl Kind for Tables {
 fn with_mixed_network(
     preset: Preset,
     rows: usize,
-    Profile { numbers, slots, .. }: Profile,
+    Profile { numbers, slots, values, .. }: Profile,
     minutes: Option<f64>,
     recipe: Recipe,
 ) -> Recipe {
@@ -202,10 +229,14 @@ fn with_mixed_network(
     let usual_width = (96 + numbers / 32 * 64).min(256) + if is_quick { 0 } else { 32 };
     let width = (usual_width as f64 * effort.powf(0.4)).min(MAX_WIDTH) as usize / 16 * 16;
     // Small tables are noisy. High frequencies would only learn their rows, so they get fewer
-    // Fourier features and more weight decay.
+    // Fourier features, earlier times and more weight decay.
     let is_large = rows >= 8000;
-    let waves = (numbers * if is_large { 8 } else { 4 }).next_multiple_of(16).clamp(16, 96);
-    let weight_decay = (100.0 / rows as f64).clamp((0.01 * effort).min(0.05), 0.1);
+    let waves =
+        ((numbers + values) * if is_large { 8 } else { 4 }).next_multiple_of(16).clamp(16, 96);
+    let (mean_time, time_spread) = if is_large { (0.9, 1.3) } else { (0.4, 1.4) };
+    // Exact conditions single a row out at every time.
+    let least_decay = if values > 0 { 2000.0 / rows as f64 } else { 0.0 };
+    let weight_decay = (100.0 / rows as f64).max(least_decay).clamp((0.01 * effort).min(0.05), 0.1);
     let batch_size = match rows {
         ..600 => 256,
         _ if is_large && !is_quick => 1024,
@@ -221,11 +252,13 @@ fn with_mixed_network(
         shown: if rows < 1000 { 0.5 } else { 0.3 },
         cover_range: is_large,
         correlated: numbers <= MAX_CORRELATED,
+        known_blur: Some(if is_large && values == 0 { 0.1 } else { 0.3 }),
         hidden: vec![width; 3],
         waves,
         band: [2.0, if is_large { 48.0 } else { 24.0 }],
         prediction: Prediction::Data,
-        time_sampler: TimeSampler::logit_normal(0.9, 1.3).expect("the deviation is positive"),
+        time_sampler: TimeSampler::logit_normal(mean_time, time_spread)
+            .expect("the deviation is positive"),
         steps: Some(
             minutes.map_or(useful_steps.min(affordable_steps), |_| 2.0 * useful_steps) as u64
         ),

@@ -79,9 +79,17 @@ pub struct Recipe {
     /// Whether the network for tables starts from the correlations of the numbers.
     #[serde(default)]
     pub correlated: bool,
+    /// How finely that network sees known numbers and conditions, in deviations of their codes. By default
+    /// no more finely than the numbers that it draws.
+    #[serde(default)]
+    pub known_blur: Option<f64>,
     /// How many draws a sample of a table may take on average, when a critic turns some down; 0 for no critic.
     #[serde(default)]
     pub critic: f64,
+    /// The Metropolis steps that carry a conditional sample towards the posterior of a learnt likelihood, if
+    /// held-out rows prefer that; 0 for none.
+    #[serde(default)]
+    pub refine: usize,
     /// Whether as many samples as a table has rows reach both ends of each number's range.
     #[serde(default)]
     pub cover_range: bool,
@@ -203,7 +211,11 @@ impl Recipe {
 
     pub(crate) fn train_config(&self) -> TrainConfig {
         let steps = self.steps.unwrap_or(u64::MAX);
-        let share = if self.critic > 1.0 { 1.0 - crate::critic::TIME_SHARE } else { 1.0 };
+        let share = match (self.refine, self.critic > 1.0) {
+            (1.., _) => 1.0 - crate::refine::TIME_SHARE,
+            (_, true) => 1.0 - crate::critic::TIME_SHARE,
+            _ => 1.0,
+        };
         TrainConfig {
             steps,
             seconds: self.minutes.map(|minutes| 60.0 * minutes * share),

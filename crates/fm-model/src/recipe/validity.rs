@@ -43,6 +43,10 @@ impl Recipe {
             self.condition_dropout
         );
         ensure!(
+            self.known_blur.is_none_or(|blur| (0.0..=1.0).contains(&blur)),
+            "known_blur must be from 0 to 1"
+        );
+        ensure!(
             (0.0..1.0).contains(&self.shown),
             "shown must be at least 0 and below 1, not {}",
             self.shown

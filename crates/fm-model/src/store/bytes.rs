@@ -3,15 +3,18 @@
 use burn::tensor::Device;
 use fm_train::Archive;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::migrate;
 use crate::critic::Critic;
-use crate::generate::source::StoredRows;
+use crate::generate::source::Stored;
+use crate::refine::{Design, Refiner};
+use crate::train::conditions::Conditions;
 use crate::{Generator, Result, Spec, Summary};
 
 const CONDITIONS: &str = "conditions";
 const SOURCE: &str = "source";
+const LIKELIHOOD: &str = "likelihood";
 const CRITIC: &str = "critic";
 
 /// What a run folder keeps beside the weights.
@@ -19,6 +22,23 @@ const CRITIC: &str = "critic";
 struct Contents<S> {
     spec: S,
     summary: Summary,
+}
+
+/// What the notes say about the smaller networks beside the flow.
+#[derive(Serialize, Deserialize)]
+struct Parts {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    conditions: Option<Contents<Value>>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    refiner: Option<Design>,
+}
+
+#[derive(Serialize)]
+struct Joined<N> {
+    #[serde(flatten)]
+    notes: N,
+    #[serde(flatten)]
+    parts: Parts,
 }
 
 impl Generator {
@@ -48,25 +68,35 @@ impl Generator {
     pub fn from_bytes(bytes: &[u8], device: &Device) -> Result<Self> {
         let archive = Archive::from_bytes(bytes)?;
         let Contents::<Value> { spec, summary } = archive.notes()?;
-        migrate::check_format(&spec)?;
-        let spec = migrate::spec(&spec).map_err(|error| {
-            fm_core::Error::Invalid(format!("these bytes hold no whole generator ({error})"))
-        })?;
-        Self::from_archive(spec, summary, &archive, device)
+        Self::from_archive(read_spec(&spec)?, summary, &archive, device)
     }
 
-    /// The weights and the stored rows, with `notes`.
+    /// The weights and all that goes with them, with `notes`.
     pub(super) fn archive(&self, notes: &impl Serialize) -> Result<Archive> {
-        let mut archive = self.net.archive(notes)?;
+        let (model, rows) = match &self.stored.conditions {
+            Some(Conditions::Model(model)) => (Some(model), None),
+            Some(Conditions::Rows(rows)) => (None, Some(rows)),
+            None => (None, None),
+        };
+        let parts = Parts {
+            conditions: model
+                .map(|model| Contents { spec: json!(model.spec), summary: model.summary.clone() }),
+            refiner: self.refiner.as_ref().map(|refiner| refiner.design.clone()),
+        };
+        let mut archive = self.net.archive(&Joined { notes, parts })?;
         let critic = self.critic.as_ref().map(|critic| critic.to_rows()).transpose()?;
-        for (name, rows) in [
-            (CONDITIONS, &self.stored.conditions),
-            (SOURCE, &self.stored.source),
-            (CRITIC, &critic),
-        ] {
+        for (name, rows) in
+            [(CONDITIONS, rows), (SOURCE, self.stored.source.as_ref()), (CRITIC, critic.as_ref())]
+        {
             if let Some(rows) = rows {
                 archive.insert_rows(name, rows);
             }
+        }
+        if let Some(model) = model {
+            archive.insert_part(CONDITIONS, model.net.archive(&())?);
+        }
+        if let Some(refiner) = &self.refiner {
+            archive.insert_part(LIKELIHOOD, Archive::of_module(&refiner.likelihood, &())?);
         }
         Ok(archive)
     }
@@ -77,18 +107,53 @@ impl Generator {
         archive: &Archive,
         device: &Device,
     ) -> Result<Self> {
-        let net = spec.kind().load(&spec, archive, device)?;
-        let stored =
-            StoredRows { conditions: archive.rows(CONDITIONS), source: archive.rows(SOURCE) };
-        let critic =
-            archive.rows(CRITIC).map(|rows| Critic::from_rows(&rows, &spec.codec)).transpose()?;
+        let parts: Parts = archive.notes()?;
+        let conditions = match parts.conditions {
+            Some(Contents { spec, summary }) => {
+                let model = Self::of_network(
+                    read_spec(&spec)?,
+                    summary,
+                    &archive.part(CONDITIONS),
+                    &Device::flex(),
+                )?;
+                Some(Conditions::Model(model.into()))
+            }
+            None => archive.rows(CONDITIONS).map(Conditions::Rows),
+        };
+        let critic = archive.rows(CRITIC).map(|rows| Critic::from_rows(&rows, &spec.codec));
+        let refiner = parts
+            .refiner
+            .map(|design| Refiner::load(design, &spec.codec, &archive.part(LIKELIHOOD)));
         Ok(Self {
-            critic: critic.map(Into::into),
+            critic: critic.transpose()?.map(Into::into),
+            refiner: refiner.transpose()?.map(Into::into),
+            stored: Stored { conditions, source: archive.rows(SOURCE) },
+            ..Self::of_network(spec, summary, archive, device)?
+        })
+    }
+
+    fn of_network(
+        spec: Spec,
+        summary: Summary,
+        archive: &Archive,
+        device: &Device,
+    ) -> Result<Self> {
+        let net = spec.kind().load(&spec, archive, device)?;
+        Ok(Self {
             spec,
             summary,
             net,
-            stored,
+            stored: Stored::default(),
+            critic: None,
+            refiner: None,
             device: device.clone(),
         })
     }
+}
+
+fn read_spec(json: &Value) -> Result<Spec> {
+    migrate::check_format(json)?;
+    let damaged =
+        |error| fm_core::Error::Invalid(format!("these bytes hold no whole generator ({error})"));
+    Ok(migrate::spec(json).map_err(damaged)?)
 }

@@ -9,6 +9,7 @@ use rand::RngExt;
 use serde::{Deserialize, Serialize};
 
 use crate::critic::Critic;
+use crate::refine::Refiner;
 use crate::train::split::{Records, Split};
 use crate::{Error, Generator, Result, Sampling};
 
@@ -132,7 +133,7 @@ impl Check {
             let held_out = held_out.as_ref().map(owned).transpose()?;
             Ok(View { hidden, training, held_out, unseen: shares })
         };
-        // Samples take their conditions from real rows, so those do not count.
+        // The conditions come from a model of their own, which is checked by itself.
         let drawn: Vec<usize> =
             codec.schema().modelled().filter(|&column| codec.constant(column).is_none()).collect();
         let mut details = drawn.clone();
@@ -213,17 +214,21 @@ impl Fallbacks {
         }
     }
 
-    /// `last` with its critic and its copies counted, or else the latest earlier model that does not copy.
+    /// `last` with its corrections and its copies counted, or else the latest earlier model that does not copy.
     pub fn vet(
         &self,
-        mut last: Generator,
+        last: Generator,
         split: &Split,
         on_work: &mut dyn FnMut() -> Result<()>,
     ) -> Result<Generator> {
         let check = Check::new(&last.spec.codec, split)?;
-        last.critic = Critic::fit(&last, split, on_work)?.map(Into::into);
+        let mut last = last.with_true_shares()?;
+        last.refiner = Refiner::fit(&last, split, on_work)?.map(Into::into);
+        if last.refiner.is_none() {
+            last.critic = Critic::fit(&last, split, on_work)?.map(Into::into);
+        }
         let mut copies = check.copies(&last)?;
-        if copies.excess > 1.0 && last.critic.take().is_some() {
+        if copies.excess > 1.0 && (last.critic.take().is_some() || last.refiner.take().is_some()) {
             copies = check.copies(&last)?;
         }
         if copies.excess <= 1.0 {

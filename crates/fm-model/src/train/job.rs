@@ -6,9 +6,9 @@ use std::time::{Duration, Instant};
 use burn::tensor::Device;
 use fm_core::{Coupling, Distribution, Independent, Matching, Rows, Semidiscrete, ensure};
 use fm_data::Table;
-use fm_train::{Alone, HeldOut, History, Team, Trainer};
+use fm_train::{Alone, Decay, HeldOut, History, Team, Trainer};
 
-use crate::generate::source::StoredRows;
+use crate::generate::source::Stored;
 use crate::net::{Learned, Net};
 use crate::store::folder::Folder;
 use crate::store::run::{CHECKPOINT, PICTURE};
@@ -19,6 +19,10 @@ use crate::{Error, Existing, Generator, Pairing, Preview, Result, Run, Spec, Sum
 
 const CHECKPOINT_INTERVAL: Duration = Duration::from_secs(3);
 const PICTURE_INTERVAL: Duration = Duration::from_secs(15);
+/// About how far the losses of two good models differ on one row, as a share, and the most that counts as a tie.
+const HELD_OUT_NOISE: f64 = 0.05;
+const MAX_TIE: f64 = 0.005;
+const COOLDOWN: f64 = 0.5;
 
 /// Work between steps, which must not take over 2% of the time.
 struct PeriodicTask {
@@ -85,7 +89,7 @@ impl std::fmt::Display for Progress<'_> {
 pub struct Job {
     spec: Spec,
     split: Split,
-    stored: StoredRows,
+    stored: Stored,
     coupling: Box<dyn Coupling + Send>,
     /// `None` if the field has a closed form, and so nothing to learn.
     trainer: Option<Trainer<Learned>>,
@@ -114,7 +118,7 @@ impl Job {
             .zip(source)
             .map(|(codec, table)| Rows::new(codec.encode(table.rows())?, dim))
             .transpose()?;
-        let stored = StoredRows::new(&spec, &split.train, source.as_ref())?;
+        let stored = Stored::new(&spec, &split.train, source.as_ref())?;
         let start =
             source.map_or_else(|| spec.kind().noise(&spec), |rows| Ok(Arc::new(rows) as _))?;
         let training = coupling(&spec, spec.recipe.coupling, &start, &split.train)?;
@@ -129,8 +133,15 @@ impl Job {
             .as_ref()
             .map(|rows| coupling(&spec, pairing, &start, rows))
             .transpose()?;
-        let held_out = held_out.map(|coupling| {
+        let held_out = held_out.zip(split.held_out.as_ref()).map(|(coupling, rows)| {
             let mut rule = HeldOut::new(coupling);
+            if spec.recipe.decay != Decay::Constant {
+                // Fewer rows tell two models apart less surely.
+                let noise = HELD_OUT_NOISE / (rows.count() as f64).sqrt();
+                rule.tie = rule.tie.max(noise.min(MAX_TIE));
+                rule.tolerance = rule.tolerance.max(2.0 * rule.tie);
+                rule.cooldown = COOLDOWN;
+            }
             spec.kind().tune_held_out(&spec, &mut rule);
             rule
         });
@@ -140,7 +151,7 @@ impl Job {
     pub(crate) fn assemble(
         spec: Spec,
         split: Split,
-        stored: StoredRows,
+        stored: Stored,
         coupling: Box<dyn Coupling + Send>,
         held_out: Option<HeldOut>,
         device: &Device,
@@ -315,6 +326,7 @@ impl Job {
             net,
             stored: self.stored.clone(),
             critic: None,
+            refiner: None,
             device: self.device.clone(),
         }
     }

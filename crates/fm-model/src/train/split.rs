@@ -8,6 +8,7 @@ use fm_data::{Codec, Disguise, Entities, Purpose, Table};
 use fm_kernels::parallel;
 use rand::RngExt;
 
+use super::imputer::{self, Imputer};
 use crate::{Result, Spec};
 
 /// About the most rows that are held out.
@@ -125,33 +126,50 @@ impl Records {
         missing.values().sum::<usize>() as f64 / (values.len() / columns) as f64
     }
 
-    /// The codes of each row's conditions. In a table, no number that one entity has stays exact.
-    pub fn condition_codes(&self, spec: &Spec) -> Result<Rows> {
-        let codec = &spec.codec;
-        let conditions = codec.schema().conditions.iter().copied();
-        let numbers =
-            conditions.filter(|&column| spec.entity.is_some() && codec.classes(column).is_none());
-        let disguise = Disguise::new(&self.table, numbers);
-        self.code_columns(codec, Purpose::Measuring, codec.dim()..codec.width(), Some(&disguise))
+    pub fn table(&self) -> &Table {
+        &self.table
     }
 
-    /// The `columns` of each row's code.
+    /// These rows in the columns at `positions`, as a table.
+    pub fn columns(&self, positions: &[usize]) -> Result<Table> {
+        let rows: Vec<usize> = self.rows.iter().map(|&row| row as usize).collect();
+        Ok(self.table.part(&rows, positions)?)
+    }
+
+    /// The codes of each row's conditions. If they are to be `hidden`, each column is shuffled by itself, and no
+    /// number that one entity has stays exact.
+    pub fn condition_codes(&self, spec: &Spec, hidden: bool) -> Result<Rows> {
+        let codec = &spec.codec;
+        let conditions = codec.schema().conditions.iter().copied().filter(|_| hidden);
+        let numbers = conditions.clone().filter(|&column| codec.classes(column).is_none());
+        let disguise = Disguise::new(&self.table, numbers);
+        let mut rng = Key::new(0).purpose("spread").rng();
+        let others: Vec<_> =
+            conditions.map(|column| (column, self.shuffled(self.count(), &mut rng))).collect();
+        let mut change = |index: usize, row: &mut [f64]| {
+            for (column, other) in &others {
+                row[*column] = self.table.get(other.rows[index] as usize, *column);
+            }
+            disguise.apply(row, &mut rng);
+        };
+        self.code_columns(codec, Purpose::Measuring, codec.dim()..codec.width(), &mut change)
+    }
+
+    /// The `columns` of each row's code, after a `change` to the row.
     fn code_columns(
         &self,
         codec: &Codec,
         purpose: Purpose,
         columns: std::ops::Range<usize>,
-        disguise: Option<&Disguise>,
+        change: &mut dyn FnMut(usize, &mut [f64]),
     ) -> Result<Rows> {
         let mut row = vec![0.0; codec.schema().dim()];
         let mut code = vec![0.0; codec.width()];
         let mut codes = Vec::with_capacity(self.count() * columns.len());
         let mut rng = Key::new(0).purpose("spread").rng();
-        for &index in &*self.rows {
+        for (place, &index) in self.rows.iter().enumerate() {
             self.table.read_row(index as usize, &mut row);
-            if let Some(disguise) = disguise {
-                disguise.apply(&mut row, &mut rng);
-            }
+            change(place, &mut row);
             codec.encode_row(&row, purpose, &mut rng, &mut code)?;
             codes.extend_from_slice(&code[columns.clone()]);
         }
@@ -164,12 +182,18 @@ impl Records {
     }
 
     pub fn codes(&self, codec: &Codec, purpose: Purpose) -> Result<Rows> {
-        self.code_columns(codec, purpose, 0..codec.width(), None)
+        self.code_columns(codec, purpose, 0..codec.width(), &mut |_, _| ())
     }
 
     /// The codes that `spec` trains on, all at once.
     pub fn training_codes(&self, spec: &Spec) -> Result<Rows> {
-        self.codes(&spec.codec, purpose(spec))
+        let Some(imputer) = Imputer::fit(spec, &self.table)? else {
+            return self.codes(&spec.codec, purpose(spec));
+        };
+        let mut codes = imputer::codes_with_gaps(&spec.codec, &self.values())?;
+        let mut rng = Key::new(0).purpose("gaps").rng();
+        codes.chunks_exact_mut(spec.codec.width()).for_each(|code| imputer.fill(code, &mut rng));
+        Ok(Rows::new(codes, spec.codec.width())?)
     }
 
     /// Their distribution.
@@ -177,8 +201,10 @@ impl Records {
         if !spec.kind().encodes_each_draw(spec) {
             return Ok(Arc::new(self.training_codes(spec)?));
         }
+        let imputer = Imputer::fit(spec, &self.table)?;
         Ok(Arc::new(Encoder {
-            purpose: purpose(spec),
+            purpose: if imputer.is_some() { Purpose::Imputing } else { purpose(spec) },
+            imputer,
             records: self.clone(),
             width: spec.codec.width(),
             codec: spec.codec.clone(),
@@ -193,6 +219,7 @@ fn purpose(spec: &Spec) -> Purpose {
 
 struct Encoder {
     purpose: Purpose,
+    imputer: Option<Imputer>,
     records: Records,
     codec: Codec,
     width: usize,
@@ -218,6 +245,10 @@ impl Distribution for Encoder {
             self.codec
                 .encode_rows(&table.gather(drawn.into_iter()), self.purpose, &mut rngs, codes)
                 .expect("the conditions of records are known");
+            if let Some(imputer) = &self.imputer {
+                let rows = codes.chunks_exact_mut(self.width).zip(&mut rngs);
+                rows.for_each(|(code, rng)| imputer.fill(code, rng));
+            }
         });
     }
 }

@@ -126,7 +126,7 @@ fn exercise(
     std::fs::write(&path, second)?;
     let file = FileToFill::open(&path, codec.schema(), options)?;
     codec.encode(file.table().rows())?;
-    file.write(sink(), format, 1, [Ok(file.table().clone())].into_iter())
+    file.write(sink(), format, 1, [Ok(file.table().clone().into())].into_iter())
 }
 
 fn fuzz_files(name: &str, start: impl Fn(&mut Rng) -> (Vec<u8>, ReadOptions)) {

@@ -84,7 +84,7 @@ fn wgpu_has_the_gradients_of_the_perceptrons() {
         let config = FourierConfig::default();
         let network =
             MixedMlp::new(shape(30), &layout, &[20], &config, AffinePath::linear(), 0, device);
-        network.unwrap().with_hints(2).correlated(0).fit_correlations(&rows, 30)
+        network.unwrap().with_hints(2).correlated(0).fit_correlations(&rows)
     });
 }
 

@@ -132,6 +132,8 @@ class Model:
         *,
         draws: int | None = None,
         average: bool = False,
+        quantiles: Sequence[float] | None = None,
+        probabilities: bool = False,
         frame: Library | None = None,
         out: Path | None = None,
         force: bool = False,
@@ -144,14 +146,22 @@ class Model:
         Args:
             draws: Repeat the rows this many times, numbered in a column `draw`.
             average: Give the mean or the commonest value of the draws, which are 20 by default.
+            quantiles: Repeat the rows for each of these quantiles of the draws, which are 200 by
+                default. A column `quantile` names it.
+            probabilities: Add a column such as `species=Gentoo` for each value of a missing
+                category, with its probability.
             frame, out, force: As for `sample`.
         """
         output = _output(out, force, frame)
         with Call(options) as call:
             rows = _rows(data, call)
-            result = self._generator.fill(
-                call, call.options(draws=draws, average=average), rows, output
+            keywords = call.options(
+                draws=draws,
+                average=average,
+                quantiles=None if quantiles is None else [float(share) for share in quantiles],
+                probabilities=probabilities,
             )
+            result = self._generator.fill(call, keywords, rows, output)
         return self._result(result, frame or library_of(data), data)
 
     def score(

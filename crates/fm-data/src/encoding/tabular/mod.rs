@@ -13,7 +13,9 @@ mod draft;
 mod encode;
 mod fit;
 mod index;
+mod law;
 mod levels;
+mod marginal;
 mod mend;
 pub mod migrate;
 mod missing;
@@ -30,8 +32,10 @@ use serde::{Deserialize, Serialize};
 pub use bounds::Bounds;
 pub use describe::RareEnd;
 pub use disguise::Disguise;
+pub use marginal::Marginal;
 pub use mend::Outcome;
 pub use profile::Profile;
+pub use quantiles::probit;
 pub use questions::{Answers, Question};
 
 use crate::encoding::{Encoding, RowToEncode};
@@ -68,6 +72,8 @@ pub struct Tabular {
 pub enum Purpose {
     /// Training: ties are spread at random, and a missing number is noise.
     Training,
+    /// The same, but a missing number is NaN, for the caller to draw.
+    Imputing,
     /// Scoring and comparing: no randomness, and a missing value is 0.
     Measuring,
     /// Drawing the missing cells, which are NaN. Only a rule can keep one missing.
@@ -178,6 +184,14 @@ impl Encoding for Tabular {
 
     fn step(&self, column: usize) -> f64 {
         self.index().grids[column].step()
+    }
+
+    fn limits(&self, column: usize) -> Option<[f64; 2]> {
+        self.extent(column).map(|[_, limits]| limits)
+    }
+
+    fn levels(&self, column: usize) -> Option<Vec<f64>> {
+        Some(self.fields[column].levels()?.values().collect())
     }
 
     fn rules(&self) -> &[Rule] {

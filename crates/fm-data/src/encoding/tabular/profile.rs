@@ -23,6 +23,8 @@ pub struct Profile {
     pub numbers: usize,
     /// About how many one-hot slots.
     pub slots: usize,
+    /// About how many of the conditions are numbers and not classes.
+    pub values: usize,
 }
 
 impl Profile {
@@ -42,15 +44,18 @@ impl Profile {
         let needs_tabular = schema
             .modelled()
             .any(|column| !schema.kind(column).is_numeric() || table.has_missing(column));
+        let is_value = |&&column: &&usize| {
+            !schema.categories.contains_key(&column) && !sampled(table, column).is_few()
+        };
+        let values = schema.conditions.iter().filter(is_value).count();
         if !needs_tabular && (!schema.is_typed() || count > MAX_RECORD_COLUMNS) {
-            return Self { numbers: count, ..Self::default() };
+            return Self { numbers: count, values, ..Self::default() };
         }
         let mut are_points = count <= MAX_POINT_COLUMNS;
         let mut numbers = 0;
         let mut levels = Vec::new();
         for column in schema.modelled() {
-            let rows = (0..table.count()).step_by(table.count().div_ceil(SAMPLE_ROWS));
-            let tally = Tally::of(rows.map(|row| table.get(row, column)));
+            let tally = sampled(table, column);
             levels.extend(table.has_missing(column).then_some(2));
             match schema.categories.get(&column) {
                 Some(words) => levels.push(words.len()),
@@ -67,9 +72,15 @@ impl Profile {
             needs_tabular,
             suits_tabular: needs_tabular || !are_points,
             numbers,
+            values,
             slots: super::fit::slots(&levels).iter().sum(),
         }
     }
+}
+
+fn sampled(table: &Table, column: usize) -> Tally {
+    let rows = (0..table.count()).step_by(table.count().div_ceil(SAMPLE_ROWS));
+    Tally::of(rows.map(|row| table.get(row, column)))
 }
 
 /// Whether a mean and a deviation say where the values lie.

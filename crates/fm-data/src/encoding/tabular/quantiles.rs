@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use statrs::function::erf::erfc_inv;
 
 use super::bounds::{Bounds, borders, is_gap_before};
+use super::law::Law;
 use crate::profile::rounding::Rounding;
 use crate::profile::tally::Tally;
 
@@ -63,6 +64,7 @@ pub struct Quantiles {
     bins: Vec<Bin>,
 }
 
+/// The standard normal value below which this `share` lies.
 pub fn probit(share: f64) -> f32 {
     (-SQRT_2 * erfc_inv(2.0 * share.clamp(1e-9, 1.0 - 1e-9))) as f32
 }
@@ -128,7 +130,17 @@ impl Quantiles {
             closes_at = closing_after(seen);
         }
         let limits = (bounds.outer != range).then_some(bounds.outer);
-        Self { range, limits, grid, is_smooth, first_code: code_at(0), bins }
+        let mut first_code = code_at(0);
+        let knots: Vec<[f64; 2]> = bins.iter().map(|bin| [bin.high, bin.share]).collect();
+        if let Some(law) = Law::fitting(tally, bins[0].low, &knots).filter(|_| is_smooth) {
+            first_code = law.code(bins[0].low);
+            let mut last = first_code;
+            for bin in &mut bins {
+                last = law.code(bin.high).max(last.next_up());
+                bin.code = last;
+            }
+        }
+        Self { range, limits, grid, is_smooth, first_code, bins }
     }
 
     /// The value that the most rows have exactly, and their share.

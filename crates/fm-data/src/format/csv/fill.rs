@@ -61,13 +61,13 @@ impl OriginalText {
         delimiter: u8,
         filling: Filling<'_>,
     ) -> Result<(), Reason> {
-        let Filling { before, after, draw } = filling;
+        let Filling { before, after, extras, is_first } = filling;
         let model = self.like.as_ref().unwrap_or(before.schema());
         let Document { rows, builder } = self.document()?;
         let mut writer = writer(out, delimiter);
-        if let (Some(names), None | Some(1)) = (&rows.layout.names, draw) {
-            let names = names.iter().map(|name| guarded(name));
-            writer.write_record(names.chain(draw.map(|_| "draw".into()))).map_err(as_io)?;
+        if let Some(names) = rows.layout.names.as_ref().filter(|_| is_first) {
+            let names = names.iter().chain(extras.iter().map(|(name, _)| name));
+            writer.write_record(names.map(|name| guarded(name))).map_err(as_io)?;
         }
         // For each column of the file that the model has, its place there and its formatter.
         let mut modelled: Vec<_> = (0..rows.layout.width).map(|_| None).collect();
@@ -100,7 +100,9 @@ impl OriginalText {
                 };
                 writer.write_field(text).map_err(as_io)?;
             }
-            Ok(writer.write_record(draw.map(|draw| draw.to_string())).map_err(as_io)?)
+            Ok(writer
+                .write_record(extras.iter().map(|(_, extra)| extra.cell(row)))
+                .map_err(as_io)?)
         })?;
         Ok(writer.flush()?)
     }

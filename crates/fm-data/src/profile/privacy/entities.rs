@@ -88,6 +88,12 @@ impl Entities {
         Self { attributes: self.attributes.clone(), ..Self::numbered(of_row, Vec::new()) }
     }
 
+    /// The same in a table of just the columns at `positions`.
+    pub(crate) fn in_columns(self, positions: &[usize]) -> Self {
+        let is_attribute = |&new: &usize| self.attributes.contains(&positions[new]);
+        Self { attributes: (0..positions.len()).filter(is_attribute).collect(), ..self }
+    }
+
     /// What tells them apart, and how many there are.
     pub fn entity(&self) -> &Entity {
         &self.entity
