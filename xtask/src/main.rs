@@ -7,6 +7,7 @@ mod images;
 mod install;
 mod package;
 mod peers;
+mod posteriors;
 mod process;
 mod published;
 mod python;

@@ -9,7 +9,7 @@ use crate::fm::{Fm, Shape};
 use crate::process::{self, number, peak_megabytes};
 use crate::python::Python;
 use crate::table::{Table, figure, with_ratio};
-use crate::{Result, images, package, spaces};
+use crate::{Result, images, package, posteriors, spaces};
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Part {
@@ -33,6 +33,8 @@ enum Part {
     Python,
     /// Five minutes on Fashion-MNIST; it runs only if named
     Fashion,
+    /// Posteriors from simulations, against sbi; it runs only if named
+    Posteriors,
 }
 
 #[derive(clap::Args)]
@@ -55,6 +57,8 @@ pub struct Args {
     /// An interpreter that already has the peers
     #[arg(long, value_name = "FILE")]
     python: Option<PathBuf>,
+    #[command(flatten)]
+    posteriors: posteriors::Args,
 }
 
 impl Args {
@@ -75,6 +79,7 @@ pub fn run(fm: &Fm, args: &Args, is_release: bool) -> Result<()> {
         Part::Fashion => images::fashion(fm, &python, &args.fashion),
         Part::Spaces => spaces::speed(fm, &python),
         Part::Python => package::speed(fm, &python, is_release),
+        Part::Posteriors => posteriors::run(fm, &python, &args.posteriors),
         Part::Memory => memory(fm),
         Part::Quality => quality(fm, &python),
     })

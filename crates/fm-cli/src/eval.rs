@@ -109,6 +109,10 @@ pub fn run(args: &Args, common: &Common) -> Result<Report> {
     let mut report = Report::new(&engine, json!({ "notes": notes, "report": null }));
     report.extend(evaluation.to_json());
     evaluation.fidelity_tables().iter().for_each(|table| report.table(table, &[]));
+    let calibration = evaluation.calibration_table();
+    if !calibration.is_empty() {
+        report.table(&calibration, &[]);
+    }
     report.table(&evaluation.table(), &evaluation.notes);
     if !evaluation.verdict().is_empty() {
         report.text += "\n";

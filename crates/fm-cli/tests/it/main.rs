@@ -1,6 +1,7 @@
 //! The `fm` binary, used as a user would use it.
 
 mod blank_rows;
+mod conditionals;
 mod couplings;
 #[cfg(unix)]
 mod faults;

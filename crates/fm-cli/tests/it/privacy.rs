@@ -111,6 +111,6 @@ fn a_condition_is_not_kept_exactly() {
     let real: HashSet<usize> = (0..600).map(salary).collect();
     let drawn: HashSet<usize> =
         shell.columns("sample run -n 3000")[0].iter().map(|&value| value as usize).collect();
-    // One whole number in a hundred is real, so 6 are expected.
-    assert!(drawn.len() > 400 && drawn.intersection(&real).count() < 16);
+    // One whole number in a hundred is real, so 29 are expected, with a standard error of 5.4.
+    assert!(drawn.len() > 2000 && drawn.intersection(&real).count() < 51);
 }

@@ -5,6 +5,7 @@ use fm_data::Table;
 use fm_eval::{PathShape, nearness};
 use fm_sample::Solver;
 
+use crate::evaluate::calibration::Ranks;
 use crate::evaluate::evaluator::{Evaluator, METRICS, figure};
 use crate::evaluate::fidelity::Detected;
 use crate::evaluate::privacy::Privacy;
@@ -67,6 +68,8 @@ pub struct Evaluation<'a> {
     pub(crate) rules: Vec<RuleCheck>,
     pub(crate) privacy: Privacy,
     pub(crate) usefulness: Option<Usefulness>,
+    /// The worst column first.
+    pub(crate) calibration: Vec<Ranks>,
     pub(crate) trajectory: Vec<(f64, Rows)>,
     pub(crate) seed: u64,
     pub(crate) respell: fn(&str) -> String,
@@ -90,6 +93,7 @@ impl Generator {
         evaluation.seed = sampling.seed;
         evaluation.measure(training)?;
         evaluation.add_likelihood()?;
+        evaluation.add_calibration(sampling)?;
         // Only in flat space is a path a list of points to subtract.
         if self.spec.kind().is_flat() {
             evaluation.trajectory = self.trajectory(sampling.seed)?;
@@ -172,6 +176,7 @@ impl<'a> Evaluation<'a> {
             rules: Vec::new(),
             privacy: Privacy::default(),
             usefulness: None,
+            calibration: Vec::new(),
             trajectory: Vec::new(),
             seed: 0,
             respell: str::to_owned,

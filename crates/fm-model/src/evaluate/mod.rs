@@ -1,5 +1,6 @@
 //! Comparing samples with real rows: metrics, studies, previews and the report.
 
+pub mod calibration;
 pub mod comparison;
 pub mod evaluation;
 pub mod evaluator;

@@ -70,6 +70,7 @@ impl Evaluation<'_> {
         self.show_rules(&mut page);
         self.show_privacy(&mut page);
         page.heading("Figures").text(&respell(&self.notes.join(" "))).table(&self.table());
+        self.show_calibration(&mut page)?;
         spec.kind().show(self, &mut page)?;
         let tables = self.fidelity_tables();
         if !tables.is_empty() {

@@ -29,13 +29,19 @@ impl Spec {
                 idle = idle.when(!own_keys.contains(key), &[key], reason);
             }
         }
-        idle.when(self.reflows > 0, &["held_out", "critic"], "reflow holds out no rows")
+        idle.when(self.reflows > 0, &["held_out", "critic", "refine"], "reflow holds out no rows")
             .when(
                 self.reflows > 0,
                 &["rules", "no_rules"],
                 "reflow keeps the rules of the first model",
             )
             .when(recipe.held_out == 0.0, &["critic"], "a critic is checked on held-out rows")
+            .when(recipe.held_out == 0.0, &["refine"], "a likelihood is checked on held-out rows")
+            .when(
+                self.entity.is_none() || self.codec.conditioning().width() == 0,
+                &["refine"],
+                "it is only for a table with conditions",
+            )
             .when(
                 self.codec.conditioning().width() == 0,
                 &["condition_dropout", "respect_conditions"],

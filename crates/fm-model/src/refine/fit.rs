@@ -54,6 +54,7 @@ impl Refiner {
         let has_density = |column| Marginal::fit(table, column).is_some();
         (1..=MAX_CONDITIONS).contains(&schema.conditions.len())
             && schema.conditions.iter().all(|column| !schema.categories.contains_key(column))
+            && schema.is_typed()
             && !schema.has_label
             && schema.modelled().count() <= MAX_PARAMETERS
             && schema.modelled().all(has_density)

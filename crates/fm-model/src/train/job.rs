@@ -210,10 +210,11 @@ impl Job {
         self.trainer = self.trainer.map(|trainer| trainer.labelled(seal));
         if resumes {
             self.trainer = self.trainer.map(|trainer| trainer.resume(checkpoint)).transpose()?;
-            if self.counts_copies()
-                && let Ok(earlier) = Generator::load(path, &self.device)
-            {
-                self.fallbacks.keep(earlier);
+            if let Ok(earlier) = Generator::load(path, &self.device) {
+                self.stored = earlier.stored.clone();
+                if self.counts_copies() {
+                    self.fallbacks.keep(earlier);
+                }
             }
         }
         agree(&*self.team, "the checkpoint", &self.steps())?;

@@ -6,7 +6,7 @@ use fm_data::{ReadOptions, Schema, Table};
 use fm_model::{Generator, Model, Preset, Recipe, Sampling, Spec};
 
 /// Two values of each key, of which at least one is new to any recipe.
-const CHANGES: [(&str, [&str; 2]); 44] = [
+const CHANGES: [(&str, [&str; 2]); 46] = [
     ("band", ["[3, 9]"; 2]),
     ("batch_size", ["24"; 2]),
     ("blur", ["0.7"; 2]),
@@ -16,6 +16,8 @@ const CHANGES: [(&str, [&str; 2]); 44] = [
     ("correlated", ["true", "false"]),
     ("cover_range", ["true", "false"]),
     ("critic", ["3"; 2]),
+    ("known_blur", ["0.0"; 2]),
+    ("refine", ["5"; 2]),
     ("no_rules", ["true"; 2]),
     ("rules", ["['`1` < 0.9999']"; 2]),
     ("coupling", ["ot", "independent"]),

@@ -1,5 +1,6 @@
 //! The networks, on every backend.
 
+mod density;
 mod gradients;
 mod layers;
 
