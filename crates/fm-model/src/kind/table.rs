@@ -112,6 +112,7 @@ impl Kind for Tables {
                 "no_rules",
                 "correlated",
                 "known_blur",
+                "correct_shares",
                 "critic",
                 "cover_range",
             ][..],
@@ -127,7 +128,7 @@ impl Kind for Tables {
             .when(!is_mixed, &["shown"], "only the network for tables is shown known columns")
             .when(
                 !is_mixed,
-                &["correlated", "known_blur", "cover_range"],
+                &["correlated", "known_blur", "correct_shares", "cover_range"],
                 "it is only for the network for tables",
             )
     }
@@ -251,6 +252,7 @@ fn with_mixed_network(
     Recipe {
         shown: if rows < 1000 { 0.5 } else { 0.3 },
         cover_range: is_large,
+        correct_shares: true,
         correlated: numbers <= MAX_CORRELATED,
         known_blur: Some(if is_large && values == 0 { 0.1 } else { 0.3 }),
         hidden: vec![width; 3],

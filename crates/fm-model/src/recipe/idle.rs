@@ -9,7 +9,10 @@ use crate::{Pairing, Sampling, Spec};
 const KIND_KEYS: [(&[&str], &str); 8] = [
     (&["scale", "tabular"], "these rows are coded in another way"),
     (&["rules", "no_rules"], "only a table has rules"),
-    (&["correlated", "known_blur", "critic", "cover_range"], "it is only for a table"),
+    (
+        &["correlated", "known_blur", "correct_shares", "critic", "cover_range"],
+        "it is only for a table",
+    ),
     (&["shown"], "only the network for tables is shown known columns"),
     (&["token_source", "token_loss"], "it is only for lines of text"),
     (&["patch"], "only a network for images takes patches"),

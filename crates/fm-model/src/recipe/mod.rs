@@ -90,6 +90,9 @@ pub struct Recipe {
     /// held-out rows prefer that; 0 for none.
     #[serde(default)]
     pub refine: usize,
+    /// Whether the network for tables has its priors shifted after training, where samples miss a class's share.
+    #[serde(default)]
+    pub correct_shares: bool,
     /// Whether as many samples as a table has rows reach both ends of each number's range.
     #[serde(default)]
     pub cover_range: bool,

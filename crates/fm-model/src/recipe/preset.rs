@@ -114,6 +114,7 @@ impl Preset {
             known_blur: None,
             critic: 0.0,
             refine: 0,
+            correct_shares: false,
             cover_range: false,
             held_out: 0.0,
             model: Model::Mlp,

@@ -26,7 +26,7 @@ impl Generator {
             .affordable_rows(WORK / spec.recipe.nfe as f64)
             .min(MAX_SAMPLES)
             .min(SAMPLES_PER_ROW * spec.rows);
-        let applies = spec.has_table_network && count >= MIN_SAMPLES;
+        let applies = spec.has_table_network && spec.recipe.correct_shares && count >= MIN_SAMPLES;
         let Some(layout) =
             spec.codec.layout().filter(|layout| applies && !layout.groups.is_empty())
         else {

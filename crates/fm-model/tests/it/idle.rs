@@ -6,7 +6,7 @@ use fm_data::{ReadOptions, Schema, Table};
 use fm_model::{Generator, Model, Preset, Recipe, Sampling, Spec};
 
 /// Two values of each key, of which at least one is new to any recipe.
-const CHANGES: [(&str, [&str; 2]); 46] = [
+const CHANGES: [(&str, [&str; 2]); 47] = [
     ("band", ["[3, 9]"; 2]),
     ("batch_size", ["24"; 2]),
     ("blur", ["0.7"; 2]),
@@ -14,6 +14,7 @@ const CHANGES: [(&str, [&str; 2]); 46] = [
     ("clip", ["1e-9"; 2]),
     ("condition_dropout", ["0.6"; 2]),
     ("correlated", ["true", "false"]),
+    ("correct_shares", ["true", "false"]),
     ("cover_range", ["true", "false"]),
     ("critic", ["3"; 2]),
     ("known_blur", ["0.0"; 2]),
@@ -128,7 +129,8 @@ fn a_key_is_idle_just_when_it_changes_nothing() {
             };
             // A seed is accepted everywhere, even where nothing is random.
             // So are the keys whose effect depends on what the data turns out to hold.
-            let is_for_data = ["no_rules", "correlated", "cover_range", "rules"].contains(key);
+            let is_for_data =
+                ["no_rules", "correlated", "correct_shares", "cover_range", "rules"].contains(key);
             let is_accepted = *key == "seed" && base.model == Model::Exact
                 || is_for_data && idle.reason(key).is_none();
             if !is_accepted && (found == expected) != idle.reason(key).is_some() {
