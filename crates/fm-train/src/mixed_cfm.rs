@@ -89,15 +89,17 @@ impl MixedCfm {
 fn emphasis(layout: &Mixed) -> Vec<f32> {
     let slots = layout.groups.iter().flat_map(|group| {
         let total: f64 = group.iter().sum();
-        let own = move |&rows: &f64| {
-            (COMMON_SHARE * total / rows).min(MAX_EMPHASIS).min(rows / ROWS_PER_EMPHASIS)
-        };
-        let extra: Vec<f64> = group.iter().map(|rows| (own(rows) - 1.0).max(0.0)).collect();
-        let added = extra.iter().zip(group).map(|(extra, rows)| extra * rows / total).sum::<f64>();
-        extra.into_iter().map(move |extra| (extra * (COMMON_SHARE / added).min(1.0)) as f32)
+        group.iter().map(move |rows| {
+            let weight =
+                (COMMON_SHARE * total / rows).min(MAX_EMPHASIS).min(rows / ROWS_PER_EMPHASIS);
+            ((weight - 1.0).max(0.0), rows / total)
+        })
     });
-    let all: Vec<f32> = std::iter::repeat_n(0.0, layout.numbers).chain(slots).collect();
-    if all.iter().any(|&extra| extra > 0.0) { all } else { Vec::new() }
+    // Uneven weights waste rows, so all classes together add no more than one common class would.
+    let added: f64 = slots.clone().map(|(extra, share)| extra * share).sum();
+    let extras = slots.map(|(extra, _)| (extra * (COMMON_SHARE / added).min(1.0)) as f32);
+    let all = std::iter::repeat_n(0.0, layout.numbers).chain(extras);
+    if added > 0.0 { all.collect() } else { Vec::new() }
 }
 
 impl<M: MixedNetwork> Objective<M> for MixedCfm {
